@@ -1,0 +1,1 @@
+"""Finds, fixes and proves leaks in TensorFlow programs."""

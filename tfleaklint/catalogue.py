@@ -1,0 +1,50 @@
+"""The rules: their codes, names, defaults and manual pages."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tfleaklint.findings import Severity
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    code: str
+    name: str
+    severity: Severity
+    opt_in: bool = False
+
+    def page(self) -> str:
+        """The rule's Markdown page, which a wheel holds inside the package and a checkout beside it."""
+        package = Path(__file__).parent
+        folder = package / "rule_pages" if (package / "rule_pages").is_dir() else package.parent / "rules"
+        return (folder / f"{self.code}.md").read_text(encoding="utf-8")
+
+
+RULES: dict[str, Rule] = {
+    rule.code: rule
+    for rule in (
+        Rule("TFL101", "op-in-loop", "error"),
+        Rule("TFL102", "op-in-fetch", "error"),
+        Rule("TFL103", "op-via-call", "error"),
+        Rule("TFL104", "op-in-callback", "error"),
+        Rule("TFL105", "observed-growth", "error"),
+        Rule("TFL106", "graph-not-finalized", "warning", opt_in=True),
+        Rule("TFL201", "model-in-loop", "error"),
+        Rule("TFL202", "session-not-closed", "error"),
+        Rule("TFL203", "compile-in-loop", "error"),
+        Rule("TFL204", "clear-without-collect", "warning", opt_in=True),
+        Rule("TFL205", "session-dropped-open", "warning", opt_in=True),
+        Rule("TFL301", "cache-in-memory", "warning"),
+        Rule("TFL302", "cache-of-endless", "error"),
+        Rule("TFL303", "dataset-rewrapped", "error"),
+        Rule("TFL401", "function-in-loop", "warning"),
+        Rule("TFL402", "retrace-on-argument", "error"),
+        Rule("TFL501", "gpu-config-unused", "warning"),
+        Rule("TFL502", "gpu-config-too-late", "warning"),
+        Rule("TFL503", "gpu-memory-unlimited", "warning", opt_in=True),
+        Rule("TFL504", "multiprocessing-in-fit", "warning", opt_in=True),
+        Rule("TFL901", "unreadable", "error"),
+    )
+}
