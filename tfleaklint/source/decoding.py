@@ -1,0 +1,110 @@
+"""Bytes to text, by the byte order mark or the coding comment, and edits of that text back to bytes."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tfleaklint.source.errors import EditError, UnreadableError
+from tfleaklint.source.rewriting import Replacement, splice
+
+# The mark of UTF-32 LE starts with that of UTF-16 LE, so it comes first.
+_MARKS = (
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+_CODING_COMMENT = re.compile(
+    rb"(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n?|\n))??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*(?P<name>[-\w.]+)"
+)
+_EMACS_SUFFIX = re.compile(r"-(?:unix|dos|mac|with-signature|sig)\b.*", re.IGNORECASE)
+# Python registers these as text codecs, but they are not character sets, and some take quadratic time.
+_NOT_CHARACTER_SETS = frozenset({"idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined"})
+
+
+class Decoded(NamedTuple):
+    content: bytes
+    mark: bytes
+    encoding: str
+    text: str
+
+
+def decode(content: bytes, *, coding_comment: bool) -> Decoded:
+    mark, encoding = next((pair for pair in _MARKS if content.startswith(pair[0])), (b"", None))
+    if encoding is None and coding_comment:
+        encoding = _declared_encoding(content)
+    body = content[len(mark) :]
+    try:
+        return Decoded(content, mark, encoding or "utf-8", body.decode(encoding or "utf-8"))
+    except UnicodeDecodeError as error:
+        cause = f"byte 0x{body[error.start]:02x} is not valid {error.encoding.upper()}"
+        if encoding is None:
+            cause += "; save the file as UTF-8" + (", or declare its encoding" if coding_comment else "")
+        before = body[: error.start].decode(encoding or "utf-8", errors="replace")
+        raise UnreadableError.at_offset(cause, before, len(before)) from None
+
+
+def encode_buffer(buffer: str, *, coding_comment: bool) -> Decoded:
+    """An editor's text, with bytes that `decode` turns into the same text."""
+    text = buffer.removeprefix("\ufeff")
+    as_utf8 = text.encode(errors="surrogatepass")
+    if text == buffer:
+        try:
+            encoding = (_declared_encoding(as_utf8) if coding_comment else None) or "utf-8"
+            return Decoded(text.encode(encoding), b"", encoding, text)
+        except (UnicodeError, UnreadableError):
+            pass
+    return Decoded(codecs.BOM_UTF8 + as_utf8, codecs.BOM_UTF8, "utf-8", text)
+
+
+def _declared_encoding(content: bytes) -> str | None:
+    match = _CODING_COMMENT.match(content)
+    if match is None:
+        return None
+    name = match["name"].decode()
+    try:
+        encoding = codecs.lookup(_EMACS_SUFFIX.sub("", name)).name
+        usable = encoding not in _NOT_CHARACTER_SETS and b"# coding".decode(encoding) == "# coding"
+    except (LookupError, UnicodeError):
+        usable = False
+    if not usable:
+        before = content[: match.start("name")].decode(errors="replace")
+        raise UnreadableError.at_offset(f"unknown or unusable source encoding `{name}`", before, len(before))
+    return encoding
+
+
+def spliced_bytes(decoded: Decoded, replacements: Sequence[Replacement]) -> bytes:
+    """Apply sorted replacements to the bytes. Encoding the whole text again could change other characters' bytes."""
+    body = decoded.content[len(decoded.mark) :]
+    offsets = _byte_offsets(decoded, body, [offset for start, end, _ in replacements for offset in (start, end)])
+    pieces = []
+    position = 0
+    try:
+        for start, end, text in replacements:
+            pieces += [body[position : offsets[start]], text.encode(decoded.encoding)]
+            position = offsets[end]
+    except UnicodeEncodeError as error:
+        character = error.object[error.start]
+        raise EditError(f"the file's encoding, {decoded.encoding}, cannot hold {character!r}") from None
+    result = b"".join([*pieces, body[position:]])
+    if result.decode(decoded.encoding, errors="replace") != splice(decoded.text, replacements):
+        raise EditError(f"the file's encoding, {decoded.encoding}, cannot be edited at that place")
+    return decoded.mark + result
+
+
+def _byte_offsets(decoded: Decoded, body: bytes, rising_offsets: Sequence[int]) -> dict[int, int]:
+    decoder = codecs.getincrementaldecoder(decoded.encoding)(errors="replace")
+    found = {}
+    characters = position = 0
+    for offset in rising_offsets:
+        while characters < offset and position < len(body):
+            # A character takes at least one byte, so this step cannot pass the offset.
+            step = offset - characters
+            characters += len(decoder.decode(body[position : position + step]))
+            position += step
+        found[offset] = position
+    return found

@@ -1,0 +1,81 @@
+"""The limits on size and nesting. Parsers recurse in C and Rust, where too deep an input ends the process."""
+
+from __future__ import annotations
+
+import ast
+from itertools import accumulate
+
+from tfleaklint.source.errors import UnreadableError
+from tfleaklint.source.lines import character_column
+
+MAX_CODE_SIZE = 10_000_000
+MAX_NOTEBOOK_SIZE = 500_000_000
+MAX_DEPTH = 2_000
+MAX_BRACKETS = 200
+
+# CPython's parser guards its own recursion, but not chains that lean left: a+a+a, a.b.c, a()()(), a[0][0].
+_CHAIN_CHARACTERS = "+-*/%@&|^<>.(["
+_CHAIN_SAFE_FOR_CPYTHON = 20_000
+_NESTING_WORDS = frozenset({"and", "or", "not", "if", "for", "lambda", "await", "yield"})
+
+TOO_DEEP = f"the code is nested more than {MAX_DEPTH:,} levels deep"
+
+
+def check_size(size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise UnreadableError(f"{what} is larger than the limit of {limit // 1_000_000} MB")
+
+
+def check_before_cpython(code: str) -> None:
+    if len(code) > 2 * _CHAIN_SAFE_FOR_CPYTHON and sum(map(code.count, _CHAIN_CHARACTERS)) > _CHAIN_SAFE_FOR_CPYTHON:
+        check_chains(code, _CHAIN_SAFE_FOR_CPYTHON)
+
+
+def check_chains(code: str, limit: int) -> None:
+    """Refuse a statement whose operators and brackets could nest deeper than the limit, without parsing it."""
+    from tfleaklint.source.lexer import CLOSERS, OPENERS, tokens
+
+    outer: list[tuple[int, int, int]] = []
+    # Within the current bracket: operators since the last comma, the deepest bracket among them, the deepest item.
+    chain = below = deepest = 0
+    for kind, text, start, _ in tokens(code):
+        if text in OPENERS:
+            outer.append((chain + 1, below, deepest))
+            chain = below = deepest = 0
+        elif text in CLOSERS and outer:
+            inside = max(deepest, chain + below)
+            chain, below, deepest = outer.pop()
+            below = max(below, inside)
+        elif text in (",", ";") or (kind == "newline" and not outer):
+            chain, below, deepest = 0, 0, max(deepest, chain + below)
+        elif kind == "operator" or text in _NESTING_WORDS:
+            chain += 1
+        if chain + below > limit:
+            raise UnreadableError.at_offset(TOO_DEEP, code, start)
+        if len(outer) > MAX_BRACKETS:
+            raise UnreadableError.at_offset(f"more than {MAX_BRACKETS} brackets are open at once", code, start)
+
+
+def check_depth(tree: ast.Module, code: str) -> None:
+    """A level takes at least one character, so only the few nodes with a long text need a visit."""
+    if len(code) < MAX_DEPTH:
+        return
+    lines = code.split("\n")
+    before = [0, *accumulate(map(len, lines))]
+    pending: list[tuple[ast.AST, int, ast.stmt]] = [(statement, 1, statement) for statement in tree.body]
+    while pending:
+        node, depth, statement = pending.pop()
+        if isinstance(node, ast.stmt):
+            statement = node
+        if depth > MAX_DEPTH:
+            line = statement.lineno
+            raise UnreadableError(TOO_DEEP, line, character_column(lines[line - 1], statement.col_offset))
+        if isinstance(node, ast.stmt | ast.expr) and not getattr(node, "decorator_list", None):
+            first, last = node.lineno, node.end_lineno or node.lineno
+            if first == last:
+                size = (node.end_col_offset or 0) - node.col_offset
+            else:
+                size = before[min(last, len(lines))] - before[min(first, len(lines)) - 1]
+            if depth + size <= MAX_DEPTH:
+                continue
+        pending += [(child, depth + 1, statement) for child in ast.iter_child_nodes(node)]

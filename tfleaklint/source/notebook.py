@@ -1,0 +1,97 @@
+"""The code cells and the kernel of a Jupyter notebook, in nbformat 3 or 4."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from tfleaklint.source.errors import UnreadableError
+
+_PYTHON2_KERNEL = re.compile(r"(?:python|py)[ _-]?2", re.IGNORECASE)
+_MAX_JSON_DEPTH = 500
+
+
+class Notebook(NamedTuple):
+    sources: dict[int, str | None]
+    """The text of each Python cell by its number; None where the JSON holds no text."""
+    python2: bool
+
+
+def source_key(cell: Any) -> str:
+    return "input" if "input" in cell and "source" not in cell else "source"
+
+
+def read_notebook(text: str) -> Notebook:
+    if not text or text.isspace():
+        return Notebook({}, False)  # Editors create a new notebook as an empty file.
+    document = _load(text)
+    cells = _cells(document)
+    kernel, language = _field(document, "metadata", "kernelspec"), _field(document, "metadata", "language_info")
+    if not _is_python(
+        _field(language, "name") or _field(kernel, "language") or _field(document, "metadata", "language")
+    ):
+        return Notebook({}, False)
+    sources = {number: _source(cell) for number, cell in enumerate(cells, 1) if _holds_python(cell)}
+    if version := _field(language, "version"):
+        return Notebook(sources, str(version).startswith("2"))
+    return Notebook(sources, bool(_PYTHON2_KERNEL.search(str(_field(kernel, "name")))))
+
+
+def _load(text: str) -> Any:
+    if text.startswith("version https://git-lfs"):
+        raise UnreadableError("this is a Git LFS pointer, not the notebook itself; run `git lfs pull`")
+    try:
+        _check_nesting(text)
+        return json.loads(text, strict=False, parse_int=float)
+    except json.JSONDecodeError as error:
+        conflict = text.startswith(("<<<<<<<", "=======", ">>>>>>>"), error.pos)
+        cause = "it holds a merge conflict" if conflict else error.msg.removesuffix(" at").removesuffix(" starting")
+        raise UnreadableError.at_offset(f"the notebook is not valid JSON: {cause}", text, error.pos) from None
+    except RecursionError:
+        raise UnreadableError("the notebook's JSON is nested too deeply") from None
+
+
+def _check_nesting(text: str) -> None:
+    """The JSON decoder recurses in C, as far as the recursion limit lets it."""
+    if text.count("[") + text.count("{") < 10_000:
+        return
+    outside_strings = "".join(text.replace("\\\\", "").replace('\\"', "").split('"')[::2])
+    depth = 0
+    for bracket in re.findall(r"[][{}]", outside_strings):
+        depth += 1 if bracket in "[{" else -1
+        if depth > _MAX_JSON_DEPTH:
+            raise RecursionError
+
+
+def _cells(document: Any) -> list[Any]:
+    cells, worksheets = _field(document, "cells"), _field(document, "worksheets")
+    if isinstance(cells, list):
+        return cells
+    if isinstance(worksheets, list) and all(isinstance(_field(sheet, "cells"), list) for sheet in worksheets):
+        return [cell for sheet in worksheets for cell in sheet["cells"]]
+    raise UnreadableError("this JSON is not a notebook: it has no list of cells")
+
+
+def _holds_python(cell: Any) -> bool:
+    if not isinstance(cell, dict):
+        return True  # So that it is reported.
+    language = _field(cell, "metadata", "vscode", "languageId") or cell.get("language")
+    return cell.get("cell_type", "code") == "code" and _is_python(language)
+
+
+def _is_python(language: Any) -> bool:
+    return not isinstance(language, str) or not language or "py" in language.lower()
+
+
+def _source(cell: Any) -> str | None:
+    source = cell.get(source_key(cell), "") if isinstance(cell, dict) else None
+    if isinstance(source, list) and all(isinstance(line, str) for line in source):
+        return "".join(source)
+    return source if isinstance(source, str) else None
+
+
+def _field(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

@@ -1,0 +1,89 @@
+"""Reads a script or a notebook into a `Source`. Whatever cannot be read becomes a TFL901."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from tfleaklint.findings import Finding, Span
+from tfleaklint.source import limits
+from tfleaklint.source.decoding import Decoded, decode, encode_buffer
+from tfleaklint.source.errors import UnreadableError
+from tfleaklint.source.lines import with_plain_line_ends
+from tfleaklint.source.model import Cell, Source
+from tfleaklint.source.parsing import parse
+
+_PYTHON2_SHEBANG = re.compile(r"#![^\r\n]*\b(?:python|pypy)2")
+_MAX_SHOWN_LINE = 1_000
+
+
+def read_source(path: str, content: bytes | str) -> Source:
+    """Read a file's bytes, or an editor's buffer. Bad content never raises: it is listed in `problems`."""
+    is_notebook = path.lower().endswith(".ipynb")
+    source = Source(path, Decoded(content if isinstance(content, bytes) else b"", b"", "utf-8", ""), is_notebook)
+    try:
+        if isinstance(content, str):
+            source.decoded = encode_buffer(content, coding_comment=not is_notebook)
+        limits.check_size(len(content), limits.MAX_NOTEBOOK_SIZE if is_notebook else limits.MAX_CODE_SIZE, "the file")
+        if isinstance(content, bytes):
+            source.decoded = decode(content, coding_comment=not is_notebook)
+        if is_notebook:
+            _read_notebook(source)
+        else:
+            source.python2 = bool(_PYTHON2_SHEBANG.match(source.decoded.text))
+            _read_cells(source, [Cell(None, source.decoded.text)])
+    except UnreadableError as error:
+        _report(source, None, error)
+    return source
+
+
+def _read_notebook(source: Source) -> None:
+    from tfleaklint.source.notebook import read_notebook
+
+    notebook = read_notebook(source.decoded.text)
+    source.python2 = notebook.python2
+    cells = [Cell(number, text) for number, text in notebook.sources.items() if text is not None]
+    limits.check_size(sum(len(cell.text) for cell in cells), limits.MAX_CODE_SIZE, "the notebook's code")
+    for number, text in notebook.sources.items():
+        if text is None:
+            _report(source, number, UnreadableError("the cell's source is not text"))
+    _read_cells(source, cells)
+
+
+def _read_cells(source: Source, cells: list[Cell]) -> None:
+    codes: list[str] = []
+    next_line = 1
+    for cell in cells:
+        source.cells[cell.number] = cell
+        try:
+            parsed = parse(with_plain_line_ends(cell.text), is_cell=source.is_notebook)
+        except UnreadableError as error:
+            _report(source, cell.number, error)
+            continue
+        if parsed is None:
+            continue
+        cell.code, cell.rewrites, cell.dialects = parsed.code, parsed.rewrites, parsed.dialects
+        cell.first_line = next_line
+        if next_line > 1:
+            ast.increment_lineno(parsed.tree, next_line - 1)
+        source.tree.body += parsed.tree.body
+        codes.append(parsed.code)
+        next_line += parsed.code.count("\n") + 1
+    source.code = "\n".join(codes)
+
+
+def _report(source: Source, cell: int | None, error: UnreadableError) -> None:
+    line, column = max(error.line, 1), max(error.column, 0)
+    line_text = ""
+    if cell in source.cells:
+        line = min(line, len(source.cells[cell].starts))
+        line_text = source.line_text(cell, line)
+        column = min(column, len(line_text))
+    finding = Finding(
+        code="TFL901",
+        severity="error",
+        message=f"this {'file' if cell is None else 'cell'} was not checked: {error.cause}",
+        span=Span(source.path, cell, line, column + 1, line, column + 1 + (column < len(line_text))),
+        line_text=line_text[:_MAX_SHOWN_LINE].encode(errors="replace").decode(),
+    )
+    source.problems += (finding,)
