@@ -29,8 +29,10 @@ NEVER_CALLED = re.compile(
     r"^(enable|disable|set|reset|clear|register|manual|load|train|experimental_enable)(_|$)"
     r"|session|_scope$|writer|trace_|^(function|eval|backend|flush|initialize|serialize|deserialize|get)$"
 )
-CONTRIB = """layers rnn seq2seq legacy_seq2seq framework crf distributions losses metrics image nn lookup opt data signal
-training resampler sparsemax integrate cudnn_rnn ffmpeg staging estimator distribute eager checkpoint""".split()  # noqa: SIM905
+CONTRIB = """
+    layers rnn seq2seq legacy_seq2seq framework crf distributions losses metrics image nn lookup opt data signal
+    training resampler sparsemax integrate cudnn_rnn ffmpeg staging estimator distribute eager checkpoint
+"""
 API_MODULE = re.compile(r"\b_?api\b|^keras(\.(?!src)|$)")
 NOT_WALKED = {"compat", "keras", "contrib", "python", "core", "tools", "compiler", "src", "v1", "v2"}
 
@@ -58,7 +60,7 @@ def walk(module, path, found, descend=True):
 
 
 def walk_contrib(found):
-    for name in CONTRIB:
+    for name in CONTRIB.split():
         found[f"tf.contrib.{name}"] = importlib.import_module(
             f"tensorflow.contrib.{name}" + ".python.tfe" * (name == "eager")
         )

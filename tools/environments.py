@@ -1,0 +1,135 @@
+"""Makes the project's virtual environments under .envs/ from the pins in requirements/. Standard library only."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+ENVIRONMENTS = ROOT / ".envs"
+PYTHON = Path("Scripts/python.exe" if os.name == "nt" else "bin/python")
+# The Pythons that each pinned TensorFlow installs on, oldest first.
+TENSORFLOW_PYTHONS = {"1.15": ("3.7",), "2.15": ("3.10", "3.11"), "latest": ("3.11", "3.12", "3.13")}
+
+
+class SetupError(Exception):
+    """An environment could not be made; the message says why."""
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def _run(*command: str | Path) -> str:
+    try:
+        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, errors="replace", check=False)
+    except OSError as error:
+        raise SetupError(f"cannot run {command[0]}: {error}") from error
+    if done.returncode:
+        raise SetupError(f"`{' '.join(map(str, command))}` failed:\n{(done.stderr or done.stdout).strip()}")
+    return done.stdout.strip()
+
+
+def _environment(name: str, make: Callable[[Path, Path], None], *inputs: Path) -> Path:
+    """The Python of .envs/`name`. It is made anew if its pins or `inputs` changed, or the checkout moved."""
+    folder, pins = ENVIRONMENTS / name, ROOT / "requirements" / f"{name}.txt"
+    digest = hashlib.sha256(b"".join([os.fsencode(ROOT), *(path.read_bytes() for path in (pins, *inputs))]))
+    stamp, ready = f"{PYTHON}\n{digest.hexdigest()}\n", folder / "ready"
+    if not (ready.is_file() and ready.read_text(encoding="utf-8") == stamp and (folder / PYTHON).exists()):
+        say(f"Setting up .envs/{name} ...")
+        shutil.rmtree(folder, ignore_errors=True)
+        make(folder, pins)
+        ready.write_text(stamp, encoding="utf-8")
+    return folder / PYTHON
+
+
+@functools.lru_cache(maxsize=None)  # noqa: UP033 (an old Python must get as far as the version check)
+def installer() -> Path:
+    """uv, which pip installs."""
+
+    def make(folder: Path, pins: Path) -> None:
+        _run(sys.executable, "-m", "venv", folder)
+        _run(folder / PYTHON, "-m", "pip", "install", "--require-hashes", "-r", pins)
+
+    python = _environment("installer", make)
+    return python.with_name("uv" + python.suffix)
+
+
+def _install(folder: Path, pins: Path, python: str | Path) -> None:
+    _run(installer(), "venv", "--python", python, folder)
+    _run(installer(), "pip", "install", "--python", folder / PYTHON, "--require-hashes", "--no-deps", "-r", pins)
+
+
+def development() -> Path:
+    """A Python with tfleaklint, installed in place, and the tools that check it."""
+    if sys.version_info < (3, 10):  # noqa: UP036
+        raise SetupError(f"tfleaklint needs Python 3.10 or later; this is {sys.version.split()[0]}")
+
+    def make(folder: Path, pins: Path) -> None:
+        _install(folder, pins, sys.executable)
+        _run(installer(), "pip", "install", "--python", folder / PYTHON, "--no-deps", "--no-build-isolation", "-e", ".")
+
+    return _environment("dev", make, ROOT / "pyproject.toml")
+
+
+def activated(python: Path) -> dict[str, str]:
+    """Environment variables under which the programs installed beside `python` are found first."""
+    return {**os.environ, "PATH": os.pathsep.join([str(python.parent), os.environ.get("PATH", "")])}
+
+
+def _candidate_pythons(versions: Sequence[str]) -> Iterator[str | Path]:
+    """Pythons on this machine first; then ones that conda or uv download."""
+    yield sys.executable
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    for version in versions:
+        yield f"python{version}"
+        yield from sorted(pyenv.glob(f"versions/{version}.*/bin/python"))
+    folder = ENVIRONMENTS / f"python-{versions[-1]}"
+    downloaded = (folder / "bin" / "python", folder / "python.exe")
+    yield from downloaded
+    for conda in filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))):
+        create = ("create", "-y", "-p", folder, "--override-channels", "-c", "conda-forge", f"python={versions[-1]}")
+        if _attempt(conda, *create) is not None:
+            yield from downloaded
+    if _attempt(installer(), "python", "install", "--no-bin", "--install-dir", folder, versions[-1]) is not None:
+        yield from (*folder.glob("*/bin/python"), *folder.glob("*/python.exe"))
+
+
+def _attempt(*command: str | Path) -> str | None:
+    try:
+        return _run(*command)
+    except SetupError:
+        return None
+
+
+def _find_python(versions: Sequence[str]) -> str:
+    question = "import sys; print('%d.%d' % sys.version_info[:2], sys.executable)"
+    for candidate in _candidate_pythons(versions):
+        version, _, executable = (_attempt(candidate, "-c", question) or "").partition(" ")
+        if version in versions:
+            return executable
+    raise SetupError(
+        f"no Python {' or '.join(versions)} is on PATH or in pyenv, and neither conda nor uv could get one"
+    )
+
+
+def tensorflow(version: str) -> Path:
+    """A Python with TensorFlow `version`, a key of TENSORFLOW_PYTHONS."""
+    pythons = TENSORFLOW_PYTHONS[version]
+    return _environment(f"tf-{version}", lambda folder, pins: _install(folder, pins, _find_python(pythons)))
+
+
+def exit_with(main: Callable[[], int]) -> None:
+    """Runs a script's `main`, with a message in place of a traceback."""
+    try:
+        sys.exit(main())
+    except SetupError as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
