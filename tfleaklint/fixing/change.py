@@ -45,6 +45,6 @@ class Change:
 
 def _unified(before: str, after: str, label: str) -> str:
     end = "\t" if " " in label and ":cell " not in label else ""  # A tab tells `patch` where such a name ends.
-    prefixes = ("", "") if os.path.isabs(label) else ("a/", "b/")
-    lines = difflib.unified_diff(_LINE.findall(before), _LINE.findall(after), *(f"{p}{label}{end}" for p in prefixes))
+    old, new = (label, label) if os.path.isabs(label) else (f"a/{label}", f"b/{label}")
+    lines = difflib.unified_diff(_LINE.findall(before), _LINE.findall(after), old + end, new + end)
     return "".join(line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in lines)

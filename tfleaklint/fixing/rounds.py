@@ -33,7 +33,7 @@ def fix_files(
     may_edit: Callable[[str], bool],
     contents: Mapping[str, bytes | str] = MappingProxyType({}),
 ) -> FixOutcome:
-    """Work out the fixed files without writing any. `run_check` lints with the given contents in place of the disk's."""
+    """Work out the fixed files without writing any. `run_check` lints with given contents in place of the disk's."""
     files = _Files(contents)
     fixed = rounds = 0
     problems: list[str] = []

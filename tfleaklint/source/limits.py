@@ -15,7 +15,7 @@ MAX_BRACKETS = 200
 
 # CPython's parser guards its own recursion, but not chains that lean left: a+a+a, a.b.c, a()()(), a[0][0].
 _CHAIN_CHARACTERS = "+-*/%@&|^<>.(["
-_CHAIN_SAFE_FOR_CPYTHON = 20_000
+MAX_CHAIN = 20_000
 _NESTING_WORDS = frozenset({"and", "or", "not", "if", "for", "lambda", "await", "yield"})
 
 TOO_DEEP = f"the code is nested more than {MAX_DEPTH:,} levels deep"
@@ -27,8 +27,8 @@ def check_size(size: int, limit: int, what: str) -> None:
 
 
 def check_before_cpython(code: str) -> None:
-    if len(code) > 2 * _CHAIN_SAFE_FOR_CPYTHON and sum(map(code.count, _CHAIN_CHARACTERS)) > _CHAIN_SAFE_FOR_CPYTHON:
-        check_chains(code, _CHAIN_SAFE_FOR_CPYTHON)
+    if len(code) > 2 * MAX_CHAIN and sum(map(code.count, _CHAIN_CHARACTERS)) > MAX_CHAIN:
+        check_chains(code, MAX_CHAIN)
 
 
 def check_chains(code: str, limit: int) -> None:

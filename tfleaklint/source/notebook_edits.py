@@ -16,7 +16,7 @@ _ONE_CHARACTER = re.compile(r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u\w{4}|\\
 
 
 def json_replacements(text: str, by_cell: Mapping[int | None, Sequence[Replacement]]) -> list[Replacement]:
-    found = []
+    found: list[Replacement] = []
     for number, start in enumerate(_cell_starts(text), 1):
         if number in by_cell:
             members = _members(text, start)

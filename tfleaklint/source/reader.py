@@ -11,7 +11,7 @@ from tfleaklint.source.decoding import Decoded, decode, encode_buffer
 from tfleaklint.source.errors import UnreadableError
 from tfleaklint.source.lines import with_plain_line_ends
 from tfleaklint.source.model import Cell, Source
-from tfleaklint.source.parsing import parse
+from tfleaklint.source.parsing import IPYTHON, PYTHON2, parse
 
 _PYTHON2_SHEBANG = re.compile(r"#![^\r\n]*\b(?:python|pypy)2")
 _MAX_SHOWN_LINE = 1_000
@@ -70,6 +70,27 @@ def _read_cells(source: Source, cells: list[Cell]) -> None:
         codes.append(parsed.code)
         next_line += parsed.code.count("\n") + 1
     source.code = "\n".join(codes)
+    source.python2 |= _is_written_in_python2(source)
+    source.tf_version = _requested_tensorflow(source)
+
+
+def _is_written_in_python2(source: Source) -> bool:
+    """One pasted `print x` does not make Python 2 of a notebook whose other cells need Python 3."""
+    if not any(PYTHON2 in cell.dialects for cell in source.cells.values()):
+        return False
+    from tfleaklint.source.dialects import needs_python3
+
+    return not (source.is_notebook and needs_python3(source.tree))
+
+
+def _requested_tensorflow(source: Source) -> str | None:
+    text = "\n".join(cell.text for cell in source.cells.values())
+    has_commands = source.is_notebook or IPYTHON in source.cells[None].dialects
+    if ("tensorflow" if has_commands else "%tensorflow_version") not in text:
+        return None
+    from tfleaklint.source.versions import requested_tensorflow
+
+    return requested_tensorflow(with_plain_line_ends(text), is_notebook=source.is_notebook)
 
 
 def _report(source: Source, cell: int | None, error: UnreadableError) -> None:

@@ -1,0 +1,24 @@
+"""The parser of the Python that we run on, with its failures put in our terms."""
+
+from __future__ import annotations
+
+import ast
+import warnings
+
+from tfleaklint.source.errors import UnreadableError
+
+_FILENAME = "<tfleaklint>"
+
+
+def parse_with_host(code: str) -> ast.Module:
+    # The user's invalid escapes are not ours to warn of. Unlike `catch_warnings`, a filter is safe among threads.
+    warnings.filterwarnings("ignore", module=_FILENAME)
+    try:
+        return ast.parse(code, _FILENAME)
+    except SyntaxError as error:
+        cause = error.msg if error.msg.startswith("invalid syntax") else f"invalid syntax: {error.msg}"
+        raise UnreadableError(cause, error.lineno or 1, (error.offset or 1) - 1) from None
+    except (RecursionError, MemoryError):
+        raise UnreadableError("the code is nested too deeply for Python's parser") from None
+    except ValueError as error:
+        raise UnreadableError(f"invalid syntax: {error}") from None
