@@ -1,0 +1,6 @@
+"""`python -m tfleaklint`."""
+
+from tfleaklint.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,155 @@
+"""The one path from files to reported findings. The command, the API, the server and flake8 all take it."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from tfleaklint.findings import Finding
+from tfleaklint.settings import SettingsFinder
+
+if TYPE_CHECKING:
+    from tfleaklint.baseline import Baseline
+    from tfleaklint.engine import Checker
+    from tfleaklint.fixing import FixOutcome
+
+Contents = Mapping[str, bytes | str]
+Progress = Callable[[int, int], None]
+
+
+class Result(NamedTuple):
+    findings: list[Finding]
+    errors: tuple[str, ...] = ()
+    baselined: int = 0
+
+
+class Linter:
+    """Runs the engine under the user's settings. Kept alive, it analyses again only what has changed."""
+
+    def __init__(
+        self, finder: SettingsFinder, *, cache: bool = True, jobs: int | None = None, fixes: bool = True
+    ) -> None:
+        self.finder = finder
+        self._cache, self._jobs, self._fixes = cache, jobs, fixes
+        self._checkers: dict[str | None, Checker] = {}
+        self._baselines: dict[str, Baseline] = {}
+
+    def reconfigure(self, finder: SettingsFinder) -> None:
+        """Read settings and baselines afresh, and keep the analysis."""
+        self.finder = finder
+        self._baselines.clear()
+
+    def load_settings(self, files: Iterable[str]) -> None:
+        """Raise now for a bad setting or baseline of these files, even if no finding would come to need it."""
+        for path in self.baseline_paths(files):
+            self._baseline(path)
+
+    def lint(
+        self,
+        files: Sequence[str],
+        contents: Contents | None = None,
+        progress: Progress | None = None,
+        *,
+        noqa: bool = True,
+    ) -> Result:
+        """What to report for these files. `contents` stand in for what the disk holds."""
+        self.load_settings(files)
+        everything = self.analyse(files, contents, progress, noqa=noqa)
+        return self.apply_settings(everything.findings)._replace(errors=everything.errors)
+
+    def analyse(
+        self,
+        files: Sequence[str],
+        contents: Contents | None = None,
+        progress: Progress | None = None,
+        *,
+        noqa: bool = True,
+    ) -> Result:
+        """The findings of every rule, whether or not the settings want them."""
+        by_version: dict[str | None, list[str]] = {}
+        for path in files:
+            by_version.setdefault(self.finder.for_file(path).tf_version, []).append(path)
+        outcomes = [
+            self._checker(version).check(group, contents=contents or {}, progress=progress, noqa=noqa)
+            for version, group in by_version.items()
+        ]
+        findings = [finding for outcome in outcomes for finding in outcome.findings]
+        errors = tuple(error for outcome in outcomes for error in outcome.errors)
+        return Result(sorted(findings, key=lambda finding: finding.order), errors)
+
+    def selected(self, findings: Iterable[Finding]) -> list[Finding]:
+        return [f for f in findings if self.finder.for_file(f.span.path).reports(f.code, f.span.path)]
+
+    def apply_settings(self, findings: Iterable[Finding]) -> Result:
+        """Drop what is not selected, is ignored for its file, or is in the baseline."""
+        selected = self.selected(findings)
+        new = [
+            finding
+            for path, group in self._by_baseline(selected).items()
+            for finding in (self._baseline(path).new_among(group) if path else group)
+        ]
+        return Result(sorted(new, key=lambda finding: finding.order), baselined=len(selected) - len(new))
+
+    def fix(
+        self,
+        files: Sequence[str],
+        contents: Contents | None = None,
+        progress: Progress | None = None,
+        *,
+        unsafe: bool,
+    ) -> tuple[FixOutcome, Result]:
+        """Work out the fixes for what `lint` reports, and what remains after them. Only `files` may change."""
+        from tfleaklint.fixing import fix_files
+
+        rounds: list[Result] = []
+
+        def run_check(overlay: Mapping[str, bytes]) -> list[Finding]:
+            rounds.append(self.lint(files, {**(contents or {}), **overlay}, progress))
+            return rounds[-1].findings
+
+        outcome = fix_files(run_check, unsafe=unsafe, may_edit=frozenset(files).__contains__, contents=contents or {})
+        errors = tuple(dict.fromkeys(error for result in rounds for error in result.errors))
+        return outcome, Result(list(outcome.remaining), errors, rounds[-1].baselined)
+
+    def baseline_paths(self, files: Iterable[str]) -> list[str]:
+        return sorted({path for file in files if (path := self.finder.for_file(file).baseline)})
+
+    def updated_baselines(self, files: Sequence[str], findings: Iterable[Finding]) -> list[Baseline]:
+        """The baselines of these files, with the findings in place of what this run could have seen again."""
+        from tfleaklint.baseline import Baseline
+
+        named = {os.path.join(os.path.realpath(os.path.dirname(f)), os.path.basename(f)): f for f in files}
+
+        def was_checked(code: str, real_path: str) -> bool:
+            path = named.get(real_path)
+            return path is not None and self.finder.for_file(path).reports(code, path)
+
+        groups = self._by_baseline(self.selected(findings))
+        before = [
+            self._baseline(path) if os.path.exists(path) else Baseline(path, Counter())
+            for path in self.baseline_paths(files)
+        ]
+        return [baseline.updated(groups.get(baseline.path, ()), was_checked) for baseline in before]
+
+    def _by_baseline(self, findings: Iterable[Finding]) -> dict[str | None, list[Finding]]:
+        groups: dict[str | None, list[Finding]] = {}
+        for finding in findings:
+            groups.setdefault(self.finder.for_file(finding.span.path).baseline, []).append(finding)
+        return groups
+
+    def _baseline(self, path: str) -> Baseline:
+        from tfleaklint.baseline import Baseline
+
+        if path not in self._baselines:
+            self._baselines[path] = Baseline.load(path)
+        return self._baselines[path]
+
+    def _checker(self, tf_version: str | None) -> Checker:
+        from tfleaklint.engine import Checker, Options
+
+        if tf_version not in self._checkers:
+            options = Options(tf_version=tf_version, cache=self._cache, jobs=self._jobs, fixes=self._fixes)
+            self._checkers[tf_version] = Checker(options)
+        return self._checkers[tf_version]

@@ -1,0 +1,88 @@
+"""The format for people: the source line, the trail from the loop to the leak, the remedy, and the fix."""
+
+from __future__ import annotations
+
+import shutil
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from tfleaklint.catalogue import RULES
+from tfleaklint.findings import Finding, Span
+from tfleaklint.report.escape import inert
+from tfleaklint.report.excerpt import excerpt
+from tfleaklint.report.view import View
+
+_VERDICTS = {
+    "confirmed": "confirmed by running the program",
+    "not-confirmed": "not confirmed: it ran, and did not keep growing",
+    "not-reached": "not reached: it ran too rarely to tell",
+    "not-applicable": "not applicable: a run cannot check this rule",
+}
+_WIDEST_PROSE = 120
+
+
+def render(findings: Sequence[Finding], view: View) -> str:
+    return "".join("\n".join(_Block(finding, view).lines()) + "\n\n" for finding in findings)
+
+
+class _Block:
+    def __init__(self, finding: Finding, view: View) -> None:
+        self.finding = finding
+        self.view = view
+        spans = [finding.span, *(step.span for step in finding.related)]
+        self.margin = " " * max(len(str(span.line)) for span in spans)
+
+    def lines(self) -> Iterator[str]:
+        finding, paint = self.finding, self.view.paint
+        title = f"{finding.severity} {finding.code} ({RULES[finding.code].name}):"
+        yield f"{paint(title, finding.severity)} {paint(inert(finding.message), 'bold')}"
+        yield from self._source(finding.span, "-->", "^", "")
+        for step in finding.related:
+            yield from self._source(step.span, "via", "-", step.message)
+        if finding.remedy:
+            yield from self._note("help", finding.remedy)
+        yield from self._fix()
+        yield from self._evidence()
+
+    def _source(self, span: Span, lead: str, mark: str, label: str) -> Iterator[str]:
+        paint = self.view.paint
+        line = self.view.source(span.path).line_text(span.cell, span.line)
+        heading = f"{self.margin}{paint(lead, 'gutter')} {self.view.place(span)}"
+        if not line.strip():
+            yield f"{heading}: {inert(label)}" if label else heading
+            return
+        shown = excerpt(line, span)
+        underline = paint(mark * shown.width, "gutter" if label else self.finding.severity)
+        yield heading
+        yield f"{paint(f'{span.line:>{len(self.margin)}} |', 'gutter')} {shown.text}"
+        yield f"{self.margin} {paint('|', 'gutter')} {' ' * shown.indent}{underline} {inert(label)}".rstrip()
+
+    def _fix(self) -> Iterator[str]:
+        fix = self.finding.fix
+        if fix and fix.applicability == "safe":
+            yield from self._note("fix (--fix)", fix.message)
+            return
+        if self.finding.fix_withheld:
+            yield from self._note("no safe fix", self.finding.fix_withheld)
+        if fix:
+            yield from self._note("unsafe fix (--fix --unsafe-fixes)", fix.message)
+
+    def _evidence(self) -> Iterator[str]:
+        if not self.finding.verdict:
+            return
+        from tfleaklint.confirm import render_evidence
+
+        yield from self._note("verdict", _VERDICTS[self.finding.verdict])
+        for line in render_evidence(self.finding):
+            yield f"{self.margin}   {inert(line)}".rstrip()
+
+    def _note(self, label: str, text: str) -> Iterator[str]:
+        width = min(shutil.get_terminal_size((_WIDEST_PROSE, 0)).columns, _WIDEST_PROSE) - len(self.margin) - 3
+        first, *rest = [
+            inert(line)
+            for paragraph in f"{label}: {text}".split("\n")
+            for line in textwrap.wrap(paragraph, max(width, 40), break_long_words=False, break_on_hyphens=False)
+        ]
+        yield f"{self.margin} {self.view.paint('=', 'gutter')} {first.replace(label, self.view.paint(label, 'bold'), 1)}"
+        for line in rest:
+            yield f"{self.margin}   {line}"
