@@ -5,22 +5,20 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from tfleaklint.source import limits
 from tfleaklint.source.errors import UnreadableError
 from tfleaklint.source.host_parser import parse_with_host
+from tfleaklint.source.limits import MAX_CHAIN
 from tfleaklint.source.magics import magic_replacements, prompt_replacements
+from tfleaklint.source.nesting import check_expressions
+from tfleaklint.source.newer_python import NEWER_SYNTAX, parse_newer_python
 from tfleaklint.source.parsing import IPYTHON, OTHER_PYTHON3, PYTHON2, Parsed
 from tfleaklint.source.python2 import Python2Translation, tab_replacements
 from tfleaklint.source.rewriting import Replacement, Rewrite, original_column
 
 _PYTHON3_NODES = (ast.JoinedStr, ast.AnnAssign, ast.NamedExpr, ast.AsyncFunctionDef, ast.Match)
-# Every piece of grammar since Python 3.10 leaves one of these marks. Without one, importing libcst is time lost.
-_NEWER_SYNTAX = re.compile(
-    r"""\b(?i:[ft]r?|r[ft])["']|\b(?:type|lazy)\s+\w|\b(?:def|class)\s+\w+\s*\[|\bexcept\s*\*|[\[:,({]\s*\*"""
-)
-_MERGE_CONFLICT = re.compile(r"^<{7} .*\n(?=[\s\S]*?^>{7} )", re.MULTILINE)
+_MERGE_CONFLICT = re.compile(r"^<{7} ", re.MULTILINE)
 
 Outcome = Parsed | UnreadableError
 
@@ -64,14 +62,17 @@ def parse_dialect(code: str, plain: Outcome, *, is_cell: bool) -> Parsed:
         return python2
     if isinstance(python3, Parsed):
         return python3
-    # The reading that got furthest is the one that the author meant.
-    errors = [python3] if python2 is None else [python3, python2]
-    error = max(errors, key=lambda error: (error.line, error.column))
     if conflict := _MERGE_CONFLICT.search(code):
         raise UnreadableError.at_offset("it holds a merge conflict", code, conflict.start())
-    if error is python3 and _NEWER_SYNTAX.search(reading.code):
-        return _as_newer_python(reading, error)
-    raise error
+    # The reading that got furthest is the one that the author meant.
+    if python2 is not None and (python2.line, python2.column) > (python3.line, python3.column):
+        raise python2
+    if not NEWER_SYNTAX.search(reading.code):
+        raise python3
+    newer = replace(reading, dialects=reading.dialects | {OTHER_PYTHON3}).parsed_by(parse_newer_python)
+    if isinstance(newer, UnreadableError):
+        raise newer
+    return newer
 
 
 def _as_python2(reading: _Reading, python3: Outcome) -> Outcome | None:
@@ -79,7 +80,7 @@ def _as_python2(reading: _Reading, python3: Outcome) -> Outcome | None:
     if isinstance(python3, Parsed) and ">>" not in reading.code:
         return None
     try:
-        limits.check_chains(reading.code, limits.MAX_CHAIN)
+        check_expressions(reading.code, MAX_CHAIN)
     except UnreadableError:
         return None
     translation = Python2Translation(reading.code)
@@ -92,7 +93,3 @@ def _as_python2(reading: _Reading, python3: Outcome) -> Outcome | None:
     if isinstance(outcome, Parsed) and PYTHON2 in outcome.dialects and needs_python3(outcome.tree):
         return None
     return outcome
-
-
-def _as_newer_python(reading: _Reading, host_error: UnreadableError) -> Parsed:
-    raise host_error

@@ -17,7 +17,8 @@ def parse_with_host(code: str) -> ast.Module:
         return ast.parse(code, _FILENAME)
     except SyntaxError as error:
         cause = error.msg if error.msg.startswith("invalid syntax") else f"invalid syntax: {error.msg}"
-        raise UnreadableError(cause, error.lineno or 1, (error.offset or 1) - 1) from None
+        line, column = error.lineno or 1, max((error.offset or 1) - 1, 0)
+        raise UnreadableError(cause, line, column) from None
     except (RecursionError, MemoryError):
         raise UnreadableError("the code is nested too deeply for Python's parser") from None
     except ValueError as error:

@@ -23,8 +23,9 @@ _TOKEN = re.compile(
 _STRING_STOP = {
     quote: re.compile(rf"\\[\s\S]|{quote}" + r"|\n" * (len(quote) == 1)) for quote in ("'", '"', "'''", '"""')
 }
+_TEMPLATE_START = re.compile(r"""(?i:r?[ft]r?)(\"\"\"|'''|"|')""")
 _TEMPLATE_STOP = re.compile(r"""\\[^{}]|\{\{|["'{}\n]""")
-_MAX_TEMPLATE_NESTING = 30
+MAX_TEMPLATE_NESTING = 30
 
 
 class Token(NamedTuple):
@@ -34,16 +35,29 @@ class Token(NamedTuple):
     end: int
 
 
+class Field(NamedTuple):
+    """The extent of an expression in an f-string, and how many format specifications lie around it."""
+
+    start: int
+    end: int
+    depth: int
+
+
 def tokens(code: str, position: int = 0, nesting: int = 0) -> Iterator[Token]:
     while (match := _TOKEN.match(code, position)) and (kind := match.lastgroup or "end") != "end":
         start, position = match.span(kind)
         if kind == "string":
-            is_template = not set(match[kind]).isdisjoint("fFtT") and nesting < _MAX_TEMPLATE_NESTING
-            if is_template:
-                position = _template_end(code, position, match["quote"], nesting)
+            if _TEMPLATE_START.match(match[kind]) and nesting < MAX_TEMPLATE_NESTING:
+                position = _scan_template(code, position, match["quote"], nesting)[0]
             else:
                 position = _string_end(code, position, match["quote"])
         yield Token(kind, code[start:position], start, position)
+
+
+def fields(code: str, string: Token) -> list[Field]:
+    """The fields of an f-string or t-string. Other strings have none."""
+    opening = _TEMPLATE_START.match(code, string.start)
+    return _scan_template(code, opening.end(), opening[1], 0)[1] if opening else []
 
 
 def logical_line(code: str, position: int) -> list[Token]:
@@ -79,29 +93,31 @@ def _string_end(code: str, position: int, quote: str) -> int:
     return len(code)
 
 
-def _template_end(code: str, position: int, quote: str, nesting: int) -> int:
-    """The end of an f-string or t-string, whose fields may hold its own quote since Python 3.12."""
+def _scan_template(code: str, position: int, quote: str, nesting: int) -> tuple[int, list[Field]]:
+    """The end and the fields of an f-string or t-string. Since Python 3.12 a field may hold the string's own quote."""
+    found: list[Field] = []
     open_specifications = 0
     while stop := _TEMPLATE_STOP.search(code, position):
         position = stop.end()
         if code.startswith(quote, stop.start()):
-            return stop.start() + len(quote)
+            return stop.start() + len(quote), found
         if stop[0] == "\n" and len(quote) == 1 and not open_specifications:
-            return stop.start()
-        if stop[0] == "{":
-            position, has_specification = _field_end(code, position, nesting + 1)
-            open_specifications += has_specification
+            return stop.start(), found
+        if stop[0] == "{" or (stop[0] == "{{" and open_specifications):
+            end = _field_end(code, stop.start() + 1, nesting + 1)
+            found.append(Field(stop.start() + 1, end, open_specifications))
+            open_specifications += code.startswith(":", end)
+            position = end + 1
         elif stop[0] == "}" and open_specifications:
             open_specifications -= 1
-    return len(code)
+    return len(code), found
 
 
-def _field_end(code: str, position: int, nesting: int) -> tuple[int, bool]:
-    """Where a field's expression ends, and whether a format specification follows."""
+def _field_end(code: str, position: int, nesting: int) -> int:
     depth = 0
     for token in tokens(code, position, nesting):
         if token.kind == "operator":
             if depth <= 0 and token.text in ("}", ":", ":="):
-                return token.end, token.text != "}"
+                return token.start
             depth += (token.text in OPENERS) - (token.text in CLOSERS)
-    return len(code), False
+    return len(code)

@@ -12,11 +12,11 @@ MAX_CODE_SIZE = 10_000_000
 MAX_NOTEBOOK_SIZE = 500_000_000
 MAX_DEPTH = 2_000
 MAX_BRACKETS = 200
+MAX_SIZE_FOR_LIBCST = 3_000_000
 
 # CPython's parser guards its own recursion, but not chains that lean left: a+a+a, a.b.c, a()()(), a[0][0].
 _CHAIN_CHARACTERS = "+-*/%@&|^<>.(["
 MAX_CHAIN = 20_000
-_NESTING_WORDS = frozenset({"and", "or", "not", "if", "for", "lambda", "await", "yield"})
 
 TOO_DEEP = f"the code is nested more than {MAX_DEPTH:,} levels deep"
 
@@ -26,34 +26,11 @@ def check_size(size: int, limit: int, what: str) -> None:
         raise UnreadableError(f"{what} is larger than the limit of {limit // 1_000_000} MB")
 
 
-def check_before_cpython(code: str) -> None:
+def check_before_host(code: str) -> None:
     if len(code) > 2 * MAX_CHAIN and sum(map(code.count, _CHAIN_CHARACTERS)) > MAX_CHAIN:
-        check_chains(code, MAX_CHAIN)
+        from tfleaklint.source.nesting import check_expressions
 
-
-def check_chains(code: str, limit: int) -> None:
-    """Refuse a statement whose operators and brackets could nest deeper than the limit, without parsing it."""
-    from tfleaklint.source.lexer import CLOSERS, OPENERS, tokens
-
-    outer: list[tuple[int, int, int]] = []
-    # Within the current bracket: operators since the last comma, the deepest bracket among them, the deepest item.
-    chain = below = deepest = 0
-    for kind, text, start, _ in tokens(code):
-        if text in OPENERS:
-            outer.append((chain + 1, below, deepest))
-            chain = below = deepest = 0
-        elif text in CLOSERS and outer:
-            inside = max(deepest, chain + below)
-            chain, below, deepest = outer.pop()
-            below = max(below, inside)
-        elif text in (",", ";") or (kind == "newline" and not outer):
-            chain, below, deepest = 0, 0, max(deepest, chain + below)
-        elif kind == "operator" or text in _NESTING_WORDS:
-            chain += 1
-        if chain + below > limit:
-            raise UnreadableError.at_offset(TOO_DEEP, code, start)
-        if len(outer) > MAX_BRACKETS:
-            raise UnreadableError.at_offset(f"more than {MAX_BRACKETS} brackets are open at once", code, start)
+        check_expressions(code, MAX_CHAIN)
 
 
 def check_depth(tree: ast.Module, code: str) -> None:

@@ -18,7 +18,7 @@ _OTHER_LANGUAGE = re.compile(
 
 _INDENT = re.compile(r"[ \t\f]*")
 _REST_OF_COMMAND = re.compile(r"(?:.*\\\n)*.*")
-_TARGETS = re.compile(r"""[\w(\[*][\w \t,.*()\[\]'"]*=[ \t]*(?=!|%[ \t]*[A-Za-z])""")
+_TARGETS = re.compile(r"(?:[\w \t,.*()]|\[[^]\n]*\])+=[ \t]*(?=!|%[ \t]*[A-Za-z])")
 # The magics whose argument is a Python statement, each with its options.
 _RUNS_ITS_ARGUMENT = re.compile(
     r"""%[ \t]*time(?:[ \t]+--[\w-]+)*[ \t]+

@@ -59,7 +59,7 @@ def _with_parsable_characters(code: str) -> str:
 
 
 def _parse_python(code: str, is_cell: bool) -> Parsed:
-    limits.check_before_cpython(code)
+    limits.check_before_host(code)
     try:
         plain: Parsed | UnreadableError = Parsed(parse_with_host(code), code)
     except UnreadableError as error:

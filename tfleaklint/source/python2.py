@@ -76,7 +76,7 @@ class Python2Translation:
         if re.fullmatch(r"0[0-7]*[1-7][0-7]*", digits):
             digits = "0o" + digits[1:]
         if digits != token.text:
-            self._replace(token, digits)
+            self._replace(token, digits + " ")  # `7L.real` must not become a float.
 
     def _string(self, token: Token, neighbours: Sequence[Token]) -> None:
         prefix = _prefix(token)

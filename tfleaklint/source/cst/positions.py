@@ -1,0 +1,78 @@
+"""Gives `ast` nodes the positions of libcst's nodes, as CPython would count them."""
+
+from __future__ import annotations
+
+import ast
+from typing import NamedTuple, TypeVar
+
+import libcst as cst
+from libcst.metadata import CodePosition, MetadataWrapper, PositionProvider
+
+from tfleaklint.source.errors import UnreadableError
+from tfleaklint.source.lines import character_column
+
+Node = TypeVar("Node", bound=ast.AST)
+
+
+class Point(NamedTuple):
+    line: int
+    byte_column: int
+
+
+def place(node: Node, start: Point, end: Point) -> Node:
+    vars(node).update(lineno=start.line, col_offset=start.byte_column)
+    vars(node).update(end_lineno=end.line, end_col_offset=end.byte_column)
+    return node
+
+
+def end_of(node: ast.AST) -> Point:
+    return Point(vars(node)["end_lineno"], vars(node)["end_col_offset"])
+
+
+def build(kind: str, **fields: object) -> ast.AST:
+    """A node of a class that the host has, without the fields that the host does not know."""
+    node_class: type[ast.AST] = getattr(ast, kind)
+    return node_class(**{name: value for name, value in fields.items() if name in node_class._fields})
+
+
+class Positions:
+    def __init__(self, module: cst.Module, code: str) -> None:
+        self._ranges = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
+        self._lines = (code + "\n").split("\n")
+        self._printed_lines = module.code.split("\n")
+
+    def start(self, node: cst.CSTNode) -> Point:
+        return self._point(self._ranges[node].start, is_end=False)
+
+    def end(self, node: cst.CSTNode) -> Point:
+        return self._point(self._ranges[node].end, is_end=True)
+
+    def outer_start(self, node: cst.BaseExpression | cst.MatchPattern) -> Point:
+        """With the parentheses around the node."""
+        return self.start(node.lpar[0] if node.lpar else node)
+
+    def outer_end(self, node: cst.BaseExpression | cst.MatchPattern) -> Point:
+        return self.end(node.rpar[-1] if node.rpar else node)
+
+    def at(self, node: Node, original: cst.CSTNode) -> Node:
+        return place(node, self.start(original), self.end(original))
+
+    def text(self, start: Point, end: Point) -> str:
+        lines = [line.encode() for line in self._lines[start.line - 1 : end.line]]
+        lines[-1] = lines[-1][: end.byte_column]
+        lines[0] = lines[0][start.byte_column :]
+        return b"\n".join(lines).decode()
+
+    def invalid(self, node: cst.CSTNode, cause: str) -> UnreadableError:
+        line, byte_column = self.start(node)
+        return UnreadableError(cause, line, character_column(self._lines[line - 1], byte_column))
+
+    def _point(self, position: CodePosition, *, is_end: bool) -> Point:
+        number = min(position.line, len(self._lines), len(self._printed_lines))
+        line, printed, column = self._lines[number - 1], self._printed_lines[number - 1], position.column
+        if line != printed:
+            # libcst counts in the text that it would print, which loses some blanks: count the other characters.
+            visible = [index for index, character in enumerate(line) if not character.isspace()]
+            count = min(sum(not character.isspace() for character in printed[:column]), len(visible))
+            column = [-1, *visible][count] + 1 if is_end else [*visible, len(line)][count]
+        return Point(number, column if line.isascii() else len(line[:column].encode()))
