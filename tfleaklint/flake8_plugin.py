@@ -107,7 +107,7 @@ class _Run:
 
 
 def _files_to_come(options: Namespace) -> list[str]:
-    from flake8.discover_files import expand_paths
+    from flake8.discover_files import expand_paths  # type: ignore[import-untyped]
 
     if options.filenames == ["-"]:
         return []

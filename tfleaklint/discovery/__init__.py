@@ -11,7 +11,18 @@ from tfleaklint.settings import Settings, SettingsFinder
 
 _SUFFIXES = (".py", ".ipynb")
 _NEVER_SOURCE = frozenset(
-    (".bzr", ".git", ".hg", ".svn", ".mypy_cache", ".pytest_cache", ".ruff_cache", "__MACOSX", "__pycache__")
+    (
+        ".bzr",
+        ".git",
+        ".hg",
+        ".svn",
+        ".mypy_cache",
+        ".pytest_cache",
+        ".ruff_cache",
+        ".tfleaklint_cache",
+        "__MACOSX",
+        "__pycache__",
+    )
 )
 _SIDECAR_PREFIXES = ("._", ".#")  # macOS resource forks and Emacs locks take the name of the file they belong to.
 _ENVIRONMENT_MARKS = frozenset(("pyvenv.cfg", "conda-meta"))

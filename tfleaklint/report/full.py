@@ -83,6 +83,7 @@ class _Block:
             for paragraph in f"{label}: {text}".split("\n")
             for line in textwrap.wrap(paragraph, max(width, 40), break_long_words=False, break_on_hyphens=False)
         ]
-        yield f"{self.margin} {self.view.paint('=', 'gutter')} {first.replace(label, self.view.paint(label, 'bold'), 1)}"
+        paint = self.view.paint
+        yield f"{self.margin} {paint('=', 'gutter')} {first.replace(label, paint(label, 'bold'), 1)}"
         for line in rest:
             yield f"{self.margin}   {line}"

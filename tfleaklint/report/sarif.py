@@ -37,12 +37,12 @@ def render(findings: Sequence[Finding], view: View) -> str:
 
 def _rule(rule: Rule) -> Json:
     page = rule.page()
-    paragraphs = (" ".join(block.split()) for block in page.split("\n\n") if not block.lstrip().startswith("#"))
+    what_it_does = page.partition("\n## ")[2].split("\n\n")[1]
     return {
         "id": rule.code,
         "name": rule.name,
         "shortDescription": {"text": rule.name},
-        "fullDescription": {"text": _braces_doubled(next(paragraphs, rule.name))},
+        "fullDescription": {"text": _braces_doubled(" ".join(what_it_does.split()))},
         "help": {"text": _braces_doubled(page), "markdown": _braces_doubled(page)},
         "defaultConfiguration": {"level": rule.severity, "enabled": not rule.opt_in},
     }

@@ -25,7 +25,7 @@ class Layer:
 
 def read_layer(table: Mapping[str, object], base: str, describe: Callable[[str], str]) -> Layer:
     """Check a table of settings. `describe` names a key the way its user wrote it."""
-    values = {}
+    values: dict[str, Any] = {}
     for key, value in table.items():
         try:
             values[key] = _reader_of(key)(value)

@@ -1,0 +1,169 @@
+"""The server's handlers. Edits are gathered for a moment, and then all open files are checked together."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from tfleaklint.lsp.actions import FIX_ALL_KINDS, Actions
+from tfleaklint.lsp.analysis import Analysis
+from tfleaklint.lsp.documents import apply_changes_exactly, encoding_of, open_files
+from tfleaklint.lsp.hover import hover
+from tfleaklint.lsp.snapshot import Snapshot
+from tfleaklint.report.escape import visible
+from tfleaklint.version import __version__
+
+# Long enough to read the edits that queued up during a check, so that only the last of them is checked.
+_PAUSE = 0.015
+_WATCHED = ("**/*.py", "**/pyproject.toml", "**/requirements*.txt", "**/*baseline*.json")
+_PYTHON_CELLS = types.NotebookDocumentSyncOptions(
+    [types.NotebookDocumentFilterWithCells(cells=[types.NotebookCellLanguage("python")])], save=True
+)
+
+
+class Server(LanguageServer):
+    def __init__(self) -> None:
+        super().__init__("tfleaklint", __version__, notebook_document_sync=_PYTHON_CELLS)
+        self.analysis = Analysis(os.getcwd(), self._complain)
+        self._snapshot: Snapshot | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._touched: set[str] = set()
+        self._published: dict[str, list[types.Diagnostic]] = {}
+        self._complaints: set[str] = set()
+        self._earlier_complaints: set[str] = set()
+
+    def changed(self, uris: Iterable[str] = ()) -> None:
+        """Check again soon. These documents get an answer even if it is the same as before."""
+        self._snapshot = None
+        self._touched.update(uris)
+        self.cancel_check()
+        self._timer = asyncio.get_running_loop().call_later(_PAUSE, self._publish)
+
+    def cancel_check(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def snapshot(self) -> Snapshot:
+        if self._snapshot is None:
+            self._snapshot = self._check()
+        return self._snapshot
+
+    def actions(self) -> Actions:
+        return Actions(self.analysis, self.snapshot(), self.client_capabilities)
+
+    def _check(self) -> Snapshot:
+        self._earlier_complaints, self._complaints = self._complaints, set()
+        files = open_files(self.workspace, self.analysis.root)
+        try:
+            findings = self.analysis.findings(files)
+        except Exception as error:  # The server outlives any one check.
+            logging.getLogger(__name__).exception("the check failed")
+            self._complain(f"internal error: {type(error).__name__}: {error}")
+            findings = []
+        return Snapshot(files, findings, encoding_of(self.workspace))
+
+    def _publish(self) -> None:
+        snapshot = self.snapshot()
+        buffers = {buffer.uri: buffer for file in snapshot.files.values() for buffer in file.buffers.values()}
+        for uri in sorted(self._published.keys() - buffers.keys()):
+            del self._published[uri]
+            self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
+        for uri, buffer in buffers.items():
+            diagnostics = [snapshot.diagnostic(finding) for finding, _ in snapshot.findings_in(buffer)]
+            if uri in self._touched or diagnostics != self._published.get(uri):
+                self._published[uri] = diagnostics
+                self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, diagnostics, buffer.version))
+        self._touched.clear()
+
+    def _complain(self, message: str) -> None:
+        """Once, and not again at every keystroke for as long as the cause lasts."""
+        if message not in self._complaints | self._earlier_complaints:
+            self.window_show_message(
+                types.ShowMessageParams(types.MessageType.Error, f"tfleaklint: {visible(message)}")
+            )
+        self._complaints.add(message)
+
+
+server = Server()
+
+
+def _our_settings(options: Any) -> Mapping[str, object] | None:
+    """Editors wrap a server's settings in `settings`, in its name, or in both."""
+    found = None
+    for wrapper in ("settings", "tfleaklint"):
+        if isinstance(options, dict) and wrapper in options:
+            options = found = options[wrapper]
+    return found if isinstance(found, dict) else None
+
+
+@server.feature(types.INITIALIZE)
+def _initialize(params: types.InitializeParams) -> None:
+    apply_changes_exactly(server.workspace)
+    server.analysis.root = server.workspace.root_path or server.analysis.root
+    server.analysis.editor_settings = _our_settings(params.initialization_options) or {}
+
+
+@server.feature(types.INITIALIZED)
+def _watch_files(params: types.InitializedParams) -> None:
+    workspace = server.client_capabilities.workspace
+    if workspace and workspace.did_change_watched_files and workspace.did_change_watched_files.dynamic_registration:
+        options = types.DidChangeWatchedFilesRegistrationOptions([types.FileSystemWatcher(glob) for glob in _WATCHED])
+        watch = types.Registration("files", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
+        server.client_register_capability(types.RegistrationParams([watch]))
+
+
+@server.feature(types.SHUTDOWN)
+def _shutdown(params: None) -> None:
+    server.cancel_check()
+
+
+@server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
+def _configure(params: types.DidChangeConfigurationParams) -> None:
+    if (settings := _our_settings(params.settings)) is not None:
+        server.analysis.editor_settings = settings
+    server.changed()
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_OPEN)
+@server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
+@server.feature(types.TEXT_DOCUMENT_DID_SAVE)
+def _script_changed(params: types.DidChangeTextDocumentParams) -> None:
+    server.changed([params.text_document.uri])
+
+
+@server.feature(types.NOTEBOOK_DOCUMENT_DID_CHANGE)
+def _notebook_changed(params: types.DidChangeNotebookDocumentParams) -> None:
+    edited = params.change.cells.text_content if params.change.cells else None
+    server.changed(cell.document.uri for cell in edited or ())
+
+
+@server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
+@server.feature(types.NOTEBOOK_DOCUMENT_DID_OPEN)
+@server.feature(types.NOTEBOOK_DOCUMENT_DID_SAVE)
+@server.feature(types.NOTEBOOK_DOCUMENT_DID_CLOSE)
+@server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
+def _something_changed(params: object) -> None:
+    server.changed()
+
+
+@server.feature(
+    types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(["quickfix", *FIX_ALL_KINDS], resolve_provider=True)
+)
+def _code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
+    return server.actions().offered(params)
+
+
+@server.feature(types.CODE_ACTION_RESOLVE)
+def _resolve(action: types.CodeAction) -> types.CodeAction:
+    return server.actions().resolved(action)
+
+
+@server.feature(types.TEXT_DOCUMENT_HOVER)
+def _hover(params: types.HoverParams) -> types.Hover | None:
+    return hover(server.snapshot(), params.text_document.uri, params.position)
