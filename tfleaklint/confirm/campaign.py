@@ -1,0 +1,113 @@
+"""Chooses the programs for a set of findings, runs each, and gathers the verdicts."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from tfleaklint.confirm.claims import Claim, claim_of
+from tfleaklint.confirm.interpreter import check_interpreter, choose_interpreter
+from tfleaklint.confirm.places import Places
+from tfleaklint.confirm.programs import EntryPoints, named_program
+from tfleaklint.confirm.results import CannotRun, Confirmation, ConfirmOptions, Program, RunSummary, shown
+from tfleaklint.confirm.watch import Job, Report, watch
+from tfleaklint.findings import Finding
+
+_STRENGTH = {None: 0, "not-reached": 1, "not-confirmed": 2, "confirmed": 3}
+
+
+def confirm(
+    findings: Sequence[Finding],
+    files: Sequence[str],
+    options: ConfirmOptions,
+    *,
+    progress: Callable[[str], None] | None = None,
+    known: Sequence[Finding] = (),
+    before: Confirmation | None = None,
+) -> Confirmation:
+    """Run the user's program, with the user's rights, and give each finding its verdict.
+
+    Growth that belongs to a `known` finding is not reported. With `before`, from before a fix, the same programs run
+    again, only for as long as the comparison needs.
+    """
+    campaign = _Campaign(findings, files, known)
+    try:
+        python = choose_interpreter(options.python)
+        earlier = {run.program: run for run in before.runs} if before else {}
+        for program, awaited in campaign.plan(options.run, list(earlier)).items():
+            job = Job(program, python, options.timeout, campaign.claims, awaited, campaign.known, earlier.get(program))
+            campaign.run(job, progress)
+    except CannotRun as error:
+        campaign.errors.append(str(error))
+    return campaign.result()
+
+
+class _Campaign:
+    def __init__(self, findings: Sequence[Finding], files: Sequence[str], known: Sequence[Finding]) -> None:
+        self._places = Places(files)
+        self._entries = EntryPoints(files, self._places)
+        self._unchecked: list[Finding] = []
+        self.claims: list[Claim] = []
+        for finding in findings:
+            if claim := claim_of(finding, self._places):
+                self.claims.append(replace(claim, script=self._script_of(finding)))
+            else:
+                self._unchecked.append(replace(finding, verdict="not-applicable", evidence=None))
+        self.known = [claim for finding in known if (claim := claim_of(finding, self._places))]
+        self._judged = [replace(claim.finding, verdict=None, evidence=None) for claim in self.claims]
+        self._observed: list[Finding] = []
+        self._runs: list[RunSummary] = []
+        self._notes: list[str] = []
+        self.errors: list[str] = []
+
+    def _script_of(self, finding: Finding) -> str | None:
+        path = finding.related[0].span.path if finding.related else finding.span.path
+        return os.path.realpath(path) if self._entries.is_entry(path) else None
+
+    def plan(self, run: str | None, again: list[Program]) -> dict[Program, list[Claim]]:
+        """Each program, with the findings that it is run for."""
+        if run is not None:
+            return {named_program(run): self.claims}
+        plan: dict[Program, list[Claim]] = {program: [] for program in again}
+        for claim in self.claims:
+            if program := self._entries.for_finding(claim.finding):
+                plan.setdefault(program, []).append(claim)
+            else:
+                path = shown(claim.finding.span.path)
+                self.errors.append(f"{path} is not a script; name the program that uses it with --run")
+        if not plan and not self.claims:
+            if program := self._entries.without_findings():
+                plan[program] = []
+            else:
+                self._notes.append("Nothing was run, as no script is flagged; name one to watch with --run.")
+        return plan
+
+    def run(self, job: Job, progress: Callable[[str], None] | None) -> None:
+        try:
+            check_interpreter(job.python, job.program)
+            report = watch(job, self._places, progress)
+        except OSError as error:
+            self.errors.append(f"{job.program.name} could not be watched: {error}")
+        except CannotRun as error:
+            self.errors.append(str(error))
+        else:
+            self._add(job, report)
+
+    def _add(self, job: Job, report: Report) -> None:
+        for position, finding in report.verdicts.items():
+            # That another script did not reach a finding must not hide that its own script failed.
+            counts = finding.verdict != "not-reached" or self.claims[position] in job.awaited
+            if counts and _STRENGTH[finding.verdict] > _STRENGTH[self._judged[position].verdict]:
+                self._judged[position] = finding
+        spans = {finding.span for finding in self._observed}
+        self._observed += (finding for finding in report.observed if finding.span not in spans)
+        self._runs.append(report.summary)
+        self._notes += report.notes
+        self.errors += report.errors
+        if job.program.is_notebook and job.program.path and self._places.source(job.program.path).problems:
+            self._notes.append(f"The unreadable cells of {job.program.name} were not run.")
+
+    def result(self) -> Confirmation:
+        findings = sorted([*self._unchecked, *self._judged, *self._observed], key=lambda finding: finding.order)
+        return Confirmation(tuple(findings), tuple(dict.fromkeys(self.errors)), tuple(self._notes), tuple(self._runs))

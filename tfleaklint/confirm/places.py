@@ -1,0 +1,132 @@
+"""Maps between findings, which have spans, and the running program, which has files and line numbers."""
+
+from __future__ import annotations
+
+import ast
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from tfleaklint.findings import Span
+from tfleaklint.source import Source, read_source
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+class Frame(NamedTuple):
+    """A real path, and a line of that file's `Source.code`."""
+
+    path: str
+    line: int
+
+
+class Lines(NamedTuple):
+    """A statement's lines, since which of them a frame names depends on the version of Python."""
+
+    path: str
+    first: int
+    last: int
+
+    def holds(self, frame: Frame) -> bool:
+        return frame.path == self.path and self.first <= frame.line <= self.last
+
+    def is_on(self, frames: Iterable[Frame]) -> bool:
+        return any(map(self.holds, frames))
+
+
+class Places:
+    def __init__(self, paths: Sequence[str]) -> None:
+        self.checked = {os.path.realpath(path): path for path in paths}
+        self._sources: dict[str, Source] = {}
+        self._nests: dict[Frame, list[ast.stmt]] = {}
+
+    def source(self, path: str) -> Source:
+        real = os.path.realpath(path)
+        if real not in self._sources:
+            try:
+                content = Path(real).read_bytes()
+            except OSError:  # A program may run code from a file that it then deletes.
+                content = b""
+            self._sources[real] = read_source(self.checked.get(real, real), content)
+        return self._sources[real]
+
+    def frame(self, span: Span) -> Frame:
+        cell = self.source(span.path).cells.get(span.cell)
+        return Frame(os.path.realpath(span.path), span.line + (cell.first_line - 1 if cell else 0))
+
+    def statement(self, frame: Frame) -> Lines:
+        """The statement that holds a line; for a block, its header."""
+        nest = self._nest(frame)
+        first, last = _header(nest[-1]) if nest else (frame.line, frame.line)
+        return Lines(frame.path, min(first, frame.line), max(last, frame.line))
+
+    def function(self, frame: Frame) -> Lines:
+        """The innermost function around a line, or else its statement."""
+        for node in reversed(self._nest(frame)[:-1]):
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                return Lines(frame.path, node.lineno, node.end_lineno or node.lineno)
+        return self.statement(frame)
+
+    def is_in_function(self, frame: Frame) -> bool:
+        return self.function(frame) != self.statement(frame)
+
+    def scope(self, frame: Frame) -> str:
+        return ".".join(node.name for node in self._nest(frame)[:-1] if isinstance(node, _DEFINITIONS))
+
+    def span(self, frame: Frame) -> Span:
+        nest = self._nest(frame)
+        if not nest:
+            return Span(self.source(frame.path).path, None, frame.line, 1, frame.line, 1)
+        return self._header_span(frame.path, nest[-1])
+
+    def loop(self, frame: Frame) -> Span | None:
+        """The header of the innermost loop that holds a line, within its function."""
+        for node in reversed(self._nest(frame)):
+            if isinstance(node, _DEFINITIONS):
+                break
+            if isinstance(node, ast.For | ast.AsyncFor | ast.While):
+                return self._header_span(frame.path, node)
+        return None
+
+    def _header_span(self, path: str, node: ast.stmt) -> Span:
+        source = self.source(path)
+        span = source.span(node)
+        if not any(_inner_statements(node)):
+            return span
+        end = len(source.line_text(span.cell, span.line).rstrip()) + 1
+        return replace(span, end_line=span.line, end_column=end)
+
+    def _nest(self, frame: Frame) -> list[ast.stmt]:
+        """The statements that hold a line, outermost first."""
+        if frame not in self._nests:
+            nest: list[ast.stmt] = []
+            node: ast.AST = self.source(frame.path).tree
+            while inner := next((child for child in _inner_statements(node) if _covers(child, frame.line)), None):
+                nest.append(inner)
+                node = inner
+            self._nests[frame] = nest
+        return self._nests[frame]
+
+
+def _inner_statements(node: ast.AST) -> Iterator[ast.stmt]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.stmt):
+            yield child
+        elif isinstance(child, ast.ExceptHandler | ast.match_case):
+            yield from child.body
+
+
+def _first_line(node: ast.stmt) -> int:
+    return min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
+
+
+def _covers(node: ast.stmt, line: int) -> bool:
+    return _first_line(node) <= line <= (node.end_lineno or node.lineno)
+
+
+def _header(node: ast.stmt) -> tuple[int, int]:
+    body = next(_inner_statements(node), None)
+    last = max(_first_line(body) - 1, node.lineno) if body else node.end_lineno or node.lineno
+    return _first_line(node), last

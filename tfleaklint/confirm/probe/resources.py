@@ -1,0 +1,187 @@
+"""Reports Keras models and their compilations, open sessions, and traces of tf.functions."""
+
+import gc
+import os
+import sys
+import threading
+from types import FrameType
+from typing import Any, Dict, Optional, Set, Tuple
+
+from . import graphs, journal, lines, stacks
+from .patching import Notes, new_token, observe, replace, report_failure
+
+_clears = 0
+_tallies: Dict[Tuple[str, str, str], int] = {}
+_alive: Dict[str, Set[int]] = {}
+_thread = threading.local()
+
+
+def report(kind: str, stack: str, holder: str, value: int, detail: int = 0) -> None:
+    """`holder`, which is what keeps things of this kind, now has `value` of them from this stack."""
+    journal.write("count", kind, stack, holder, value, detail, journal.resident_bytes())
+
+
+def _tally(kind: str, stack: str, holder: str) -> int:
+    count = _tallies[kind, stack, holder] = _tallies.get((kind, stack, holder), 0) + 1
+    return count
+
+
+def _keras_state() -> str:
+    """Changes whenever Keras forgets its models: in graph mode with the graph, otherwise with clear_session."""
+    graph = graphs.current_scope()
+    return f"graph {graph}" if graph else f"eager {_clears}"
+
+
+def _collect_now_and_then(count: int) -> None:
+    """What only awaits the garbage collector must not pass for something that the program keeps."""
+    if count >= 16 and count & (count - 1) == 0:
+        gc.collect()
+
+
+def _release(entry: Tuple[Set[int], int]) -> None:
+    entry[0].discard(entry[1])
+
+
+def _keep_track(notes: Notes, subject: Any, group: str) -> int:
+    """Add the subject to a group that it leaves when it dies, and give the group's size."""
+    alive, token = _alive.setdefault(group, set()), new_token()
+    alive.add(token)
+    notes.attach(subject, (alive, token))
+    return len(alive)
+
+
+_models = Notes(on_death=_release)
+_compiled = Notes()
+_sessions = Notes(on_death=_release)
+_functions = Notes()
+
+
+def patch_model(module: Any) -> Optional[bool]:
+    if getattr(module.Model, "__module__", None) != module.__name__:
+        return False
+    # Keras reads the signature of __init__, so that one is left alone.
+    original = module.Model.__new__
+
+    def new(cls: Any, *args: Any, **kwargs: Any) -> Any:
+        model = original(cls) if original is object.__new__ else original(cls, *args, **kwargs)
+        try:
+            # A Keras 3 Sequential makes a model of its own each time it is built.
+            if os.path.basename(sys._getframe(1).f_code.co_filename) != "sequential.py":
+                _made_model(model)
+        except Exception as error:
+            report_failure("models", error)
+        return model
+
+    replace(module.Model, "__new__", new)
+    module.Model.__new__ = staticmethod(new)
+    return None
+
+
+def _made_model(model: Any) -> None:
+    if _models.get(model) is None:
+        stack, state = stacks.Stack().name, _keras_state()
+        count = _tally("models", stack, state)
+        _collect_now_and_then(count)
+        alive = _keep_track(_models, model, f"models {stack} {state}")
+        report("models", stack, state, count, count - alive)
+
+
+def patch_compile(module: Any) -> None:
+    # The class that compiles has had three names.
+    owners = [vars(module).get(name) for name in ("Model", "Trainer", "BaseTrainer")]
+    observe(
+        next(owner for owner in owners if owner and "compile" in vars(owner)), "compile", "compiles", _compiled_model
+    )
+
+
+def _compiled_model(model: Any, *_: Any) -> None:
+    stack, holder = stacks.Stack().name, f"{_compiled.attach(model, new_token())} {_keras_state()}"
+    report("compiles", stack, holder, _tally("compiles", stack, holder))
+
+
+def patch_clear(module: Any) -> Optional[bool]:
+    if getattr(vars(module).get("clear_session"), "__globals__", None) is not vars(module):
+        return False
+    observe(module, "clear_session", "clears", _cleared)
+    return None
+
+
+def _cleared(*_: Any) -> None:
+    global _clears
+    _clears += 1
+
+
+def patch_sessions(module: Any) -> None:
+    observe(module.BaseSession, "__init__", "sessions", _opened)
+    observe(module.BaseSession, "close", "sessions", _closed)
+
+
+def _opened(session: Any, *_: Any) -> None:
+    stack = stacks.Stack().name
+    group = f"sessions {stack}"
+    _collect_now_and_then(len(_alive.get(group, ())))
+    report("sessions", stack, "", _keep_track(_sessions, session, group))
+
+
+def _closed(session: Any, *_: Any) -> None:
+    entry = _sessions.get(session)
+    if entry:
+        _release(entry)
+
+
+class _Function:
+    def __init__(self) -> None:
+        self.token = str(new_token())
+        self.origin = stacks.Stack().name
+        self.traced = False
+
+
+def patch_function(module: Any) -> Optional[bool]:
+    if module.Function.__module__ != module.__name__:
+        return False
+    observe(module.Function, "__init__", "functions", lambda function, *_: _functions.attach(function, _Function()))
+    return None
+
+
+def patch_tracing(module: Any) -> None:
+    original = module.func_graph_from_py_func
+
+    def trace(*args: Any, **kwargs: Any) -> Any:
+        if getattr(_thread, "tracing", False):  # Branches and inner functions are part of the outer trace.
+            return original(*args, **kwargs)
+        _thread.tracing = True
+        try:
+            with lines.paused():
+                graph = original(*args, **kwargs)
+        finally:
+            _thread.tracing = False
+        try:
+            _traced()
+        except Exception as error:
+            report_failure("traces", error)
+        return graph
+
+    replace(module, "func_graph_from_py_func", trace)
+
+
+def _traced() -> None:
+    function = _function_being_traced()
+    if function is None:
+        return
+    stack = stacks.Stack().name
+    report("traces", stack, function.token, _tally("traces", stack, function.token))
+    if not function.traced:
+        function.traced = True
+        report("functions", function.origin, "", _tally("functions", function.origin, ""))
+
+
+def _function_being_traced() -> Optional[_Function]:
+    """Found on the stack, so that calls which need no trace cost nothing."""
+    frame: Optional[FrameType] = sys._getframe(1)
+    while frame is not None and not stacks.user_path(frame.f_code.co_filename):
+        if os.path.basename(frame.f_code.co_filename) in ("def_function.py", "polymorphic_function.py"):
+            function: Optional[_Function] = _functions.get(frame.f_locals.get("self"))
+            if function:
+                return function
+        frame = frame.f_back
+    return None

@@ -1,0 +1,32 @@
+"""How much evidence is enough. docs/confirm.md explains each figure."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+FLAGGED = 3
+"""Turns that confirm a finding."""
+UNFLAGGED = 20
+"""Turns that make a TFL105."""
+UNFLAGGED_SPREAD = 4
+SPREAD_RUNS = 24
+"""Fewer turns make a TFL105 if they are spread over this many runs."""
+RELENTLESS = 32
+"""From here on, steady growth counts even if the program keeps and uses what it makes."""
+FRESH_GRAPHS = 8
+"""A site seen in this many graphs, for fewer turns in each, is bounded by the graphs' replacement."""
+
+_DECISIVE = ((64, 0.0), (12, 10.0), (FLAGGED, 30.0))
+_DANGEROUS_BYTES = 1 << 30
+
+
+def is_decisive(turns: int, seconds: float, grown_bytes: int = 0) -> bool:
+    """Whether to stop watching. Three turns are not enough for that: a cache that is filling looks the same."""
+    if turns >= FLAGGED and grown_bytes >= _DANGEROUS_BYTES:
+        return True
+    return any(turns >= least and seconds >= patience for least, patience in _DECISIVE)
+
+
+def has_stopped(gaps: Sequence[float], since: float) -> bool:
+    """Whether the pause since something last happened is out of line with the pauses before."""
+    return since > 2 * max(gaps, default=0) + 2
