@@ -1,0 +1,119 @@
+"""Conditions under which a branch runs, and whether each stops it from running again and again."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tfleaklint.analysis.trace import Branch, Location, Loop, Write
+from tfleaklint.analysis.values import Const, Instance, Plain, Scope, Unknown, Value, is_none, leaves, truth
+
+
+class Condition:
+    def stops(self, branch: Branch, loop: Loop) -> bool:
+        """Whether the branch runs a bounded number of times, however many turns the loop has."""
+        raise NotImplementedError
+
+
+@dataclass(slots=True)
+class AllOf(Condition):
+    parts: list[Condition]
+
+    def stops(self, branch: Branch, loop: Loop) -> bool:
+        return any(part.stops(branch, loop) for part in self.parts)
+
+
+@dataclass(slots=True)
+class AnyOf(Condition):
+    parts: list[Condition]
+
+    def stops(self, branch: Branch, loop: Loop) -> bool:
+        return all(part.stops(branch, loop) for part in self.parts)
+
+
+@dataclass(slots=True)
+class OnOneTurn(Condition):
+    """A counter has one particular value: `if step == 0`."""
+
+    counter: Plain
+
+    def stops(self, branch: Branch, loop: Loop) -> bool:
+        return self.counter.since <= loop.start <= self.counter.turn
+
+
+@dataclass(slots=True)
+class FirstUse(Condition):
+    """Something that was born at this time has not been used yet."""
+
+    born: int
+
+    def stops(self, branch: Branch, loop: Loop) -> bool:
+        return self.born < loop.start
+
+
+@dataclass(slots=True)
+class Holds(Condition):
+    """A variable or attribute is in a state that the loop may put an end to: `if self.op is None`."""
+
+    location: Location
+    state: Literal["none", "falsy", "truthy", "equal", "unequal"]
+    other: Value | None = None
+
+    def stops(self, branch: Branch, loop: Loop) -> bool:
+        writes = loop.writes.get(self.location)
+        return bool(writes) and all(self._ends(write, branch, loop) for write in writes or ())
+
+    def _ends(self, write: Write, branch: Branch, loop: Loop) -> bool:
+        value, inside = write.value, branch.start <= write.time <= branch.end
+        if write.how == "remove":
+            return False
+        if self.state == "none":
+            return not is_none(value)
+        if self.state == "truthy":
+            return write.how == "set" and truth(value) is False
+        if self.state == "unequal":
+            return inside and not is_new_each_turn(value, loop)
+        if write.how != "set":
+            return True
+        if self.state == "equal":
+            return isinstance(value, Const) and isinstance(self.other, Const) and value.value != self.other.value
+        if isinstance(value, Unknown):
+            return inside and not isinstance(self.location[0], Scope)
+        return truth(value) is not False and not isinstance(value, Plain)
+
+
+@dataclass(slots=True)
+class CacheMiss(Condition):
+    """A key is not in a cache. With no location, the cache fills itself."""
+
+    born: int
+    keys: list[Value]
+    location: Location | None = None
+
+    def stops(self, branch: Branch, loop: Loop) -> bool:
+        if self.born > loop.start or (self.location is not None and self.location not in loop.writes):
+            return False
+        # Keys that an outer loop goes through again are hits from its second turn on.
+        outermost = loop
+        while outermost.parent is not None and outermost.parent.start > self.born:
+            outermost = outermost.parent
+        return not any(is_new_each_turn(key, outermost) for key in self.keys)
+
+
+def is_new_each_turn(value: Value, loop: Loop) -> bool:
+    for leaf in leaves(value):
+        if isinstance(leaf, Plain) and leaf.distinct and (leaf.since or leaf.turn) <= loop.start <= leaf.turn:
+            return True
+        if isinstance(leaf, Instance) and leaf.born > loop.start and leaf.cls and not leaf.cls.fields:
+            return leaf.cls.find("__hash__") is None
+    return False
+
+
+def all_of(parts: list[Condition | None]) -> Condition | None:
+    known = [part for part in parts if part is not None]
+    return AllOf(known) if len(known) > 1 else known[0] if known else None
+
+
+def any_of(parts: list[Condition | None]) -> Condition | None:
+    known = [part for part in parts if part is not None]
+    return None if len(known) < len(parts) or not known else AnyOf(known) if len(known) > 1 else known[0]

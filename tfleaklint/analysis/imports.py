@@ -1,0 +1,197 @@
+"""Finding the user's own modules, and running each when it is first needed."""
+
+from __future__ import annotations
+
+import ast
+import os
+import sys
+
+from tfleaklint import knowledge
+from tfleaklint.analysis import attributes, names, statements
+from tfleaklint.analysis.machine import Flow, Frame, Machine
+from tfleaklint.analysis.trace import Call
+from tfleaklint.analysis.units import Unit
+from tfleaklint.analysis.values import UNKNOWN, Const, External, Imported, Module, Scope, Value, widened
+
+# A copy of these in the project is not followed: the tables know them better.
+_LIBRARIES = frozenset({"tensorflow", "tensorflow_core", "keras", "tf_keras", "numpy", "tf_slim"})
+
+
+def run_module(m: Machine, module: Module, unit: Unit, name: str) -> None:
+    module.started = True
+    m.units.append(unit)
+    m.attribute_stores.update(unit.attribute_stores)
+    module.scope.names.update(__name__=Const(name), __file__=Const(unit.path))
+    outer, m.frame = m.frame, Frame(unit, module.scope, None, len(m.context.loops))
+    if unit.source.is_notebook:
+        # An error or an `exit()` ends one cell, and the user goes on with the next.
+        for statement in unit.source.tree.body:
+            statements.run_block(m, [statement])
+    else:
+        statements.run_block(m, unit.source.tree.body)
+    m.frame = outer
+
+
+def _load(m: Machine, module: Module) -> None:
+    if not module.started and module.path is not None:
+        with m.in_the_past():
+            run_module(m, module, m.files.unit(module.path), "")
+
+
+def _import_now_if_it_matters(m: Machine, module: Value, node: ast.stmt) -> None:
+    if not isinstance(module, Module) or module.started or module.path is None:
+        return
+    if m.entry.sets_gpu_options and not m.context.loops and m.clock >= m.present:
+        # What starts the runtime, and when, decides whether the options come too late.
+        with m.inside(Call(m.site(node), node, os.path.basename(module.path), None)):
+            run_module(m, module, m.files.unit(module.path), "")
+    elif m.files.import_has_effects(module.path):
+        context = m.context
+        started = context.runtime_started, context.eager_runtime_started, context.driver_started
+        if any(started) and not context.loops:
+            with m.inside(Call(m.site(node), node, os.path.basename(module.path), None)):
+                run_module(m, module, m.files.unit(module.path), "")
+        else:
+            _load(m, module)
+
+
+def member(m: Machine, module: Module, name: str) -> Value:
+    _load(m, module)
+    scope = module.scope
+    value = scope.names.get(name)
+    if isinstance(value, Imported):
+        # Unbinding it first ends a cycle of modules that import the name from each other.
+        del scope.names[name]
+        value = scope.names[name] = member(m, value.module, value.name)
+    if value is None:
+        value = (_in_folder(m, module.folder, name) if module.folder else None) or starred(m, scope, name)
+    if isinstance(value, Const) and (m.attribute_stores[name] or _is_rebound(m, module, name)):
+        return widened(value)
+    return value or UNKNOWN
+
+
+def _is_rebound(m: Machine, module: Module, name: str) -> bool:
+    return module.path is not None and name in m.files.unit(module.path).shared_names
+
+
+def starred(m: Machine, scope: Scope, name: str) -> Value | None:
+    """A name that a star import gave the module."""
+    module = scope.module
+    if module is None or not module.stars:
+        return None
+    stars, module.stars = module.stars, []
+    found = None
+    for source in reversed(stars):
+        if isinstance(source, Module):
+            _load(m, source)
+            found = member(m, source, name) if name in source.scope.names else starred(m, source.scope, name)
+        elif isinstance(source, External) and knowledge.exports(source.name, name):
+            found = attributes.external(m, f"{source.spelling}.{name}")
+        if found is not None:
+            break
+    module.stars = stars
+    return found
+
+
+def _in_folder(m: Machine, folder: str, name: str) -> Module | None:
+    path = os.path.join(folder, name)
+    is_folder = m.files.is_folder(path)
+    if is_folder and m.files.exists(package := os.path.join(path, "__init__.py")):
+        return _module(m, package, path)
+    if m.files.exists(path + ".py"):
+        return _module(m, path + ".py", None)
+    return _module(m, None, path) if is_folder else None
+
+
+def _module(m: Machine, path: str | None, folder: str | None) -> Module:
+    key = path or folder or ""
+    if key not in m.modules:
+        m.modules[key] = Module(path, folder)
+    m.modules[key].folder = folder
+    return m.modules[key]
+
+
+def _descend(m: Machine, module: Module | None, parts: list[str]) -> Module | None:
+    for part in parts:
+        module = _in_folder(m, module.folder, part) if module and module.folder else None
+    return module
+
+
+def _search_folders(m: Machine) -> list[str]:
+    """Nearest first, since names such as `model` and `utils` recur within one repository."""
+    here, root = os.path.dirname(m.frame.unit.path), m.files.root
+    folders = [os.path.dirname(m.entry.path), here, *m.search_path]
+    if not m.files.exists(os.path.join(here, "__init__.py")) or m.frame.unit.source.python2:
+        folders.insert(0, here)
+    while here.startswith(root + os.sep):
+        here = os.path.dirname(here)
+        folders.append(here)
+    return list(dict.fromkeys([*folders, os.path.join(root, "src")]))
+
+
+def find(m: Machine, dotted: str) -> tuple[Value, Value]:
+    """The first and the last module of a dotted name."""
+    top, *rest = dotted.split(".")
+    if top not in _LIBRARIES and top not in sys.builtin_module_names:
+        folders = _search_folders(m)
+        for folder in folders[:1] if top in sys.stdlib_module_names and not rest else folders:
+            first = _in_folder(m, folder, top)
+            last = _descend(m, first, rest)
+            if (
+                first
+                and last
+                and last.path != m.frame.unit.path
+                and (last.path or _holds_code(m, top, folder, folders))
+            ):
+                return first, last
+    return attributes.external(m, top), attributes.external(m, dotted)
+
+
+def _holds_code(m: Machine, name: str, folder: str, folders: list[str]) -> bool:
+    """A folder with no `__init__.py` gives way to a module of its name, and to the standard library."""
+    others = (_in_folder(m, other, name) for other in folders if other != folder)
+    return name not in sys.stdlib_module_names and not any(module and module.path for module in others)
+
+
+def run_import(m: Machine, node: ast.Import) -> Flow:
+    for alias in node.names:
+        first, last = find(m, alias.name)
+        _import_now_if_it_matters(m, last, node)
+        names.bind(m, alias.asname or alias.name.partition(".")[0], last if alias.asname else first, node)
+    return Flow.FALLS
+
+
+def run_import_from(m: Machine, node: ast.ImportFrom) -> Flow:
+    source = _relative(m, node) if node.level else find(m, node.module or "")[1]
+    _import_now_if_it_matters(m, source, node)
+    for alias in node.names:
+        value: Value = UNKNOWN
+        if alias.name == "*":
+            if module := names.module_scope(m.frame.scope).module:
+                module.stars.append(source)
+            continue
+        if isinstance(source, External):
+            value = attributes.external(m, f"{source.spelling}.{alias.name}")
+        elif isinstance(source, Module):
+            value = Imported(source, alias.name)
+            if source.folder and (submodule := _in_folder(m, source.folder, alias.name)):
+                _import_now_if_it_matters(m, submodule, node)
+        names.bind(m, alias.asname or alias.name, value, node)
+    return Flow.FALLS
+
+
+def _relative(m: Machine, node: ast.ImportFrom) -> Value:
+    folder = m.frame.unit.path
+    for _ in range(node.level):
+        folder = os.path.dirname(folder)
+    initializer = os.path.join(folder, "__init__.py")
+    package = _module(m, initializer if m.files.exists(initializer) else None, folder)
+    return _descend(m, package, node.module.split(".") if node.module else []) or UNKNOWN
+
+
+def add_to_search_path(m: Machine, folder: str) -> None:
+    for base in (os.path.dirname(m.entry.path), m.files.root):
+        path = os.path.normpath(os.path.join(base, folder))
+        if m.files.is_folder(path):
+            m.search_path.append(path)
+            return

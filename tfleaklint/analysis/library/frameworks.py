@@ -1,0 +1,131 @@
+"""Code that calls the user's functions: servers, tuners, callbacks, threads and child processes."""
+
+from __future__ import annotations
+
+import ast
+
+from tfleaklint.analysis import calls, containers, iteration, loops
+from tfleaklint.analysis.library import sessions
+from tfleaklint.analysis.library.registry import handles
+from tfleaklint.analysis.machine import Machine
+from tfleaklint.analysis.resources import Resource
+from tfleaklint.analysis.values import (
+    UNKNOWN,
+    Arguments,
+    Bound,
+    External,
+    Function,
+    Instance,
+    Mapping,
+    Method,
+    Sequence,
+    Value,
+    sole,
+)
+from tfleaklint.knowledge import behaviour
+
+_PROCESSES = ("multiprocessing.Process", "multiprocessing.context.Process", "multiprocessing.get_context().Process")
+_PROCESS_POOLS = ("multiprocessing.Pool", "multiprocessing.pool.Pool", "concurrent.futures.ProcessPoolExecutor")
+_THREAD_POOLS = (
+    "multiprocessing.pool.ThreadPool",
+    "multiprocessing.dummy.Pool",
+    "concurrent.futures.ThreadPoolExecutor",
+)
+_REMEMBERED = frozenset(
+    {"multiprocessing.get_context", "contextlib.ExitStack", *_PROCESS_POOLS, *_THREAD_POOLS}
+    | {name.partition("()")[0] for name in behaviour.REPEATING_CALLS if "()" in name}
+)
+
+
+def result_of(m: Machine, name: str, node: ast.AST) -> Resource | None:
+    """An object whose methods will matter, remembered by what made it."""
+    if name not in _REMEMBERED and not (
+        (name.partition(".")[0] in behaviour.WEB_PACKAGES and name.rpartition(".")[2].istitle())
+        or name.endswith(("FastAPI", "APIRouter", "SocketIO", "RouteTableDef"))
+    ):
+        return None
+    made = Resource("framework", m.site(node), m.tick())
+    made.maker = name
+    return made
+
+
+def note_call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> None:
+    if repeats := behaviour.REPEATING_CALLS.get(name):
+        given = [value for value in map(sole, arguments.all()) if isinstance(value, (Function, Bound, Instance))]
+        for function in given[:1]:
+            m.handlers.append((function, m.site(node), repeats))
+    elif name == "keras.callbacks.LambdaCallback":
+        for keyword in behaviour.CALLBACK_METHODS:
+            if keyword in arguments.keywords:
+                m.handlers.append((arguments.keywords[keyword], m.site(node), "Keras calls {} throughout training"))
+
+
+def note_decorator(m: Machine, expression: ast.expr, function: Value) -> None:
+    called = m.seen.get(expression.func if isinstance(expression, ast.Call) else expression)
+    if isinstance(called, Method) and isinstance(called.receiver, Resource):
+        package, name = called.receiver.maker.partition(".")[0], called.name
+    elif isinstance(called, External):
+        package, name = called.name.partition(".")[0], called.name.rpartition(".")[2]
+    else:
+        return
+    is_view = package in ("django", "rest_framework") and name in behaviour.VIEW_DECORATORS
+    if is_view or (package in behaviour.WEB_PACKAGES and name in behaviour.WEB_DECORATORS):
+        m.handlers.append((function, m.site(expression), "the server calls {} for every request"))
+
+
+@handles(" ".join(_PROCESSES) + " threading.Thread")
+def _start_worker(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    given, keywords = sole(arguments.get(3, "args") or UNKNOWN), sole(arguments.get(4, "kwargs") or UNKNOWN)
+    passed = Arguments(list(given.items or ()) if isinstance(given, Sequence) else [], incomplete=True)
+    if isinstance(keywords, Mapping):
+        passed.keywords = {str(key): value for key, value in keywords.items.items()}
+    target = arguments.get(1, "target") or UNKNOWN
+    if name in _PROCESSES:
+        with m.elsewhere(traced=False):
+            calls.call(m, target, passed, node)
+    else:
+        calls.call(m, target, passed, node)
+    return UNKNOWN
+
+
+def method(m: Machine, receiver: Resource, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
+    if receiver.kind == "graph context" and name == "__enter__":
+        return sessions.enter(m, receiver, node)
+    if receiver.kind == "strategy" and name in ("run", "experimental_run_v2"):
+        given = sole(arguments.get(1, "args") or UNKNOWN)
+        items = given.items if isinstance(given, Sequence) else None
+        return calls.call(m, arguments.first("fn"), Arguments(list(items or ()), incomplete=True), node)
+    if receiver.kind != "framework":
+        return None
+    spelled = f"{receiver.maker}().{name}"
+    note_call(m, spelled, arguments, node)
+    if spelled in _PROCESSES:
+        return _start_worker(m, spelled, arguments, node)
+    if name == "Pool":
+        return result_of(m, _PROCESS_POOLS[0], node)
+    if name == "enter_context":
+        entered = sessions.enter(m, arguments.first(), node)
+        sessions.leave(m, arguments.first(), node)
+        return entered
+    if name == "add_url_rule" and (view := arguments.get(2, "view_func")):
+        m.handlers.append((view, m.site(node), "the server calls {} for every request"))
+    if receiver.maker in _PROCESS_POOLS and arguments.positional:
+        with m.elsewhere(traced=False):
+            calls.call(m, arguments.first(), Arguments(incomplete=True), node)
+        return UNKNOWN
+    if receiver.maker in _THREAD_POOLS and name == "submit":
+        calls.call(m, arguments.first(), Arguments(arguments.positional[1:], arguments.keywords), node)
+        return UNKNOWN
+    return map_over(m, name, arguments, node) if receiver.maker in _THREAD_POOLS and "map" in name else None
+
+
+@handles("builtins.map")
+def map_over(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    """`map(f, xs)` is a loop that calls `f`."""
+    items = iteration.zipped(m, [iteration.items_of(m, each, node) for each in arguments.positional[1:]]).items
+    result = m.sequence(None)
+    with loops.looping(m, node, items.style, items.trips) as loop:
+        taken = iteration.take(m, items, node, loop)
+        given = list(taken.items or ()) if isinstance(taken, Sequence) else []
+        containers.add(m, result, calls.call(m, arguments.first(), Arguments(given), node))
+    return result

@@ -1,0 +1,106 @@
+"""Keras models: how they are made, joined into larger ones, compiled and trained."""
+
+from __future__ import annotations
+
+import ast
+
+from tfleaklint import knowledge
+from tfleaklint.analysis import containers
+from tfleaklint.analysis.library import ops
+from tfleaklint.analysis.library.registry import argument_node
+from tfleaklint.analysis.machine import Machine
+from tfleaklint.analysis.resources import Dataset, Model, Resource
+from tfleaklint.analysis.values import (
+    NONE,
+    Arguments,
+    Class,
+    Instance,
+    Sequence,
+    Tensor,
+    Value,
+    leaves,
+    sole,
+    truth,
+)
+
+KERAS = frozenset({"keras"})
+
+
+def make_model(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Model:
+    model = Model("model", m.site(node), m.tick())
+    model.maker, model.graph = name, m.graph
+    model.how = "loaded" if "load" in name else "cloned" if "clone" in name else "built"
+    model.same_every_turn = not arguments.turn
+    model.tensor = ops.existing(m, "tensor")
+    if model.how == "built":
+        _absorb(model, arguments.all())
+    m.emit("model", node, model, name).graph = m.graph if m.context.graphs else None
+    return model
+
+
+def as_model(value: Value) -> Model | None:
+    value = sole(value)
+    held = value.base if isinstance(value, Instance) else value
+    return held if isinstance(held, Model) else None
+
+
+def _absorb(whole: Model, pieces: list[Value]) -> None:
+    for piece in pieces:
+        for leaf in leaves(piece):
+            tensor = leaf.tensor if isinstance(leaf, Resource) and leaf.kind == "layer" else leaf
+            for part in tensor.models if isinstance(tensor, Tensor) else filter(None, [as_model(leaf)]):
+                if part is not whole:
+                    part.part_of = whole
+
+
+def base_of(m: Machine, cls: Class, arguments: Arguments, node: ast.AST) -> Value | None:
+    """The library object that an instance of the user's subclass also is."""
+    for name in cls.foreign_bases:
+        entry = knowledge.lookup(name)
+        if entry is not None and entry.returns == "model":
+            return make_model(m, cls.name, arguments, node)
+        if entry is not None and entry.returns in ("layer", "optimizer", "cell", "loss", "metric"):
+            return Resource(entry.returns, m.site(node), m.tick())
+        if name.startswith("keras.callbacks."):
+            callback = Resource("callback", m.site(node), m.tick())
+            model = callback.attributes["model"] = Model("model", m.site(node), 0)
+            model.graph = m.graph
+            return callback
+    return None
+
+
+def method(m: Machine, model: Model, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
+    if name == "add":
+        _absorb(model, arguments.all())
+        return NONE
+    if name == "compile":
+        ops.build(m, node, "model.compile", [model.tensor] if model.tensor else [], KERAS | {"variables"})
+        m.emit("compile", node, model)
+        return NONE
+    if name.startswith(("fit", "predict", "evaluate")):
+        note_multiprocessing(m, arguments, node)
+        data = arguments.first("x")
+        if isinstance(data, Dataset):
+            data.pipeline.certain = True
+            m.emit("read", node, data)
+        for argument in arguments.all():
+            containers.escape(m, argument)
+    return None
+
+
+def note_multiprocessing(m: Machine, arguments: Arguments, node: ast.AST) -> None:
+    if truth(arguments.keywords.get("use_multiprocessing")):
+        m.emit("multiprocessing", argument_node(node, 99, "use_multiprocessing") or node)
+
+
+def call_layer(m: Machine, layer: Resource, arguments: Arguments, node: ast.AST) -> Value:
+    inputs = [layer.tensor, *arguments.all()] if isinstance(layer, Model) and layer.tensor else arguments.all()
+    flags = KERAS | {"variables"} if layer.kind in ("model", "layer") else frozenset({"variables", "random"})
+    tensor = ops.build(m, node, f"{layer.kind}.call", inputs, flags)
+    if isinstance(layer, Model):
+        tensor.models |= {layer}
+    elif layer.tensor is not None:
+        tensor.models |= layer.tensor.models
+    if layer.kind == "cell":
+        return Sequence("tuple", [tensor, tensor], m.tick())
+    return tensor

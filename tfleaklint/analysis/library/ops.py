@@ -1,0 +1,169 @@
+"""Building ops, and deciding which graph receives them."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+
+from tfleaklint.analysis.library import gpu
+from tfleaklint.analysis.machine import Machine
+from tfleaklint.analysis.resources import Resource
+from tfleaklint.analysis.trace import Event
+from tfleaklint.analysis.values import (
+    UNKNOWN,
+    Const,
+    Container,
+    Mapping,
+    Plain,
+    Sequence,
+    Tensor,
+    Unknown,
+    Value,
+    leaves,
+    sole,
+    unknown,
+)
+
+NO_FLAGS: frozenset[str] = frozenset()
+_TENSOR_KINDS = {"tensor": "tensor", "variable": "variable", "operation": "operation", "sparse": "tensor"}
+_KEEP_SHAPE = frozenset(
+    ["constant", "convert_to_tensor", "cast", "expand_dims", "identity", "stack", "array", "asarray"]
+)
+_SHAPED_BY_FIRST = frozenset(
+    ["zeros", "ones", "range", "fill", "eye", "normal", "uniform", "random_normal", "random_uniform", "arange"]
+)
+
+
+def existing(m: Machine, kind: str, turn: int = 0) -> Tensor:
+    """A tensor that was looked up rather than built."""
+    graph = m.graph
+    tensor = Tensor(kind, graph, graph.born, m.tick())
+    tensor.turn = turn
+    tensor.symbolic = m.in_graph
+    return tensor
+
+
+def build(
+    m: Machine,
+    node: ast.AST,
+    label: str,
+    inputs: Iterable[Value],
+    flags: frozenset[str] = NO_FLAGS,
+    kind: str = "tensor",
+) -> Tensor:
+    """Record an op. It joins its inputs' graph, or else the default one."""
+    event = m.emit("op", node, label=label)
+    entered = bool(m.context.graphs)
+    tensor = Tensor(kind, m.graph, event.time, event.time)
+    tensor.symbolic = entered and m.in_graph
+    if entered and m.graph is not m.default_graph:
+        tensor.anchor = m.graph.born
+    newest = -1
+    for value in inputs:
+        for held in leaves(value) if not isinstance(value, (Tensor, Const)) else (value,):
+            if held.turn > tensor.turn:
+                tensor.turn = held.turn
+            if not isinstance(held, Tensor):
+                event.varies = max(event.varies, held.turn)
+                continue
+            if not entered and held.graph.born > newest:
+                tensor.graph, newest = held.graph, held.graph.born
+            tensor.anchor = min(tensor.anchor, held.anchor)
+            tensor.symbolic |= held.symbolic
+            if held.models:
+                tensor.models |= held.models
+            if held.keras:
+                tensor.keras = True
+    event.subject, event.flags, event.graph = tensor, flags, tensor.graph
+    event.anchor, event.symbolic = tensor.anchor, tensor.symbolic
+    tensor.built_by = event
+    if not tensor.symbolic and not tensor.keras and label != "keras.Input":
+        gpu.start_eager_runtime(m, node)
+    return tensor
+
+
+def apply(m: Machine, node: ast.AST, name: str, returns: str, flags: frozenset[str], inputs: list[Value]) -> Value:
+    """Do what a line of the knowledge tables says."""
+    first = sole(inputs[0]) if inputs else UNKNOWN
+    short = name.rpartition(".")[2]
+    kind = _TENSOR_KINDS.get(returns, "variable" if returns == "variables" else "tensor")
+    turn = max((value.turn for value in inputs), default=0)
+    passes = "passthrough" in flags and isinstance(first, (Tensor, Unknown)) and short != "cast"
+    if "op" in flags and not passes:
+        tensor = build(m, node, name, inputs, flags, kind)
+        tensor.grows = growth(short, inputs)
+        tensor.keras |= short == "Input"
+        tensor.initializes = "initialize" in short
+        if "assign" in flags:
+            tensor.loads_weights = _assigns_by_turn(m, first)
+        if short == "placeholder" and name.startswith("tf.") and not m.context.graphs:
+            m.signs.add("default session")
+        if "variables" in flags:
+            tensor.turn = 0
+    else:
+        tensor = existing(m, kind, turn)
+        if "variables" in flags:
+            # Whether `get_variable` makes one depends on a scope's `reuse`, which may be set anywhere.
+            tensor.turn = turn or (m.turn if m.context.loops and m.context.loops[-1].style != "count" else 0)
+            m.emit("variable", node, tensor, name)
+    return result_of(m, node, name, returns, tensor, turn)
+
+
+def _assigns_by_turn(m: Machine, target: Value) -> bool:
+    """A loop that assigns to another variable on each turn is bounded by the model's variables."""
+    for loop in m.context.loops:
+        if loop.start == target.turn and loop.style not in ("endless", "while", "framework"):
+            loop.style = "model"
+    return bool(target.turn)
+
+
+def result_of(m: Machine, node: ast.AST, name: str, returns: str, tensor: Tensor, turn: int) -> Value:
+    if returns in _TENSOR_KINDS:
+        return tensor
+    if returns in ("tensors", "variables"):
+        return _model_sized(m, tensor)
+    if returns == "layers":
+        return _model_sized(m, Resource("layer", m.site(node), 0))
+    if returns == "dict":
+        mapping = Mapping(m.tick())
+        mapping.key, mapping.element, mapping.complete = Plain("str"), tensor, False
+        return mapping
+    if returns in ("plain", "array"):
+        return Plain("array" if returns == "array" else "object", max(turn, m.turn))
+    if returns == "unknown":
+        return unknown(m.turn)
+    if returns in ("optimizer", "metric", "strategy"):
+        gpu.start_eager_runtime(m, node)
+    made = Resource(returns, m.site(node), m.tick())
+    made.maker, made.graph = name, tensor.graph
+    made.tensor = tensor
+    return made
+
+
+def _model_sized(m: Machine, element: Value) -> Sequence:
+    sequence = m.sequence(element)
+    sequence.style = "model"
+    return sequence
+
+
+def growth(function: str, inputs: list[Value]) -> int:
+    """The loop with whose turns the shape of a call's result visibly grows."""
+    if not inputs:
+        return 0
+    first = sole(inputs[0])
+    if function in _KEEP_SHAPE:
+        inner = first.items if isinstance(first, Sequence) and first.items and len(first.items) == 1 else ()
+        return max(value.grows for value in (first, *(inner or ())))
+    if function in _SHAPED_BY_FIRST or function in ("rand", "randn"):
+        if function in ("range", "arange") and len(inputs) > 1:
+            return 0
+        sizes = inputs if function in ("rand", "randn") else leaves(first) if isinstance(first, Container) else [first]
+        return max((size.turn for size in sizes if isinstance(size, Plain) and size.distinct and size.since), default=0)
+    return 0
+
+
+def confirm_tentative(value: Value) -> None:
+    """What is run must be a tensor, so the call that made it was an op."""
+    event: Event | None = value.built_by if isinstance(value, Tensor) else None
+    if event is not None:
+        event.tentative = False

@@ -1,0 +1,283 @@
+"""Python's built-in functions."""
+
+from __future__ import annotations
+
+import ast
+
+from tfleaklint.analysis import attributes, calls, containers, guards, iteration, operators
+from tfleaklint.analysis.conditions import Holds
+from tfleaklint.analysis.library.registry import handles
+from tfleaklint.analysis.machine import Machine
+from tfleaklint.analysis.values import (
+    FALSE,
+    NONE,
+    TRUE,
+    UNKNOWN,
+    Arguments,
+    Class,
+    Const,
+    Container,
+    External,
+    Function,
+    Instance,
+    Mapping,
+    Plain,
+    Sequence,
+    Super,
+    Tensor,
+    Value,
+    Wrapped,
+    altered,
+    integer_of,
+    join,
+    join_all,
+    leaves,
+    sole,
+    text_of,
+    varying,
+    widened,
+)
+
+BUILTINS = "builtins."
+_TENSOR_TYPES = frozenset({"tf.Tensor", "tf.Variable", "tf.Operation", "tf.SparseTensor", "tf.IndexedSlices"})
+_PYTHON_TYPES = frozenset(
+    BUILTINS + name for name in ["list", "tuple", "dict", "set", "str", "bytes", "int", "float", "bool"]
+)
+
+
+@handles(
+    "builtins.range builtins.xrange six.moves.range six.moves.xrange tqdm.trange tqdm.auto.trange past.builtins.xrange"
+)
+def _range(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    limits = [sole(value) for value in arguments.positional[:3]]
+    numbers = [number for number in map(integer_of, limits) if number is not None]
+    trips = None
+    if numbers and len(numbers) == len(limits) and numbers[2:] != [0] and max(map(abs, numbers)) < 2**60:
+        trips = len(range(*numbers))
+    model_sized = any(isinstance(limit, Plain) and limit.model_sized for limit in limits)
+    return iteration.Iterable(iteration.Items(iteration.counter(), "model" if model_sized else "count", trips))
+
+
+@handles("enumerate", BUILTINS)
+def _enumerate(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    items = iteration.items_of(m, arguments.first("iterable"), node)
+    return iteration.zipped(m, [iteration.Items(iteration.counter(), "endless"), items])
+
+
+@handles("builtins.zip six.moves.zip itertools.izip itertools.zip_longest itertools.product")
+def _zip(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    if arguments.incomplete:
+        rows = iteration.items_of(m, arguments.spread or UNKNOWN, node)
+        column = m.sequence(containers.any_part(m, rows.element, node), "tuple")
+        return iteration.Iterable(iteration.Items(column, "model" if rows.style == "model" else "unknown"))
+    parts = [iteration.items_of(m, each, node) for each in arguments.positional]
+    return iteration.zipped(m, parts, product=name.endswith("product"))
+
+
+@handles("list tuple sorted reversed set frozenset", BUILTINS)
+def _collect(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    kind = "tuple" if name.endswith("tuple") else "list"
+    if not arguments.positional:
+        return Sequence(kind, [], m.tick())
+    given = arguments.first()
+    if isinstance(given, Sequence) and given.items is not None and name.endswith(("list", "tuple")):
+        given.last_used = m.tick()
+        return altered(Sequence(kind, list(given.items), m.tick()), grows=given.grows)
+    items = iteration.items_of(m, given, node)
+    result = m.sequence(items.element, kind)
+    result.style = None if items.style in ("endless", "while", "unknown") else items.style
+    result.trips, result.grows = items.trips, given.grows
+    return result
+
+
+@handles("builtins.iter tqdm.tqdm tqdm.auto.tqdm tqdm.notebook.tqdm tqdm.tqdm_notebook tqdm.autonotebook.tqdm")
+def _iterate(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    given = arguments.get(0, "iterable")
+    return UNKNOWN if given is None else iteration.Iterable(iteration.items_of(m, given, node))
+
+
+@handles("filter", BUILTINS)
+def _filter(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    return _iterate(m, name, Arguments(arguments.positional[1:]), node)
+
+
+@handles("builtins.next six.next")
+def _next(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    taken = iteration.take(m, iteration.items_of(m, arguments.first(), node), node, None)
+    return altered(taken, since=0) if isinstance(taken, Plain) else taken
+
+
+@handles("builtins.dict collections.OrderedDict collections.Counter weakref.WeakKeyDictionary")
+def _dict(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    mapping = Mapping(m.tick())
+    containers.fill(m, mapping, arguments, node)
+    return mapping
+
+
+@handles("len", BUILTINS)
+def _len(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    given = arguments.first()
+    size = Plain("number", given.turn)
+    if isinstance(given, Container):
+        used = given.last_used
+        items = iteration.items_of(m, given, node)
+        given.last_used = used
+        size.model_sized = items.style == "model"
+        if items.trips and not m.context.loops:
+            return Const(items.trips)
+    return size
+
+
+@handles("sum abs", BUILTINS)
+def _sum(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    given = arguments.first()
+    term = given if name.endswith("abs") else containers.any_part(m, given, node)
+    return operators.apply(m, node, [term]) or (
+        Plain("object", term.turn) if isinstance(widened(term), Plain) else UNKNOWN
+    )
+
+
+@handles("int float round", BUILTINS)
+def _number(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    given = arguments.first()
+    if integer_of(given) is not None and name.endswith("int"):
+        return given
+    if isinstance(given, Plain) and given.kind == "number" and name.endswith("float"):
+        return given
+    number = Plain("number", given.turn)
+    measured = isinstance(given, Tensor) or (isinstance(given, Plain) and given.kind == "array")
+    number.distinct = name.endswith("float") and measured and bool(given.turn)
+    number.model_sized = isinstance(given, Plain) and given.model_sized
+    return number
+
+
+@handles("min max", BUILTINS)
+def _extreme(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    if len(arguments.positional) == 1:
+        return containers.any_part(m, arguments.first(), node)
+    result = widened(join_all(arguments.positional) or UNKNOWN)
+    return Plain(result.kind, result.turn) if isinstance(result, Plain) else result
+
+
+@handles("str repr format", BUILTINS)
+def _string(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    given = arguments.first()
+    return given if text_of(given) is not None else operators.formatted([given])
+
+
+@handles("bool any all callable", BUILTINS)
+def _boolean(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    return Plain("bool", arguments.turn)
+
+
+@handles("builtins.print builtins.id builtins.hash pprint.pprint time.sleep")
+def _harmless(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    return Plain("object", arguments.turn)
+
+
+@handles("builtins.input builtins.raw_input")
+def _input(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    return altered(Plain("str", m.turn), distinct=True)
+
+
+@handles("builtins.exit builtins.quit sys.exit os._exit")
+def _exit(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    statement = m.frame.statement
+    m.frame.exited = isinstance(statement, ast.Expr) and statement.value is node
+    return NONE
+
+
+@handles("getattr", BUILTINS)
+def _getattr(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    owner, key, default = arguments.first(), arguments.get(1) or UNKNOWN, arguments.get(2)
+    attribute = text_of(key)
+    if attribute is not None:
+        found = attributes.get(m, owner, attribute, node)
+    else:
+        found = varying(owner.attributes.get("?", UNKNOWN) if isinstance(owner, Instance) else UNKNOWN, key.turn)
+    return found if default is None else join(found, default)
+
+
+@handles("setattr", BUILTINS)
+def _setattr(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    owner, attribute, value = arguments.first(), text_of(arguments.get(1)), arguments.get(2) or UNKNOWN
+    attributes.store(m, owner, attribute or "?", value, node)
+    if attribute is None:
+        containers.escape(m, value)
+    return NONE
+
+
+@handles("hasattr", BUILTINS)
+def _hasattr(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    location = guards.attribute_location(arguments.first(), text_of(arguments.get(1)) or "?")
+    if isinstance(arguments.first(), Plain) and location[1] in ("eval", "numpy", "get_shape", "op", "graph"):
+        return FALSE
+    return guards.outcome(None, Holds(location, "none"))
+
+
+@handles("builtins.isinstance")
+def _isinstance(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    value = arguments.get(0) or UNKNOWN
+    verdicts = [_is_instance(value, kind) for kind in leaves(arguments.get(1) or UNKNOWN)]
+    return TRUE if True in verdicts else Plain("bool") if None in verdicts or not verdicts else FALSE
+
+
+def _is_instance(value: Value, kind: Value) -> bool | None:
+    if isinstance(kind, Class):
+        if isinstance(value, Instance) and value.cls and not value.invented:
+            return kind in value.cls.lineage
+        return False if isinstance(value, (Tensor, Const, Container)) else None
+    name = kind.name if isinstance(kind, External) else ""
+    if isinstance(value, Tensor):
+        # What builds a tensor may, in truth, return a list or a dictionary of them.
+        return (
+            False
+            if name == "numpy.ndarray" or name in (BUILTINS + "str", BUILTINS + "int", BUILTINS + "float")
+            else None
+        )
+    if name in _TENSOR_TYPES:
+        return False if isinstance(value, (Plain, Const, Container)) else None
+    if isinstance(value, Const) and name in _PYTHON_TYPES:
+        return any(BUILTINS + cls.__name__ == name for cls in type(value.value).__mro__)
+    return None
+
+
+@handles("tf.is_tensor tf.contrib.framework.is_tensor keras.backend.is_tensor")
+def _is_tensor(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    value = arguments.get(0, "x")
+    return (
+        TRUE if isinstance(value, Tensor) else FALSE if isinstance(value, (Plain, Const, Container)) else Plain("bool")
+    )
+
+
+@handles("type", BUILTINS)
+def _type(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    value = arguments.first()
+    return value.cls or UNKNOWN if isinstance(value, Instance) else UNKNOWN
+
+
+@handles("super", BUILTINS)
+def _super(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    function, cls, instance = m.frame.function, arguments.first(), arguments.get(1)
+    if not arguments.positional and function is not None and function.node.args.args:
+        cls, instance = function.owner or UNKNOWN, m.frame.scope.names.get(function.node.args.args[0].arg)
+    return Super(cls, instance) if isinstance(cls, Class) and instance else UNKNOWN
+
+
+@handles("staticmethod classmethod", BUILTINS)
+def _rebind(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    function = arguments.first()
+    if isinstance(function, Function):
+        function.binding = "static" if "static" in name else "class"
+    return function
+
+
+@handles("builtins.property abc.abstractproperty")
+def _property(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    return Wrapped("property", arguments.first("fget"), m.tick())
+
+
+@handles("functools.reduce builtins.reduce")
+def _reduce(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    element = containers.any_part(m, arguments.get(1) or UNKNOWN, node)
+    return calls.call(m, arguments.first(), Arguments([arguments.get(2) or element, element]), node)

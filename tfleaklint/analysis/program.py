@@ -1,0 +1,162 @@
+"""Analysing one file as a program: its top level, then what frameworks call, then what nothing calls."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from tfleaklint.analysis import (
+    attributes,
+    calls,
+    containers,
+    definitions,
+    expressions,
+    imports,
+    loops,
+    mode,
+    statements,
+)
+from tfleaklint.analysis.machine import Machine, ModeSign
+from tfleaklint.analysis.trace import Root
+from tfleaklint.analysis.units import Files, Site, Unit
+from tfleaklint.analysis.values import (
+    Arguments,
+    Bound,
+    Class,
+    Function,
+    Instance,
+    Plain,
+    Value,
+    Wrapped,
+    altered,
+    sole,
+)
+from tfleaklint.knowledge import behaviour
+
+_EXPRESSIONS = expressions.handlers()
+_STATEMENTS = statements.handlers()
+
+
+@dataclass(slots=True)
+class Program:
+    """All that the rules and the fixes know about one program."""
+
+    entry: Unit
+    units: list[Unit]
+    """The modules that it was seen to use, the entry first."""
+    roots: list[Root]
+    graph_mode: bool
+    """Whether ops outside any `Graph.as_default()` or session block are added to a graph."""
+    tf_version: tuple[int, ...] | None
+    """As much of the version as is known: `(1,)`, `(2, 15)`."""
+    signs: set[ModeSign]
+    seen: dict[ast.AST, Value]
+    """The value that each expression last had."""
+    visited: dict[ast.AST, Unit]
+    """The functions that were gone through, and the GPU configurations that were put to use."""
+
+
+def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
+    m = Machine(files, entry, _EXPRESSIONS, _STATEMENTS)
+    imports.run_module(m, m.main, entry, "__main__")
+    repeated: set[object] = set()
+    _run_repeated_code(m, repeated)
+    _run_uncalled_code(m)
+    _run_repeated_code(m, repeated)
+    m.visited.update({each.site.node: each.site.unit for each in m.configs if each.is_used})
+    version = mode.version_of(m.signs, m.units, project_version)
+    return Program(entry, m.units, m.roots, mode.is_graph_mode(m.signs, version), version, m.signs, m.seen, m.visited)
+
+
+def _run_repeated_code(m: Machine, done: set[object]) -> None:
+    for cls, instance in list(m.instances.items()):
+        for package, base, methods, repeats in behaviour.REPEATED_METHODS if cls.foreign_bases else ():
+            if any(name.startswith(package) and name.endswith(base) for name in cls.foreign_bases):
+                for name in methods:
+                    method = _function_in(cls.find(name))
+                    if method is not None and (cls, name) not in done:
+                        done.add((cls, name))
+                        _repeat(
+                            m,
+                            attributes.get(m, instance, name, method.node),
+                            Site(method.unit, method.node),
+                            repeats,
+                            instance.invented,
+                        )
+    for handler, site, repeats in m.handlers:
+        if site not in done or handler not in done:
+            done.update((site, handler))
+            _repeat(m, handler, site, repeats, False)
+
+
+def _repeat(m: Machine, callee: Value, site: Site, repeats: str, invented: bool) -> None:
+    """Run a function as the body of the loop that a framework has."""
+    function = _function_in(callee)
+    if function is None:
+        return
+    with m.new_root(function if invented else None), loops.looping(m, site.node, "framework") as loop:
+        loop.site, loop.framework = (
+            site,
+            repeats.format("this lambda" if function.name == "lambda" else f"`{function.name}`"),
+        )
+        counter = altered(Plain("number", loop.start), distinct=True, since=loop.start)
+        counted = function.name.startswith(("on_epoch", "__getitem__")) or "epoch" in repeats
+        calls.call(m, callee, Arguments([counter] if counted else [], incomplete=True), site.node)
+
+
+def _function_in(value: Value | None) -> Function | None:
+    """The function under any binding or wrapping."""
+    while value is not None and not isinstance(value, Function):
+        value = sole(value)
+        if isinstance(value, Instance) and value.cls:
+            value = value.cls.find("__call__")
+        elif not isinstance(value, Function):
+            value = value.callee if isinstance(value, Bound) else getattr(value, "inner", None)
+    return value
+
+
+def _run_uncalled_code(m: Machine) -> None:
+    """Give each function of the entry that has not run a run of its own, callers first."""
+    mentions = Counter(re.findall(r"\w+", m.entry.source.code))
+    done: set[ast.AST] = set()
+    while pending := [value for node, value in m.defined.items() if node not in done]:
+        done.update(m.defined)
+        tasks: list[tuple[Class | None, str, Function]] = []
+        for value in pending:
+            if isinstance(value, Function):
+                tasks.append((None, value.name, value))
+            else:
+                methods = ((name, _function_in(member)) for name, member in value.attributes.items())
+                tasks += [(value, name, method) for name, method in methods if method and method.unit is m.entry]
+        for cls, name, function in sorted(tasks, key=lambda task: (mentions[task[1]] > 1, -task[2].node.lineno)):
+            if function.node not in m.visited:
+                _run_alone(m, cls, name, function)
+
+
+def _run_alone(m: Machine, cls: Class | None, name: str, function: Function) -> None:
+    unknown = Arguments(incomplete=True)
+    if cls is None:
+        with m.new_root(function):
+            containers.escape(m, calls.call(m, function.decorated or function, unknown, function.node))
+            if function.node not in m.visited:
+                calls.invoke(m, function, unknown, function.node)
+        return
+    instance = _instance_of(m, cls, function)
+    if function.node not in m.visited:
+        with m.new_root(function):
+            member = cls.attributes[name]
+            found = attributes.get(m, instance, name, function.node)
+            if not (isinstance(member, Wrapped) and member.how.endswith("property")):
+                found = calls.call(m, found, unknown, function.node)
+            containers.escape(m, found, 1)
+
+
+def _instance_of(m: Machine, cls: Class, wanted_for: Function) -> Instance:
+    """An instance on which to run a method: the program's own, a subclass's, or a new one."""
+    for candidate, instance in m.instances.items():
+        if cls in candidate.lineage and _function_in(candidate.find(wanted_for.name)) is wanted_for:
+            return instance
+    with m.new_root(_function_in(cls.find("__init__")) or wanted_for):
+        return definitions.instantiate(m, cls, Arguments(incomplete=True), cls.site.node, invented=True)

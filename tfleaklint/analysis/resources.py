@@ -1,0 +1,108 @@
+"""The TensorFlow objects whose lives the rules follow."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from tfleaklint.analysis.units import Site
+from tfleaklint.analysis.values import Object, Tensor, Value
+
+
+class Graph(Object):
+    kind = "graph"
+    is_default = False
+    """It is, or was, the process's own default graph, which eager mode leaves empty."""
+    doubtful = False
+    """It stands for something whose `as_default()` was entered, and that may be no graph at all."""
+
+
+class Resource(Object):
+    """A library object of some kind: an optimizer, a queue, a layer."""
+
+    graph: Graph | None = None
+    last_used = 0
+    tensor: Tensor | None = None
+    """What ties the ops of its methods to a graph."""
+    maker = ""
+    """The canonical name of what made it."""
+
+    def __init__(self, kind: str, site: Site, born: int) -> None:
+        super().__init__(born)
+        self.kind = kind
+        self.site = site
+
+
+class GraphContext(Resource):
+    """What `Graph.as_default()` returns."""
+
+
+class Session(Resource):
+    interactive = False
+    closed = False
+    config: GpuConfig | None = None
+    may_be_configured = False
+    names: frozenset[str] = frozenset()
+    """The variables and attributes that it was assigned to."""
+
+
+class Model(Resource):
+    how: Literal["built", "loaded", "cloned"] = "built"
+    part_of: Model | None = None
+    same_every_turn = False
+
+
+class Traced(Resource):
+    """A `tf.function`. Until it has wrapped something, `inner` is None."""
+
+    inner: Value | None = None
+    has_signature = False
+    relaxes_shapes = False
+    result: Value | None = None
+
+
+class Pipeline:
+    """What all stages of one dataset share."""
+
+    def __init__(self, certain: bool) -> None:
+        self.certain = certain
+        """False while the only sign that this is `tf.data` is a method name that other libraries use too."""
+
+
+class Dataset(Resource):
+    parent: Dataset | None = None
+    origin: Literal["memory", "bytes", "names", "unknown"] = "unknown"
+    endless: Site | None = None
+    """The `repeat()` or the generator that makes it endless."""
+    expanded: Site | None = None
+    """The stage that makes its elements larger."""
+    taken = False
+    """A literal `take(n)` bounds it."""
+
+    def __init__(self, site: Site, born: int, pipeline: Pipeline) -> None:
+        super().__init__("dataset", site, born)
+        self.pipeline = pipeline
+
+    def descends_from(self, other: Dataset) -> bool:
+        stage: Dataset | None = self
+        while stage is not None and stage is not other:
+            stage = stage.parent
+        return stage is other
+
+
+class GpuConfig(Resource):
+    """A `ConfigProto` or `GPUOptions`."""
+
+    inside: GpuConfig | None = None
+    """The `ConfigProto` that holds these options."""
+    setting: Site | None = None
+    """Where a memory option was set."""
+    set_at = 0
+    used_at = 0
+
+    @property
+    def whole(self) -> GpuConfig:
+        return self.inside or self
+
+    @property
+    def is_used(self) -> bool:
+        return self.escaped or self.whole.escaped or self.whole.used_at > 0

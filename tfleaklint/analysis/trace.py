@@ -1,0 +1,156 @@
+"""The analysis's result: a tree of calls, loops and branches, whose leaves are the effects that rules ask about."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from tfleaklint.analysis.units import Site
+from tfleaklint.analysis.values import UNKNOWN, Function, LoopStyle, Value
+
+if TYPE_CHECKING:
+    from tfleaklint.analysis.conditions import Condition
+    from tfleaklint.analysis.resources import Graph
+
+EventKind = Literal[
+    "op",  # adds nodes, if its graph is real
+    "variable",  # gets a variable, and makes it unless a scope reuses it
+    "run",  # runs a graph, trains or predicts
+    "reset",  # `reset_default_graph` or `clear_session`
+    "collect",
+    "eager",  # works only in eager mode
+    "model",
+    "compile",
+    "session",
+    "close",
+    "finalize",
+    "seed",
+    "cache",
+    "rewrap",  # a dataset replaces the one that it was made from
+    "read",  # iterates over a dataset
+    "function",
+    "traced call",
+    "gpu config",
+    "gpu setting",
+    "multiprocessing",
+    "unknown call",  # code that the analysis cannot see
+]
+Location = tuple[object, str]
+"""An owner (a scope, object or container) and a name in it."""
+ITEMS = "[]"
+NEVER = sys.maxsize
+
+
+class Node:
+    leaves = NEVER
+    """Enclosing loops that start at or after this time are left once this has happened."""
+
+
+class Event(Node):
+    subject: Value = UNKNOWN
+    """What is made or acted on."""
+    label = ""
+    """The canonical name of the function or method; an operator has none."""
+    flags: frozenset[str] = frozenset()
+    graph: Graph | None = None
+    anchor = NEVER
+    varies = 0
+    """The start of the innermost loop on which a Python or NumPy argument depends."""
+    symbolic = False
+    tentative = False
+    """An op only if it turns out to be run: a method of an object of unknown type."""
+    fetches: ast.AST | None = None
+    arguments: tuple[tuple[ast.AST | None, Value], ...] = ()
+    location: Location | None = None
+    cause: Site | None = None
+
+    def __init__(self, kind: EventKind, site: Site, statement: ast.AST, time: int) -> None:
+        self.kind = kind
+        self.site = site
+        self.statement = statement
+        self.time = time
+
+
+class Region(Node):
+    start = 0
+    end = NEVER
+
+    def __init__(self) -> None:
+        self.children: list[Node] = []
+
+
+class Call(Region):
+    reused = False
+    """Its children are those of an earlier call from the same place."""
+    resumes: Loop | None = None
+    """The generator's loop whose turn this is."""
+
+    def __init__(self, site: Site, statement: ast.AST, name: str, function: Function | None) -> None:
+        super().__init__()
+        self.site = site
+        self.statement = statement
+        self.name = name
+        self.function = function
+
+
+class Branch(Region):
+    """Code that runs only under a condition."""
+
+    def __init__(self, condition: Condition | None) -> None:
+        super().__init__()
+        self.condition = condition
+
+
+class Elsewhere(Region):
+    """Code whose effects do not stay: a child process's, a traced function's, or an eager branch's."""
+
+
+class Write(NamedTuple):
+    location: Location
+    value: Value
+    how: Literal["set", "step", "add", "remove"]
+    time: int
+
+
+class Loop(Region):
+    trips: int | None = None
+    repeats = True
+    stacks = False
+    """Each turn builds on a tensor from the turn before, as a stack of layers does."""
+    framework = ""
+    """What repeats this code, when no loop of the user's does: "Keras calls `on_epoch_end` after every epoch"."""
+    after_a_run = False
+
+    def __init__(self, site: Site, style: LoopStyle, parent: Loop | None) -> None:
+        super().__init__()
+        self.site = site
+        self.style = style
+        self.parent = parent
+        self.writes: dict[Location, list[Write]] = {}
+
+
+@dataclass(slots=True)
+class Root:
+    """One way into the code: a module's top level, or a function that nothing in the program calls."""
+
+    region: Region
+    function: Function | None
+    loops: list[Loop]
+    """Inner loops come before those that hold them."""
+    events: list[Event]
+
+
+def events_in(region: Region) -> Iterator[Event]:
+    """Every event under a region, in order, whatever the conditions."""
+    seen: set[int] = set()
+    pending = region.children[::-1]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, Event):
+            yield node
+        elif isinstance(node, Region) and not isinstance(node, Elsewhere) and id(node.children) not in seen:
+            seen.add(id(node.children))
+            pending.extend(reversed(node.children))

@@ -1,0 +1,217 @@
+"""A parsed file, with the syntactic facts that every program using it shares."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+from tfleaklint.findings import Span
+from tfleaklint.source import Source
+
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+_NESTED_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+
+# These scan text because a walk of the tree costs ten times as much. A spurious match only loses precision.
+_ATTRIBUTE_STORE = re.compile(r"\.(\w+)[ \t]*(?::[\w\[\]., |]+|,[\w., ]+)?([-+*/|&]?)=(?!=)")
+_GLOBAL_NAMES = re.compile(r"\b(?:global|nonlocal)[ \t]+([\w, ]+)")
+GPU_SETTINGS = (
+    "set_memory_growth",
+    "_visible_devices",
+    "_device_configuration",
+    "CUDA_VISIBLE_DEVICES",
+    "TF_FORCE_GPU_ALLOW_GROWTH",
+    "allow_growth",
+    "per_process_gpu_memory_fraction",
+)
+IMPORT_EFFECTS = (*GPU_SETTINGS, "able_eager_execution", "able_v2_behavior", "sys.path")
+"""Words that show that importing a module can matter even to a program that uses none of its names."""
+
+
+class Unit:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.path = source.path
+        self._loop_shapes: dict[ast.AST, LoopShape] = {}
+        self._generators: dict[ast.AST, bool] = {}
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.source.code.split("\n")
+
+    @cached_property
+    def attribute_stores(self) -> Counter[str]:
+        """How many places assign each attribute name; `name+` counts those that increment it."""
+        stores: Counter[str] = Counter()
+        for name, operator in _ATTRIBUTE_STORE.findall(self.source.code):
+            stores[name] += 1
+            if operator:
+                stores[name + "+"] += 1
+        return stores
+
+    @cached_property
+    def shared_names(self) -> frozenset[str]:
+        """Names that some function rebinds through `global` or `nonlocal`."""
+        code = self.source.code
+        if "global " not in code and "nonlocal " not in code:
+            return frozenset()
+        return frozenset(name.strip() for names in _GLOBAL_NAMES.findall(code) for name in names.split(","))
+
+    @cached_property
+    def uses_tensorflow(self) -> bool:
+        return "tensorflow" in self.source.code or "keras" in self.source.code
+
+    @cached_property
+    def sets_gpu_options(self) -> bool:
+        return any(word in self.source.code for word in GPU_SETTINGS)
+
+    def mentions(self, node: ast.stmt | ast.expr, word: str) -> bool:
+        return any(word in line for line in self.lines[node.lineno - 1 : node.end_lineno])
+
+    def is_generator(self, function: FunctionNode) -> bool:
+        known = self._generators.get(function)
+        if known is None:
+            known = self._generators[function] = self.mentions(function, "yield") and any(
+                isinstance(node, (ast.Yield, ast.YieldFrom)) for node in own_nodes(function)
+            )
+        return known
+
+    def loop_shape(self, loop: ast.For | ast.AsyncFor | ast.While) -> LoopShape:
+        shape = self._loop_shapes.get(loop)
+        if shape is None:
+            shape = self._loop_shapes[loop] = _shape_of(loop)
+        return shape
+
+    def scope_name(self, node: ast.AST) -> str:
+        """The dotted name of the definitions that hold a node."""
+        line, names = getattr(node, "lineno", 0), []
+        holder: ast.AST | None = self.source.tree
+        while holder is not None:
+            inside = (n for n in ast.iter_child_nodes(holder) if isinstance(n, (ast.stmt, ast.ExceptHandler)))
+            holder = next((n for n in inside if n.lineno <= line <= (n.end_lineno or 0) and n is not node), None)
+            if isinstance(holder, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
+                names.append(holder.name)
+        return ".".join(names)
+
+
+class Site(NamedTuple):
+    """A node, with the file that holds it."""
+
+    unit: Unit
+    node: ast.AST
+
+    @property
+    def span(self) -> Span:
+        return self.unit.source.span(self.node)
+
+
+class Files(Protocol):
+    """The analysis's only view of the disk, so that whoever caches its results knows what they rest on."""
+
+    root: str
+
+    def exists(self, path: str) -> bool: ...
+
+    def is_folder(self, path: str) -> bool: ...
+
+    def unit(self, path: str) -> Unit: ...
+
+    def import_has_effects(self, path: str) -> bool: ...
+
+
+def own_nodes(root: ast.AST) -> Iterator[ast.AST]:
+    """The nodes under `root`, without the insides of nested functions and classes."""
+    pending = list(ast.iter_child_nodes(root))
+    while pending:
+        node = pending.pop()
+        yield node
+        if not isinstance(node, _NESTED_SCOPES):
+            pending.extend(ast.iter_child_nodes(node))
+
+
+@dataclass(slots=True)
+class LoopShape:
+    """What one turn of a loop does to the names that the next turn sees."""
+
+    assigned: set[str] = field(default_factory=set)
+    stepped: set[str] = field(default_factory=set)
+    """Changed only by arithmetic on their own value: `step += 1`, `rate = rate * 0.9`."""
+    lengthened: set[str] = field(default_factory=set)
+    """Made longer and never shorter: `xs.append(x)`, `x = concat([x, y])`."""
+    carried: set[str] = field(default_factory=set)
+    """Read before they are assigned."""
+    has_exit: bool = False
+
+
+_LENGTHENING_METHODS = frozenset({"append", "extend", "insert"})
+_SHORTENING_METHODS = frozenset({"pop", "popleft", "clear", "remove"})
+_JOINING_FUNCTIONS = frozenset({"concat", "concatenate", "append", "vstack", "hstack"})
+
+
+def _shape_of(loop: ast.For | ast.AsyncFor | ast.While) -> LoopShape:
+    shape = LoopShape()
+    overwritten: set[str] = set()
+    shortened: set[str] = set()
+    updates: set[ast.AST] = set()
+    first_read: dict[str, int] = {}
+    first_write: dict[str, int] = {}
+    for node in own_nodes(ast.Module(body=loop.body, type_ignores=[])):
+        if isinstance(node, ast.Name):
+            if isinstance(node.ctx, ast.Load):
+                first_read[node.id] = min(first_read.get(node.id, node.lineno), node.lineno)
+                continue
+            shape.assigned.add(node.id)
+            if node not in updates:
+                overwritten.add(node.id)
+        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            if isinstance(node.op, (ast.Add, ast.Sub, ast.Mult, ast.Div)):
+                updates.add(node.target)
+                shape.stepped.add(node.target.id)
+                shape.carried.add(node.target.id)
+                if isinstance(node.value, ast.List):
+                    shape.lengthened.add(node.target.id)
+        elif isinstance(node, ast.Assign):
+            _note_assignment(node, shape, updates, first_write)
+        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
+            if node.attr in _LENGTHENING_METHODS:
+                shape.lengthened.add(node.value.id)
+            elif node.attr in _SHORTENING_METHODS:
+                shortened.add(node.value.id)
+        elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Del) and isinstance(node.value, ast.Name):
+            shortened.add(node.value.id)
+        elif isinstance(node, (ast.Break, ast.Return)):
+            shape.has_exit = True
+    shape.stepped -= overwritten
+    shape.lengthened -= overwritten | shortened
+    shape.carried |= {name for name, line in first_write.items() if first_read.get(name, line + 1) <= line}
+    return shape
+
+
+def _note_assignment(node: ast.Assign, shape: LoopShape, updates: set[ast.AST], first_write: dict[str, int]) -> None:
+    target, value = node.targets[0], node.value
+    end = node.end_lineno or node.lineno
+    for name in target.elts if isinstance(target, ast.Tuple) else [target]:
+        if isinstance(name, ast.Name):
+            first_write[name.id] = min(first_write.get(name.id, end), end)
+    if not isinstance(target, ast.Name):
+        return
+
+    def is_target(operand: ast.AST) -> bool:
+        return isinstance(operand, ast.Name) and operand.id == target.id
+
+    if isinstance(value, ast.BinOp) and isinstance(value.op, (ast.Add, ast.Sub, ast.Mult, ast.Div)):
+        if is_target(value.left) or is_target(value.right):
+            updates.add(target)
+            shape.stepped.add(target.id)
+            if isinstance(value.right, ast.List):
+                shape.lengthened.add(target.id)
+    elif isinstance(value, ast.Call) and isinstance(value.func, ast.Attribute) and value.args:
+        first = value.args[0]
+        parts = first.elts if isinstance(first, (ast.List, ast.Tuple)) else [first]
+        if value.func.attr in _JOINING_FUNCTIONS and any(map(is_target, parts)):
+            updates.add(target)
+            shape.lengthened.add(target.id)

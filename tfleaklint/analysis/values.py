@@ -1,0 +1,473 @@
+"""What the analysis knows about a value.
+
+Time is a counter that ticks as the analysis goes. An object outlives a loop's turn when it was
+`born` before the loop's `start`, and a value depends on a loop when its `turn` is that `start`.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+from tfleaklint.analysis.units import FunctionNode, Site, Unit
+
+if TYPE_CHECKING:
+    from tfleaklint.analysis.conditions import Condition
+    from tfleaklint.analysis.resources import Graph, Model
+    from tfleaklint.analysis.trace import Event, Loop
+
+LoopStyle = Literal["count", "data", "endless", "while", "literal", "model", "framework", "unknown"]
+PlainKind = Literal["number", "str", "bool", "array", "object"]
+MOST_ALTERNATIVES = 6
+
+
+class Value:
+    turn = 0
+    """The start of the innermost loop on which it depends."""
+    grows = 0
+    """The start of the loop with whose turns its length grows."""
+    born = 0
+
+
+V = TypeVar("V", bound=Value)
+
+
+def altered(value: V, **changes: object) -> V:
+    twin = object.__new__(type(value))
+    twin.__dict__.update(value.__dict__, **changes)
+    return twin
+
+
+class Unknown(Value):
+    item_of: Loop | None = None
+    """The loop whose own variable this is."""
+
+
+class Const(Value):
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+
+class Plain(Value):
+    """A Python or NumPy value: certainly not a tensor."""
+
+    distinct = False
+    """Whether each turn of its loop gives a value not seen before."""
+    since = 0
+    """For a counter, the start of the outermost loop throughout which it only moves one way."""
+    counted_in: tuple[object, str] | None = None
+    """For a counter kept in an attribute, where it is kept."""
+    model_sized = False
+    """A number that the model's size bounds, such as the length of a list of its variables."""
+    narrow = False
+    """An array of bytes, which a cast to floats makes four times as large."""
+    when_true: Condition | None = None
+    when_false: Condition | None = None
+
+    def __init__(self, kind: PlainKind, turn: int = 0) -> None:
+        self.kind = kind
+        self.turn = turn
+
+
+class Tensor(Value):
+    """A tensor, a variable or an operation."""
+
+    symbolic = False
+    """Known to live in a graph, whatever the program's mode."""
+    built_by: Event | None = None
+    loads_weights = False
+    """An assignment to a variable that changes from turn to turn."""
+    initializes = False
+    keras = False
+    """Derived from a `keras.Input`."""
+    models: frozenset[Model] = frozenset()
+    """The Keras models through which it was computed."""
+
+    def __init__(self, kind: str, graph: Graph, born: int, anchor: int) -> None:
+        self.kind = kind
+        self.graph = graph
+        self.born = born
+        self.anchor = anchor
+        """The birth of the oldest thing that ties it to its graph."""
+
+
+class External(Value):
+    """Something of a library's, by its canonical dotted name."""
+
+    def __init__(self, name: str, spelling: str) -> None:
+        self.name = name
+        self.spelling = spelling
+
+
+class Container(Value):
+    element: Value | None = None
+    """What any item may be; None while there is none."""
+    last_used = 0
+    shrinks = False
+    holders: tuple[Container, ...] = ()
+
+
+class Sequence(Container):
+    """A list, tuple, set or iterator. `items` is known until it is changed."""
+
+    style: LoopStyle | None = None
+    trips: int | None = None
+    capped = False
+    """It drops old items as new ones come."""
+
+    def __init__(self, kind: str, items: list[Value] | None, born: int, element: Value | None = None) -> None:
+        self.kind = kind
+        self.items = items
+        self.born = born
+        self.element = join_all(items) if items else element
+
+
+class Mapping(Container):
+    key: Value | None = None
+    complete = True
+    """Whether `items` has every key."""
+    frozen = False
+    """A call's `**kwargs`, whose constants can be trusted."""
+    factory: Value | None = None
+
+    def __init__(self, born: int) -> None:
+        self.items: dict[object, Value] = {}
+        self.born = born
+
+
+class Scope:
+    """The names of a module, a class body or one call of a function."""
+
+    def __init__(self, module: Module | None, parent: Scope | None, born: int) -> None:
+        self.names: dict[str, Value] = {}
+        self.module = module
+        self.parent = parent
+        self.born = born
+        self.outer_names: dict[str, Scope] = {}
+        self.origins: dict[str, ast.expr] = {}
+        """The look-up that gave a name its value, so that a test of the name is a test of what was looked up."""
+
+
+class Module(Value):
+    """A module or package of the user's. Its body runs when one of its names is first wanted."""
+
+    def __init__(self, path: str | None, folder: str | None) -> None:
+        self.path = path
+        self.folder = folder
+        self.scope = Scope(self, None, 0)
+        self.started = False
+        self.stars: list[Value] = []
+
+
+class Imported(Value):
+    """`from module import name`, not yet looked up."""
+
+    def __init__(self, module: Module, name: str) -> None:
+        self.module = module
+        self.name = name
+
+
+class Object(Value):
+    """A value with an identity and attributes of its own."""
+
+    holders: tuple[Container, ...] = ()
+    """The containers that it was put in."""
+    escaped = False
+    """It was handed to code that the analysis cannot see."""
+
+    def __init__(self, born: int) -> None:
+        self.born = born
+        self.attributes: dict[str, Value] = {}
+
+
+class Function(Object):
+    owner: Class | None = None
+    decorated: Value | None = None
+    """What its name was bound to."""
+    binding: Literal["instance", "class", "static"] = "instance"
+
+    def __init__(self, node: FunctionNode, unit: Unit, closure: Scope, defaults: dict[str, Value], born: int) -> None:
+        super().__init__(born)
+        self.node = node
+        self.unit = unit
+        self.closure = closure
+        self.defaults = defaults
+        self.name = "lambda" if isinstance(node, ast.Lambda) else node.name
+
+
+class Class(Object):
+    fields: tuple[str, ...] = ()
+    """For a dataclass or named tuple, what its constructor takes."""
+    is_tuple = False
+
+    def __init__(self, name: str, site: Site, bases: list[Value], born: int) -> None:
+        super().__init__(born)
+        self.name = name
+        self.site = site
+        parents = [base for base in bases if isinstance(base, Class)]
+        inherited = [ancestor for parent in parents for ancestor in parent.lineage]
+        # Keeping the last of each repeated ancestor gives Python's order for diamonds.
+        self.lineage: list[Class] = [self, *reversed(dict.fromkeys(reversed(inherited)))]
+        self.foreign_bases: list[str] = [base.name for base in bases if isinstance(base, External)]
+        self.foreign_bases += [name for parent in parents for name in parent.foreign_bases]
+
+    def find(self, name: str, after: Class | None = None) -> Value | None:
+        start = self.lineage.index(after) + 1 if after in self.lineage and after else 0
+        for ancestor in self.lineage[start:]:
+            if name in ancestor.attributes:
+                return ancestor.attributes[name]
+        return None
+
+
+class Instance(Object):
+    base: Value | None = None
+    """The library object that it also is, such as the model of a `keras.Model` subclass."""
+    invented = False
+    """Made by the analysis, to look at methods that nothing calls."""
+
+    def __init__(self, cls: Class | None, born: int) -> None:
+        super().__init__(born)
+        self.cls = cls
+
+
+class Bound(Value):
+    """A callable with some arguments already given: a method, or a `functools.partial`."""
+
+    def __init__(self, callee: Value, arguments: Arguments) -> None:
+        self.callee = callee
+        self.arguments = arguments
+
+
+class Method(Value):
+    """A method of something that is not the user's."""
+
+    def __init__(self, receiver: Value, name: str) -> None:
+        self.receiver = receiver
+        self.name = name
+
+
+class Wrapped(Object):
+    """A function under one of the standard library's decorators."""
+
+    def __init__(
+        self, how: Literal["property", "cached_property", "cache", "context"], inner: Value, born: int
+    ) -> None:
+        super().__init__(born)
+        self.how = how
+        self.inner = inner
+
+
+class Super(Value):
+    def __init__(self, after: Class, instance: Value) -> None:
+        self.after = after
+        self.instance = instance
+
+
+class Generator(Object):
+    """A generator, whose body the analysis has already been through."""
+
+    def __init__(self, name: str, born: int) -> None:
+        super().__init__(born)
+        self.name = name
+        self.element: Value | None = None
+        self.loops: list[Loop] = []
+        """The loops in which it yields."""
+        self.graphs: list[Graph] = []
+        """The graphs that were entered when it yielded."""
+        self.is_context = False
+
+
+class Either(Value):
+    """One of several things. `doubtful` adds None, or something unknown."""
+
+    def __init__(self, alternatives: tuple[Value, ...], doubtful: bool) -> None:
+        self.alternatives = alternatives
+        self.doubtful = doubtful
+        self.turn = max((value.turn for value in alternatives), default=0)
+
+
+@dataclass(slots=True)
+class Arguments:
+    positional: list[Value] = field(default_factory=list)
+    keywords: dict[str, Value] = field(default_factory=dict)
+    incomplete: bool = False
+    """A `*` or `**` of unknown contents may give more."""
+    spread: Value | None = None
+    """What a `*` of unknown length spreads."""
+
+    def get(self, index: int | None, name: str = "") -> Value | None:
+        if index is not None and index < len(self.positional):
+            return self.positional[index]
+        return self.keywords.get(name, UNKNOWN if self.incomplete else None)
+
+    def first(self, name: str = "") -> Value:
+        return sole(self.get(0, name) or UNKNOWN)
+
+    def all(self) -> list[Value]:
+        return [*self.positional, *self.keywords.values()] if self.keywords else self.positional
+
+    @property
+    def turn(self) -> int:
+        return max((value.turn for value in self.all()), default=0)
+
+
+UNKNOWN = Unknown()
+NONE = Const(None)
+TRUE = Const(True)
+FALSE = Const(False)
+
+
+def unknown(turn: int) -> Unknown:
+    return altered(UNKNOWN, turn=turn) if turn else UNKNOWN
+
+
+def is_none(value: Value | None) -> bool:
+    return isinstance(value, Const) and value.value is None
+
+
+def alternatives(value: Value) -> tuple[Value, ...]:
+    return value.alternatives if isinstance(value, Either) else (value,)
+
+
+def sole(value: Value) -> Value:
+    """The one thing that a value is known to be, setting aside that it may be None."""
+    return value.alternatives[0] if isinstance(value, Either) and len(value.alternatives) == 1 else value
+
+
+def text_of(value: Value | None) -> str | None:
+    return value.value if isinstance(value, Const) and isinstance(value.value, str) else None
+
+
+def integer_of(value: Value | None) -> int | None:
+    return value.value if isinstance(value, Const) and isinstance(value.value, int) else None
+
+
+def truth(value: Value | None) -> bool | None:
+    if isinstance(value, Const):
+        return bool(value.value)
+    if isinstance(value, Instance):
+        return True if value.cls is None or value.cls.find("__len__") is None else None
+    if isinstance(value, Sequence) and value.kind == "tuple" and value.items is not None:
+        return bool(value.items)
+    return True if isinstance(value, (Object, Bound, Module)) else None
+
+
+def widened(value: Value, turn: int = 0) -> Value:
+    """Forget which constant a value is."""
+    if not isinstance(value, Const):
+        return value
+    if isinstance(value.value, bool):
+        return Plain("bool", turn)
+    if isinstance(value.value, (int, float)):
+        return Plain("number", turn)
+    return Plain("str", turn) if isinstance(value.value, (str, bytes)) else unknown(turn)
+
+
+def varying(value: Value, turn: int, depth: int = 2) -> Value:
+    """The same kind of value, but one that depends on a loop."""
+    if not turn:
+        return value
+    if isinstance(value, (Unknown, Plain, Tensor)):
+        return altered(value, turn=max(turn, value.turn))
+    if depth and isinstance(value, Sequence) and value.kind == "tuple" and value.items:
+        return Sequence("tuple", [varying(item, turn, depth - 1) for item in value.items], value.born)
+    return value
+
+
+def join(first: Value | None, second: Value | None, depth: int = 0) -> Value:
+    """What a value is when it may be either of two."""
+    if first is None or first is second:
+        return second or UNKNOWN
+    if second is None:
+        return first
+    merged = _merge(first, second, depth)
+    if merged is not None:
+        return merged
+    kept: list[Value] = []
+    doubtful = any(isinstance(side, Either) and side.doubtful for side in (first, second))
+    for candidate in (*alternatives(first), *alternatives(second)):
+        if isinstance(candidate, Unknown) or is_none(candidate):
+            doubtful = True
+            continue
+        for index, other in enumerate(kept):
+            if (merged := _merge(other, candidate, depth)) is not None:
+                kept[index] = merged
+                break
+        else:
+            kept.append(candidate)
+    if not kept:
+        return unknown(max(first.turn, second.turn))
+    return Either(tuple(kept[:MOST_ALTERNATIVES]), doubtful or len(kept) > MOST_ALTERNATIVES)
+
+
+def join_all(values: Iterable[Value]) -> Value | None:
+    result = None
+    for value in values:
+        result = join(result, value)
+    return result
+
+
+def _merge(first: Value, second: Value, depth: int) -> Value | None:
+    """One value that stands for both, when they are of a kind. Of two objects that is the newer."""
+    if first is second:
+        return first
+    if isinstance(first, Const) and isinstance(second, Const) and first.value == second.value:
+        return first
+    if isinstance(first, (Const, Plain)) and isinstance(second, (Const, Plain)):
+        return _merge_plain(widened(first), widened(second))
+    if type(first) is not type(second):
+        return None
+    newer = second if second.born >= first.born else first
+    if isinstance(first, Unknown):
+        return first if first.turn >= second.turn else second
+    if isinstance(first, Sequence) and isinstance(second, Sequence):
+        return _merge_sequences(first, second, depth)
+    if isinstance(first, Instance) and isinstance(second, Instance):
+        return newer if first.cls is second.cls else None
+    if isinstance(first, External) and isinstance(second, External):
+        return first if first.name == second.name else None
+    if isinstance(first, Function) and isinstance(second, Function):
+        return newer if first.node is second.node else None
+    if isinstance(first, Mapping) and isinstance(second, Mapping):
+        return newer if first.element and second.element else first if first.element else second
+    if isinstance(first, Tensor):
+        return newer
+    return newer if hasattr(first, "kind") and first.kind == getattr(second, "kind", None) else None
+
+
+def _merge_plain(first: Value, second: Value) -> Value | None:
+    if not (isinstance(first, Plain) and isinstance(second, Plain)):
+        return None
+    merged = Plain(first.kind if first.kind == second.kind else "object", max(first.turn, second.turn))
+    merged.distinct = first.distinct and second.distinct
+    return merged
+
+
+def _merge_sequences(first: Sequence, second: Sequence, depth: int) -> Value:
+    if first.element is None or second.element is None:
+        return second if first.element is None else first
+    if depth > 3:
+        return second
+    born = max(first.born, second.born)
+    if first.items and second.items and len(first.items) == len(second.items):
+        return Sequence(
+            first.kind, [join(a, b, depth + 1) for a, b in zip(first.items, second.items, strict=True)], born
+        )
+    merged = Sequence(first.kind, None, born, join(first.element, second.element, depth + 1))
+    merged.style = first.style if first.style == second.style else None
+    return merged
+
+
+def leaves(value: Value, depth: int = 3) -> Iterator[Value]:
+    """What a value holds, looking into lists, tuples and dictionaries."""
+    value = sole(value)
+    if not isinstance(value, Container):
+        yield value
+    elif depth and isinstance(value, Sequence) and value.items is not None and len(value.items) < 16:
+        for item in value.items:
+            yield from leaves(item, depth - 1)
+    elif depth and value.element is not None:
+        for item in alternatives(value.element):
+            yield from leaves(item, depth - 1)

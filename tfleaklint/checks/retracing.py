@@ -1,0 +1,98 @@
+"""TFL401 and TFL402: `tf.function`s that are traced again on every turn."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfleaklint.analysis.repetition import Turn
+from tfleaklint.analysis.resources import Traced
+from tfleaklint.analysis.units import Site
+from tfleaklint.analysis.values import Function, Instance, Mapping, Plain, Sequence, Tensor, Value, leaves, sole
+from tfleaklint.checks.claims import Claim, Inquiry, by_statement, quote, repeated
+
+_KEEPS_TRACES = "A tf.function keeps one graph for every trace. "
+
+
+def check_functions(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
+    # A function that makes variables can be traced only once, so a new model needs a new one.
+    if turn.loop.style == "model" or turn.effects("model") or turn.makes_variables:
+        return
+    called = {event.subject for event in turn.events("traced call")}
+    anew = [
+        effect
+        for effect in inquiry.unsettled(turn.certain("function"))
+        if isinstance(function := effect.event.subject, Traced)
+        and function in called
+        and turn.keeper_of(function) is None
+        and turn.is_frequent(effect)
+    ]
+    inquiry.settle(anew)
+    for group in by_statement(turn, anew):
+        yield repeated(
+            "TFL401",
+            turn,
+            group[0],
+            "makes a new `tf.function`, which is traced again,",
+            "make it once, and pass what changes as tensors",
+            "Traces belong to the function object, so a new one starts from none: each turn pays for tracing.",
+            "calls it",
+        )
+
+
+def check_arguments(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
+    if turn.loop.style == "model":
+        return
+    for effect in inquiry.unsettled(turn.certain("traced call")):
+        event, function = effect.event, effect.event.subject
+        if not isinstance(function, Traced) or function.has_signature or not turn.outlives(function.born):
+            continue
+        for node, value in event.arguments if turn.is_frequent(effect) else ():
+            name = quote(Site(event.site.unit, node)) if node else "an argument"
+            if node is not None and (what := _new_value(turn, value)):
+                does, advice = f"is traced again, since {name} is {what},", "pass a tensor instead"
+                remedy = (
+                    "Wrap the value in `tf.constant`, or give an `input_signature`. `reduce_retracing` does not help."
+                )
+                if what == "a new object":
+                    advice, remedy = "pass its tensors instead", "Pass tensors, or a tuple or dictionary of them."
+            elif _grows(turn, value) and not (function.relaxes_shapes and not isinstance(sole(value), Sequence)):
+                does, advice = f"is traced again, since {name} has a new shape,", "give it an `input_signature`"
+                remedy = "Give an `input_signature` with `None` for the size that changes, or `reduce_retracing=True`."
+            else:
+                continue
+            inquiry.settle([effect])
+            yield repeated("TFL402", turn, effect, does, advice, _KEEPS_TRACES + remedy, "calls it")
+            break
+
+
+def _new_value(turn: Turn, value: Value) -> str | None:
+    loop = turn.loop
+    held = sole(value)
+    for leaf in (
+        (leaf for item in held.items.values() for leaf in leaves(item)) if isinstance(held, Mapping) else leaves(held)
+    ):
+        if isinstance(leaf, Plain) and leaf.distinct and leaf.kind in ("number", "str"):
+            if leaf.counted_in is not None:
+                writes = loop.writes.get(leaf.counted_in, [])
+                moves = bool(writes) and all(write.how == "step" for write in writes)
+            else:
+                moves = (leaf.since or leaf.turn) <= loop.start <= leaf.turn
+            if moves:
+                return f"a new Python {'number' if leaf.kind == 'number' else 'string'}"
+        elif leaf.born > loop.start and _is_compared_by_identity(leaf):
+            return "a new object"
+    return None
+
+
+def _is_compared_by_identity(value: Value) -> bool:
+    if not isinstance(value, Instance) or value.cls is None:
+        return isinstance(value, Function)
+    cls = value.cls
+    return not (cls.fields or cls.foreign_bases or cls.find("__eq__") or cls.find("__tf_tracing_type__"))
+
+
+def _grows(turn: Turn, value: Value) -> bool:
+    held = sole(value)
+    return held.grows == turn.loop.start or any(
+        isinstance(leaf, (Tensor, Plain)) and leaf.grows == turn.loop.start for leaf in leaves(held, 1)
+    )

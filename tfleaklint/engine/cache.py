@@ -1,0 +1,95 @@
+"""Results on disk, between runs. The cache is JSON, so loading it runs no code, and it is always disposable."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+import sys
+from functools import cache
+
+from tfleaklint.engine.disk import Summary
+from tfleaklint.engine.results import Result, from_json, to_json
+from tfleaklint.version import __version__
+
+FOLDER = ".tfleaklint_cache"
+_MARKERS = {".gitignore": "*\n", "CACHEDIR.TAG": "Signature: 8a477f597d28d172789f06886806bc55\n"}
+
+
+@cache
+def _own_stamp() -> str:
+    """Changes with this package's code, so that an edited checkout never reuses an older one's results."""
+    package = os.path.dirname(os.path.dirname(__file__))
+    stamps = [__version__, sys.version]
+    for folder, folders, names in os.walk(package):
+        folders[:] = sorted(name for name in folders if name != "__pycache__")
+        statuses = (os.stat(os.path.join(folder, name)) for name in sorted(names))
+        stamps += [f"{status.st_size} {status.st_mtime_ns}" for status in statuses]
+    return " ".join(stamps)
+
+
+def _seal(folder: str, body: bytes) -> bytes:
+    """Ties a cache to this very folder. One that came with a repository could otherwise supply `--fix` its edits."""
+    return hashlib.sha256(f"{_own_stamp()} {folder!a} {os.stat(folder).st_ino} ".encode() + body).hexdigest().encode()
+
+
+def load(root: str) -> tuple[dict[str, Result], dict[str, tuple[str, Summary]]]:
+    folder = os.path.join(root, FOLDER)
+    try:
+        path = os.path.join(folder, "results.json")
+        if not os.path.isfile(path):
+            return {}, {}
+        with open(path, "rb") as file:
+            seal, _, body = file.read().partition(b"\n")
+        if seal != _seal(folder, body):
+            return {}, {}
+        data = json.loads(body)
+        inputs = [(path, digest) for path, digest in data["inputs"]]
+        results = {
+            path: from_json(each, dict(map(inputs.__getitem__, each["rests_on"])))
+            for path, each in data["results"].items()
+        }
+        summaries = {
+            path: (digest, Summary(uses, frozenset(words.split())))
+            for path, (digest, uses, words) in data["summaries"].items()
+        }
+    except (OSError, ValueError, LookupError, TypeError):
+        return {}, {}
+    return results, summaries
+
+
+def save(root: str, results: dict[str, Result], summaries: dict[str, tuple[str, Summary]]) -> None:
+    """Replace the cache in one step, so that a kill or a second run never leaves half of one."""
+    inputs: dict[tuple[str, str], int] = {}
+    stored = {
+        path: {
+            **to_json(result),
+            "rests_on": [inputs.setdefault(pair, len(inputs)) for pair in result.rests_on.items()],
+        }
+        for path, result in results.items()
+    }
+    listed = {
+        path: (digest, each.uses_tensorflow, " ".join(each.imports)) for path, (digest, each) in summaries.items()
+    }
+    body = json.dumps({"inputs": list(inputs), "results": stored, "summaries": listed}, separators=(",", ":")).encode()
+    folder = os.path.join(root, FOLDER)
+    partial = os.path.join(folder, f"partial-{os.urandom(8).hex()}")
+    # A tree that cannot be written to still lints, without a cache.
+    with contextlib.suppress(OSError):
+        if os.path.islink(folder):
+            return
+        os.makedirs(folder, exist_ok=True)
+        for name, text in _MARKERS.items():
+            with (
+                contextlib.suppress(FileExistsError),
+                open(os.path.join(folder, name), "x", encoding="ascii") as marker,
+            ):
+                marker.write(text)
+        try:
+            with open(partial, "xb") as file:
+                file.write(_seal(folder, body) + b"\n" + body)
+            os.replace(partial, os.path.join(folder, "results.json"))
+        finally:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(partial)

@@ -1,0 +1,151 @@
+"""Checking files: analysing every program that reaches them, unless an earlier result still holds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
+from tfleaklint.discovery import project_files
+from tfleaklint.engine import cache, project
+from tfleaklint.engine.disk import Disk
+from tfleaklint.engine.results import Result, merge
+from tfleaklint.engine.tasks import Task
+from tfleaklint.findings import Finding
+
+if TYPE_CHECKING:
+    from tfleaklint.engine.workspace import Workspace
+
+BYTES_PER_WORKER = 200_000
+"""With less code than this for each, starting a worker costs more than it saves."""
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    tf_version: str | None = None
+    cache: bool = True
+    jobs: int | None = None
+    fixes: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    findings: tuple[Finding, ...]
+    """Of every rule, sorted. Selection is the caller's."""
+    errors: tuple[str, ...] = ()
+    """Internal errors."""
+
+
+class Checker:
+    """Keeps what it has worked out, so that a second check analyses only what changed."""
+
+    def __init__(self, options: Options | None = None) -> None:
+        self.options = options or Options()
+        self._disk = Disk()
+        self._workspace: Workspace | None = None
+        self._results: dict[str, dict[str, Result]] = {}
+
+    def check(
+        self,
+        files: Sequence[str],
+        *,
+        contents: Mapping[str, bytes | str] = MappingProxyType({}),
+        progress: Callable[[int, int], None] | None = None,
+        noqa: bool = True,
+        fixes: bool | None = None,
+    ) -> Outcome:
+        """The findings in these files, given by absolute path. `contents` stands in for what the disk has."""
+        self._disk.refresh(contents)
+        fixes = self.options.fixes if fixes is None else fixes
+        groups = project.roots_of(files)
+        plans = {root: self._plan(root, wanted, fixes) for root, wanted in groups.items()}
+        stale = [task for tasks in plans.values() for task in tasks if not self._still_holds(task)]
+        self._run(stale, progress)
+        findings: list[Finding] = []
+        errors: list[str] = []
+        for root, tasks in plans.items():
+            results = {task.path: self._results[root][task.path] for task in tasks}
+            findings += merge(results, set(groups[root]), noqa=noqa)
+            errors += [result.error for result in results.values() if result.error]
+            if self.options.cache and not contents and any(task.root == root for task in stale):
+                self._save(root)
+        if not fixes:
+            findings = [
+                replace(each, fix=None, fix_withheld="") if each.fix or each.fix_withheld else each for each in findings
+            ]
+        return Outcome(tuple(sorted(findings, key=lambda finding: finding.order)), tuple(sorted(errors)))
+
+    def _plan(self, root: str, wanted: list[str], fixes: bool) -> list[Task]:
+        """A task for each wanted file, and for each that may import one: a caller can make a line a leak."""
+        if root not in self._results:
+            self._results[root], summaries = cache.load(root) if self.options.cache else ({}, {})
+            self._disk.summaries.update(summaries)
+        unsaved = (path for path in self._disk.contents if path.startswith(root + os.sep))
+        others = project_files(root) if project.is_searchable(root) else self._beside(wanted)
+        everything = sorted({*wanted, *unsaved, *others})
+        imports = project.Imports(self._disk, everything)
+        relevant = imports.reaching(path for path in everything if self._disk.summary(path).uses_tensorflow)
+        relevant |= set(() if project.is_searchable(root) else wanted)
+        entries = set(wanted) | (imports.reaching(wanted) & relevant)
+        pins = project.Pins(root)
+        return [
+            Task(path, root, True, self.options.tf_version or pins.version(os.path.dirname(path)), fixes)
+            if path in relevant
+            else Task(path, root, False, None, fixes)
+            for path in sorted(entries)
+        ]
+
+    def _beside(self, wanted: list[str]) -> list[str]:
+        folders = {os.path.dirname(path) for path in wanted}
+        return [os.path.join(folder, name) for folder in folders for name in self._disk.listing(folder)[0]]
+
+    def _still_holds(self, task: Task) -> bool:
+        result = self._results[task.root].get(task.path)
+        if result is None or not result.lasting or result.settings != task.settings:
+            return False
+        if task.fixes and not result.has_fixes and result.found:
+            return False
+        digest = self._disk.digest
+        return all(digest(path) == known for path, known in result.rests_on.items())
+
+    def _run(self, tasks: list[Task], progress: Callable[[int, int], None] | None) -> None:
+        if not tasks:
+            return
+        from tfleaklint.engine import workers
+        from tfleaklint.engine.workspace import Workspace
+
+        finished = 0
+
+        def done(task: Task, result: Result) -> None:
+            nonlocal finished
+            self._results[task.root][task.path] = result
+            finished += 1
+            if progress is not None:
+                progress(finished, len(tasks))
+
+        jobs = self._jobs_for(tasks)
+        if jobs > 1:
+            for task, result in workers.run_in_workers(tasks, self._disk.contents, jobs):
+                done(task, result)
+        else:
+            self._workspace = self._workspace or Workspace(self._disk)
+            workers.run_here(self._workspace, tasks, done)
+
+    def _jobs_for(self, tasks: list[Task]) -> int:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        if (self.options.jobs or cores) == 1 or len(tasks) == 1:
+            return 1
+        if self.options.jobs:
+            return min(self.options.jobs, len(tasks))
+        size = sum(os.path.getsize(task.path) for task in tasks if os.path.isfile(task.path))
+        return max(1, min(cores, size // BYTES_PER_WORKER, len(tasks)))
+
+    def _save(self, root: str) -> None:
+        if project.is_searchable(root):
+            results = {
+                path: each for path, each in self._results[root].items() if each.lasting and os.path.exists(path)
+            }
+            inside = {path: each for path, each in self._disk.summaries.items() if path.startswith(root + os.sep)}
+            cache.save(root, results, {path: each for path, each in inside.items() if os.path.exists(path)})

@@ -1,0 +1,85 @@
+"""Checking one file as the entry to a program."""
+
+from __future__ import annotations
+
+import ast
+import os
+import traceback
+from dataclasses import replace
+
+from tfleaklint.analysis import Program, analyse
+from tfleaklint.analysis.units import Site
+from tfleaklint.catalogue import RULES
+from tfleaklint.checks import claims_about
+from tfleaklint.checks.claims import Claim
+from tfleaklint.engine.results import Found, Result
+from tfleaklint.engine.tasks import Task, unreadable
+from tfleaklint.engine.workspace import WatchedFiles, Workspace
+from tfleaklint.findings import Finding, Span, Step
+
+_BLOCKS = (ast.For, ast.AsyncFor, ast.While, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.With)
+
+
+def check_entry(workspace: Workspace, task: Task) -> Result:
+    try:
+        workspace.unit(task.path)
+    except (OSError, ValueError) as error:
+        return unreadable(task.path, f"cannot be read: {getattr(error, 'strerror', None) or error}")
+    files = WatchedFiles(workspace, task.root)
+    entry = files.unit(task.path)
+    result = Result(rests_on=files.rests_on, settings=task.settings, has_fixes=task.fixes)
+    for problem in entry.source.problems:
+        result.found.append(Found(problem, entry.source.silenced(problem.code, problem.span.cell, problem.span.line)))
+    if not task.analyse:
+        return result
+    try:
+        program = analyse(files, entry, task.tf_version)
+        result.found += [_found(program, claim, task.fixes) for claim in claims_about(program)]
+    except RecursionError:
+        return unreadable(task.path, "cannot be checked: its calls or expressions nest too deeply")
+    except Exception as error:
+        where = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"{type(error).__name__}: {error} ({os.path.basename(where.filename)}:{where.lineno})"
+        return replace(result, error=f"{task.path}: internal error: {cause}", lasting=False)
+    # A test calls with small made-up arguments, which show nothing about real use.
+    if not _is_test(task.path):
+        for node, unit in program.visited.items():
+            if unit is not entry:
+                result.seen.setdefault(unit.path, []).append(_position(node))
+    return result
+
+
+def _is_test(path: str) -> bool:
+    name = os.path.basename(path)
+    return name.startswith("test_") or name.endswith("_test.py")
+
+
+def _position(node: ast.AST) -> str:
+    return f"{getattr(node, 'lineno', 0)}:{getattr(node, 'col_offset', 0)}"
+
+
+def _span(site: Site) -> Span:
+    """A node's span; for a block, that of its first line."""
+    span = site.span
+    if not isinstance(site.node, _BLOCKS):
+        return span
+    line = site.unit.source.line_text(span.cell, span.line).rstrip()
+    return replace(span, end_line=span.line, end_column=len(line) + 1)
+
+
+def _found(program: Program, claim: Claim, fixes: bool) -> Found:
+    span, source = _span(claim.site), claim.site.unit.source
+    finding = Finding(
+        code=claim.code,
+        severity=claim.severity or RULES[claim.code].severity,
+        message=claim.message,
+        span=span,
+        related=tuple(Step(_span(site), message) for site, message in claim.trail),
+        remedy=claim.remedy,
+        line_text=source.line_text(span.cell, span.line),
+        scope=claim.site.unit.scope_name(claim.site.node),
+    )
+    places = [claim.site, *([claim.event.site] if claim.event else [])]
+    silenced = any(site.unit.source.silenced(claim.code, site.span.cell, site.span.line) for site in places)
+    withdrawn = claim.unless_seen and f"{claim.unless_seen.unit.path}:{_position(claim.unless_seen.node)}"
+    return Found(finding, silenced, withdrawn or None)

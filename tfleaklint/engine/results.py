@@ -1,0 +1,92 @@
+"""What analysing one program yields, as plain data that can be sent between processes and cached."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from tfleaklint.findings import Edit, Finding, Fix, Span, Step
+
+_SEVERITY_RANK = {"error": 0, "warning": 1, "note": 2}
+
+
+@dataclass(slots=True)
+class Found:
+    finding: Finding
+    silenced: bool = False
+    unless_seen: str | None = None
+    """A place, as `path:line:column`. The finding is withdrawn if another program gets there."""
+
+
+@dataclass(slots=True)
+class Result:
+    found: list[Found] = field(default_factory=list)
+    seen: dict[str, list[str]] = field(default_factory=dict)
+    """For each other file, the places in it, as `line:column`, that this program got to."""
+    rests_on: dict[str, str] = field(default_factory=dict)
+    """The digest of each file and folder that was looked at."""
+    settings: str = ""
+    has_fixes: bool = False
+    error: str | None = None
+    lasting: bool = True
+    """False for a failure that the files' contents do not explain."""
+
+
+def to_json(result: Result) -> dict[str, Any]:
+    return {
+        "found": [asdict(found) for found in result.found],
+        "seen": result.seen,
+        "settings": result.settings,
+        "has_fixes": result.has_fixes,
+    }
+
+
+def from_json(data: dict[str, Any], rests_on: dict[str, str]) -> Result:
+    found = [Found(_finding(each["finding"]), each["silenced"], each["unless_seen"]) for each in data["found"]]
+    return Result(found, data["seen"], rests_on, data["settings"], data["has_fixes"])
+
+
+def _finding(data: dict[str, Any]) -> Finding:
+    fix = data["fix"]
+    if fix is not None:
+        edits = tuple(Edit(Span(**edit["span"]), edit["text"]) for edit in fix["edits"])
+        fix = Fix(**{**fix, "edits": edits})
+    related = tuple(Step(Span(**step["span"]), step["message"]) for step in data["related"])
+    return Finding(**{**data, "span": Span(**data["span"]), "related": related, "fix": fix})
+
+
+def merge(results: dict[str, Result], wanted: set[str], *, noqa: bool) -> list[Finding]:
+    """The findings in the wanted files, each once, from all the programs that reach them."""
+    rivals: dict[tuple[object, ...], list[tuple[bool, bool, Finding]]] = {}
+    for entry in sorted(results):
+        for found in results[entry].found:
+            finding = found.finding
+            if finding.span.path not in wanted or (noqa and found.silenced):
+                continue
+            if found.unless_seen is not None and _seen_elsewhere(results, entry, found.unless_seen):
+                continue
+            # The graph rules differ in how one cause is reached, as do the two cache rules.
+            family = (
+                finding.code[:5] if finding.code < "TFL105" or finding.code in ("TFL301", "TFL302") else finding.code
+            )
+            key = (family, finding.span, finding.message if family == "TFL901" else "")
+            rivals.setdefault(key, []).append((found.unless_seen is not None, entry != finding.span.path, finding))
+    return sorted(map(_agreed, rivals.values()), key=lambda finding: finding.order)
+
+
+def _seen_elsewhere(results: dict[str, Result], entry: str, place: str) -> bool:
+    path, line, column = place.rsplit(":", 2)
+    return any(f"{line}:{column}" in result.seen.get(path, ()) for other, result in results.items() if other != entry)
+
+
+def _agreed(rivals: Iterable[tuple[bool, bool, Finding]]) -> Finding:
+    """The gravest account of one place. Its fix is safe only if it is safe for every caller."""
+    ranked = [each[2] for each in sorted(rivals, key=lambda each: (_SEVERITY_RANK[each[2].severity], each[0], each[1]))]
+    best = ranked[0]
+    if best.fix is None or all(other.fix == best.fix for other in ranked):
+        return best
+    cautious = next((other for other in ranked if other.fix is None or other.fix.applicability == "unsafe"), None)
+    if cautious is not None:
+        return replace(best, fix=cautious.fix, fix_withheld=cautious.fix_withheld)
+    return replace(best, fix=None, fix_withheld="its callers need different fixes")

@@ -1,0 +1,25 @@
+"""A unit of work: one file, to be checked as the entry to a program."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from tfleaklint.engine.results import Found, Result
+from tfleaklint.findings import Finding, Span
+
+
+class Task(NamedTuple):
+    path: str
+    root: str
+    analyse: bool
+    """False when nothing that it imports uses TensorFlow, so that it only has to be readable."""
+    tf_version: str | None
+    fixes: bool
+
+    @property
+    def settings(self) -> str:
+        return f"{self.analyse} {self.tf_version}"
+
+
+def unreadable(path: str, message: str) -> Result:
+    return Result([Found(Finding("TFL901", "error", message, Span(path, None, 1, 1, 1, 1)))], lasting=False)

@@ -1,0 +1,216 @@
+"""What the methods and attributes of TensorFlow's objects do, and which code frameworks repeat."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Member(NamedTuple):
+    returns: str
+    flags: frozenset[str]
+
+
+def _table(text: str) -> dict[tuple[str, str], Member]:
+    """Each line is `kinds: names -> returns flags`."""
+    table = {}
+    for line in text.strip().splitlines():
+        kinds, _, rest = line.partition(":")
+        names, _, result = rest.partition("->")
+        returns, *flags = result.split()
+        table.update(
+            {(kind, name): Member(returns, frozenset(flags)) for kind in kinds.split() for name in names.split()}
+        )
+    return table
+
+
+# Besides the flags of functions: `run` executes the graph, and `loads` does so only to set a variable.
+METHODS = _table("""
+tensor variable operation: eval run -> array run
+tensor variable: numpy -> array eager
+tensor variable: get_shape -> plain
+variable tensor: assign assign_add assign_sub scatter_update scatter_add scatter_sub scatter_nd_update -> tensor op assign
+variable tensor: read_value initialized_value sparse_read count_up_to -> tensor op
+variable tensor: load -> plain run loads
+optimizer: minimize apply_gradients -> operation op variables
+optimizer: compute_gradients get_gradients get_updates -> tensors op
+optimizer: variables get_weights -> variables
+optimizer: get_slot -> variable
+ema: apply -> operation op variables
+ema: average -> variable
+ema: variables_to_restore -> dict
+saver: save restore -> plain run
+queue: enqueue enqueue_many close -> operation op stateful
+queue: dequeue dequeue_many dequeue_up_to size -> tensor op stateful
+reader: read read_up_to -> tensors op stateful
+table: lookup size insert -> tensor op stateful
+cell: zero_state get_initial_state -> tensor op
+iterator: get_next -> tensor op stateful
+iterator: make_initializer -> operation op stateful
+iterator: string_handle -> tensor
+distribution: sample -> tensor op random
+distribution: log_prob prob entropy mean stddev variance mode kl_divergence cdf -> tensor op
+tensor_array: read stack gather concat size -> tensor op stateful
+tensor_array: write unstack scatter -> tensor_array op stateful
+metric: update_state result -> tensor op stateful
+layer: apply -> tensor op
+layer model: get_weights count_params -> plain
+layer model: get_output_at get_input_at -> tensor
+layer model: set_weights load_weights -> plain run loads
+model: get_layer -> layer
+model: fit fit_generator train_on_batch -> plain run trains
+model: predict predict_on_batch predict_generator predict_classes predict_proba -> array run
+model: evaluate evaluate_generator test_on_batch -> plain run
+graph: get_tensor_by_name as_graph_element -> tensor
+graph: get_operation_by_name -> operation
+graph: get_operations get_collection get_collection_ref -> tensors
+tape: gradient jacobian -> tensor
+""")
+
+ATTRIBUTES = _table("""
+tensor variable operation: op initializer -> operation
+tensor variable: initial_value values indices dense_shape -> tensor
+operation tensor: outputs inputs -> tensors
+tensor variable operation: shape dtype name device type -> plain
+iterator table: initializer init -> operation
+optimizer: lr learning_rate decay iterations momentum beta_1 beta_2 -> variable
+layer model: input output total_loss -> tensor
+layer model: inputs outputs losses updates -> tensors
+layer model cell: weights trainable_weights non_trainable_weights variables trainable_variables -> variables
+layer: kernel bias embeddings -> variable
+model: layers -> layers
+model: optimizer -> optimizer
+""")
+
+# On an object of unknown type, these build an op if their result is what gets run.
+METHODS_OF_UNKNOWNS = {
+    name: METHODS[kind, name]
+    for kind, names in {
+        "variable": "assign assign_add assign_sub",
+        "optimizer": "minimize apply_gradients",
+        "iterator": "get_next make_initializer",
+        "cell": "zero_state",
+        "queue": "enqueue enqueue_many dequeue dequeue_many",
+    }.items()
+    for name in names.split()
+}
+# What only the parts of a model have. A loop whose own variable has one of these goes over such parts.
+MODEL_PART_ATTRIBUTES = frozenset(
+    [
+        "assign",
+        "eval",
+        "get_shape",
+        "initializer",
+        "op",
+        "name",
+        "output",
+        "get_weights",
+        "set_weights",
+        "trainable",
+        "weights",
+        "load",
+    ]
+)
+
+DATASET_STAGES = frozenset(
+    [
+        "apply",
+        "batch",
+        "bucket_by_sequence_length",
+        "cache",
+        "concatenate",
+        "enumerate",
+        "filter",
+        "flat_map",
+        "group_by_window",
+        "interleave",
+        "map",
+        "padded_batch",
+        "prefetch",
+        "ragged_batch",
+        "rebatch",
+        "repeat",
+        "scan",
+        "shard",
+        "shuffle",
+        "skip",
+        "take",
+        "take_while",
+        "unbatch",
+        "unique",
+        "window",
+        "with_options",
+    ]
+)
+# Spark, pandas and others have `map` and `cache` too; these names are tf.data's own.
+DISTINCTIVE_STAGES = frozenset(["prefetch", "padded_batch", "unbatch", "interleave", "with_options", "batch"])
+DATASET_ITERATORS = frozenset(["make_one_shot_iterator", "make_initializable_iterator"])
+EXPANDING_OPS = (
+    "decode",
+    "resize",
+    "one_hot",
+    "read_file",
+    "tile",
+    "stft",
+    "spectrogram",
+    "py_func",
+    "numpy_function",
+    "pad",
+    "_to_rgb",
+)
+WIDENING_OPS = ("cast", "convert_image_dtype", "to_float")
+
+_BATCH_AND_EPOCH = (
+    "on_epoch_begin on_epoch_end on_batch_begin on_batch_end on_train_batch_begin on_train_batch_end "
+    "on_test_batch_begin on_test_batch_end on_predict_batch_begin on_predict_batch_end"
+)
+_HTTP = "get post put patch delete"
+CALLBACK_METHODS = tuple(_BATCH_AND_EPOCH.split())
+# A base class's name starts with the first and ends with the second. The framework repeats the methods listed.
+REPEATED_METHODS: tuple[tuple[str, str, tuple[str, ...], str], ...] = tuple(
+    (package, base, tuple(methods.split()), repeats)
+    for package, base, methods, repeats in (
+        ("keras.callbacks.", "", _BATCH_AND_EPOCH, "Keras calls {} throughout training"),
+        ("keras.", ".Sequence", "__getitem__ on_epoch_end", "Keras calls {} throughout training"),
+        ("keras.", ".PyDataset", "__getitem__ on_epoch_end", "Keras calls {} throughout training"),
+        ("tf.", "Hook", "before_run after_run", "the session calls {} around every run"),
+        ("tornado.", "Handler", _HTTP + " on_message", "the server calls {} for every request"),
+        ("flask", "Resource", _HTTP, "the server calls {} for every request"),
+        ("flask.", "View", _HTTP + " dispatch_request", "the server calls {} for every request"),
+        ("django.", "View", _HTTP, "the server calls {} for every request"),
+        ("rest_framework.", "View", _HTTP, "the server calls {} for every request"),
+        ("", "HTTPRequestHandler", "do_GET do_POST do_PUT", "the server calls {} for every request"),
+        ("socketserver.", "RequestHandler", "handle", "the server calls {} for every request"),
+        ("gym", ".Env", "step reset", "an agent calls {} throughout training"),
+    )
+)
+WEB_PACKAGES = frozenset(
+    ["flask", "fastapi", "bottle", "sanic", "quart", "aiohttp", "starlette", "socketio", "flask_socketio", "celery"]
+)
+WEB_DECORATORS = frozenset(f"{_HTTP} route api_route websocket on task".split())
+VIEW_DECORATORS = frozenset(["api_view", "csrf_exempt", "require_POST", "require_GET", "require_http_methods"])
+
+_TRIAL = "the search calls {} for every trial"
+# Functions, and methods after `()`, that call a function they are given again and again.
+REPEATING_CALLS = {
+    "hyperopt.fmin": _TRIAL,
+    "hyperopt.fmin.fmin": _TRIAL,
+    "skopt.gp_minimize": _TRIAL,
+    "skopt.forest_minimize": _TRIAL,
+    "skopt.gbrt_minimize": _TRIAL,
+    "skopt.dummy_minimize": _TRIAL,
+    "bayes_opt.BayesianOptimization": _TRIAL,
+    "GPyOpt.methods.BayesianOptimization": _TRIAL,
+    "optuna.create_study().optimize": _TRIAL,
+    "optuna.load_study().optimize": _TRIAL,
+    "optuna.study.create_study().optimize": _TRIAL,
+    "wandb.agent": _TRIAL,
+    "scipy.optimize.minimize": _TRIAL,
+    "scipy.optimize.fmin": _TRIAL,
+    "scipy.optimize.fmin_l_bfgs_b": _TRIAL,
+    "scipy.optimize.differential_evolution": _TRIAL,
+    "scipy.optimize.brute": _TRIAL,
+    "keras.callbacks.LearningRateScheduler": "Keras calls {} before every epoch",
+    "rospy.Subscriber": "ROS calls {} for every message",
+    "gradio.Interface": "the server calls {} for every request",
+    "matplotlib.animation.FuncAnimation": "the animation calls {} for every frame",
+}
