@@ -124,7 +124,8 @@ class Linter:
 
         def was_checked(code: str, real_path: str) -> bool:
             path = named.get(real_path)
-            return path is not None and self.finder.for_file(path).reports(code, path)
+            # Only --confirm observes growth, and it never runs together with an update.
+            return path is not None and code != "TFL105" and self.finder.for_file(path).reports(code, path)
 
         groups = self._by_baseline(self.selected(findings))
         before = [

@@ -131,15 +131,22 @@ class _Run:
         self.errors += failures
         return not failures
 
-    def _confirm(self, result: Result) -> tuple[Result, Confirmation]:
-        from tfleaklint.cli.confirming import confirm_findings
+    def _confirm(self, result: Result, before: Confirmation | None = None) -> tuple[Result, Confirmation]:
+        from tfleaklint.confirm import ConfirmOptions, confirm
 
+        # A leak that is silenced, ignored or in the baseline must not come back as observed growth.
+        reported = {finding.order for finding in result.findings}
+        known = [f for f in self.linter.analyse(self.files, noqa=False).findings if f.order not in reported]
+        options = ConfirmOptions(run=self.settings.run, python=self.settings.python, timeout=self.settings.timeout)
         with status_line(self.arguments.quiet) as progress:
-            confirmation = confirm_findings(self.linter, result.findings, self.files, self.settings, progress)
+            confirmation = confirm(result.findings, self.files, options, progress=progress, known=known, before=before)
         for note in confirmation.notes:
             say(note)
         self.errors += confirmation.errors
-        return result._replace(findings=list(confirmation.findings)), confirmation
+        given = [finding for finding in confirmation.findings if finding.order in reported]
+        observed = self.linter.apply_settings(f for f in confirmation.findings if f.order not in reported)
+        findings = sorted([*given, *observed.findings], key=lambda finding: finding.order)
+        return Result(findings, result.errors, result.baselined + observed.baselined), confirmation
 
     def _confirm_and_fix(self) -> Result:
         from tfleaklint.confirm import compare_runs
@@ -150,7 +157,7 @@ class _Run:
             return unfixed
         if before.errors:  # What could not run before the fix has nothing to be compared with.
             return remaining
-        result, after = self._confirm(remaining)
+        result, after = self._confirm(remaining, before)
         for line in compare_runs(before, after):
             say(line)
         return result

@@ -48,14 +48,11 @@ def write(stream: TextIO | None, output: str | bytes) -> None:
 
 
 def say(message: str) -> None:
-    write(sys.stderr, inert(message) + "\n")
+    write(sys.stderr, "".join(inert(line) + "\n" for line in message.split("\n")))
 
 
 def say_error(message: str) -> None:
-    first, *rest = message.splitlines() or [""]
-    say(f"tfleaklint: error: {first}")
-    for line in rest:
-        say(f"  {line}")
+    say(f"tfleaklint: error: {message}")
 
 
 def _can_redraw(quiet: bool) -> bool:
