@@ -77,7 +77,7 @@ class _Run:
         version = {"tf-version": options.tf_version} if options.tf_version else {}
         checked = read_layer(version, os.getcwd(), lambda key: f"--{key}")
         overrides = Layer({**checked.values, "extend-select": self._asked_for}, checked.base)
-        self._linter = Linter(SettingsFinder(overrides, isolated=options.isolated), jobs=1, fixes=False)
+        self._linter = Linter(SettingsFinder(overrides, isolated=options.isolated), jobs=1)
         self._noqa = not options.disable_noqa
         self._stdin = options.stdin_display_name if "-" in options.filenames else None
         self._ready = self._lint(_files_to_come(options), {})
@@ -95,7 +95,7 @@ class _Run:
     def _lint(self, files: Sequence[str], contents: dict[str, str]) -> dict[str, list[Finding]]:
         from tfleaklint.findings import Finding, Span
 
-        result = self._linter.lint(files, contents, noqa=self._noqa)
+        result = self._linter.lint(files, contents, noqa=self._noqa, fixes=False)
         by_path: dict[str, list[Finding]] = {path: [] for path in files}
         for finding in result.findings:
             by_path[finding.span.path].append(finding)

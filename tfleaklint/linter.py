@@ -28,11 +28,9 @@ class Result(NamedTuple):
 class Linter:
     """Runs the engine under the user's settings. Kept alive, it analyses again only what has changed."""
 
-    def __init__(
-        self, finder: SettingsFinder, *, cache: bool = True, jobs: int | None = None, fixes: bool = True
-    ) -> None:
+    def __init__(self, finder: SettingsFinder, *, cache: bool = True, jobs: int | None = None) -> None:
         self.finder = finder
-        self._cache, self._jobs, self._fixes = cache, jobs, fixes
+        self._cache, self._jobs = cache, jobs
         self._checkers: dict[str | None, Checker] = {}
         self._baselines: dict[str, Baseline] = {}
 
@@ -53,10 +51,11 @@ class Linter:
         progress: Progress | None = None,
         *,
         noqa: bool = True,
+        fixes: bool = True,
     ) -> Result:
-        """What to report for these files. `contents` stand in for what the disk holds."""
+        """What to report for these files. `contents` stand in for the disk's; `fixes=False` saves working them out."""
         self.load_settings(files)
-        everything = self.analyse(files, contents, progress, noqa=noqa)
+        everything = self.analyse(files, contents, progress, noqa=noqa, fixes=fixes)
         return self.apply_settings(everything.findings)._replace(errors=everything.errors)
 
     def analyse(
@@ -66,13 +65,14 @@ class Linter:
         progress: Progress | None = None,
         *,
         noqa: bool = True,
+        fixes: bool = True,
     ) -> Result:
         """The findings of every rule, whether or not the settings want them."""
         by_version: dict[str | None, list[str]] = {}
         for path in files:
             by_version.setdefault(self.finder.for_file(path).tf_version, []).append(path)
         outcomes = [
-            self._checker(version).check(group, contents=contents or {}, progress=progress, noqa=noqa)
+            self._checker(version).check(group, contents=contents or {}, progress=progress, noqa=noqa, fixes=fixes)
             for version, group in by_version.items()
         ]
         findings = [finding for outcome in outcomes for finding in outcome.findings]
@@ -151,6 +151,6 @@ class Linter:
         from tfleaklint.engine import Checker, Options
 
         if tf_version not in self._checkers:
-            options = Options(tf_version=tf_version, cache=self._cache, jobs=self._jobs, fixes=self._fixes)
+            options = Options(tf_version=tf_version, cache=self._cache, jobs=self._jobs)
             self._checkers[tf_version] = Checker(options)
         return self._checkers[tf_version]

@@ -55,8 +55,8 @@ class _Run:
         # Fixed source that goes to standard output must be alone there.
         self.stream: TextIO = sys.stderr if arguments.reads_stdin and self.fixing else sys.stdout
         self.format = self.settings.output_format or ("full" if is_terminal(self.stream) else "concise")
-        needs_fixes = self.fixing or (self.format in _FORMATS_THAT_SHOW_FIXES and not arguments.update_baseline)
-        self.linter = Linter(finder, cache=self.settings.cache, jobs=self.settings.jobs, fixes=needs_fixes)
+        self.needs_fixes = self.fixing or self.format in _FORMATS_THAT_SHOW_FIXES
+        self.linter = Linter(finder, cache=self.settings.cache, jobs=self.settings.jobs)
         names = {} if arguments.stdin_filename else {self.stdin_path: "-"}
         self.view = View(os.getcwd(), color=wants_color(self.stream), contents=self.contents, names=names)
 
@@ -91,7 +91,7 @@ class _Run:
 
     def _lint(self) -> Result:
         with progress_bar(self.arguments.quiet) as progress:
-            return self.linter.lint(self.files, self.contents, progress)
+            return self.linter.lint(self.files, self.contents, progress, fixes=self.needs_fixes)
 
     def _fix(self) -> Result:
         with progress_bar(self.arguments.quiet) as progress:
@@ -136,7 +136,8 @@ class _Run:
 
         # A leak that is silenced, ignored or in the baseline must not come back as observed growth.
         reported = {finding.order for finding in result.findings}
-        known = [f for f in self.linter.analyse(self.files, noqa=False).findings if f.order not in reported]
+        everything = self.linter.analyse(self.files, noqa=False, fixes=False).findings
+        known = [finding for finding in everything if finding.order not in reported]
         options = ConfirmOptions(run=self.settings.run, python=self.settings.python, timeout=self.settings.timeout)
         with status_line(self.arguments.quiet) as progress:
             confirmation = confirm(result.findings, self.files, options, progress=progress, known=known, before=before)
@@ -168,7 +169,7 @@ class _Run:
                 "--update-baseline needs a file: pass --baseline FILE, or set `baseline` in pyproject.toml"
             )
         with progress_bar(self.arguments.quiet) as progress:
-            everything = self.linter.analyse(self.files, progress=progress)
+            everything = self.linter.analyse(self.files, progress=progress, fixes=False)
         if everything.errors or self.errors:
             return Result([], (*everything.errors, "the check was incomplete, so the baseline was left as it is"))
         for baseline in self.linter.updated_baselines(self.files, everything.findings):

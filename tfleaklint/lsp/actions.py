@@ -40,7 +40,7 @@ class Actions:
         actions: list[types.CodeAction] = []
         if _is_wanted("quickfix", params.context.only):
             for finding, where in self._snapshot.findings_in(buffer):
-                if where.start.line <= params.range.end.line and params.range.start.line <= where.end.line:
+                if _share_a_line(where, params.range):
                     actions += self._quick_fixes(finding, file)
         return [*actions, *self._fix_all(file, buffer, params.context)]
 
@@ -79,7 +79,7 @@ class Actions:
         if kind is None or not any(fix and (unsafe or fix.applicability == "safe") for fix in fixes):
             return
         action = types.CodeAction("tfleaklint: fix all", kind=kind, data=buffer.uri)
-        if self._resolves_edits and not context.only:  # Editors ask like this at every move of the cursor.
+        if self._resolves_edits and not context.only:  # It is only being listed, and may never be chosen.
             yield action
             return
         edits = self._all_edits(file)
@@ -111,6 +111,21 @@ class Actions:
                 for buffer, listed in edits.items()
             ]
         )
+
+
+def may_have_actions(snapshot: Snapshot, params: types.CodeActionParams) -> bool:
+    """A cheap test, for editors ask at every move of the cursor whether to show a light bulb."""
+    found = snapshot.find(params.text_document.uri)
+    if found is None:
+        return False
+    file, buffer = found
+    if params.context.trigger_kind == types.CodeActionTriggerKind.Automatic and not params.context.only:
+        return any(_share_a_line(where, params.range) for _, where in snapshot.findings_in(buffer))
+    return any(finding.span.path == file.path for finding in snapshot.findings)
+
+
+def _share_a_line(one: types.Range, other: types.Range) -> bool:
+    return one.start.line <= other.end.line and other.start.line <= one.end.line
 
 
 def _is_wanted(kind: str, only: Sequence[str] | None) -> bool:

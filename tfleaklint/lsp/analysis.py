@@ -16,9 +16,9 @@ from tfleaklint.source import Source, read_source
 
 class _Reading(NamedTuple):
     content: str
-    problems: list[Finding]
-    """Why a script cannot be read as it stands. A notebook has none here: its other cells are still checked."""
     is_broken: bool
+    """A notebook never is: the cells that parse are still checked."""
+    problems: list[Finding]
     last_good: str | None
 
 
@@ -31,12 +31,13 @@ class Analysis:
         self._linter = Linter(SettingsFinder(isolated=True), jobs=1)
         self._readings: dict[str, _Reading] = {}
 
-    def findings(self, files: Mapping[str, OpenFile], *, with_fixes: bool = False) -> list[Finding]:
+    def findings(self, files: Mapping[str, OpenFile], *, fixes: bool) -> list[Finding]:
         """A half-typed script gets one TFL901. The other files see it as it last parsed, and so do not flicker."""
         self._readings = {path: self._read(file) for path, file in files.items()}
         self._load_settings(files)
         wanted = [path for path in files if not is_excluded(path, self._linter.finder)]
-        result = self._linter.lint([path for path in wanted if not self.is_broken(path)], self._contents())
+        readable = [path for path in wanted if not self.is_broken(path)]
+        result = self._linter.lint(readable, self._contents(), fixes=fixes)
         for error in result.errors:
             self._complain(error)
         problems = [problem for path in wanted for problem in self._readings[path].problems]
@@ -67,9 +68,9 @@ class Analysis:
             return previous
         source = None if file.path.endswith(".ipynb") else read_source(file.path, file.content)
         if source is None or not source.problems:
-            return _Reading(file.content, [], False, file.content)
+            return _Reading(file.content, False, [], file.content)
         problems = [p for p in source.problems if not source.silenced(p.code, None, p.span.line)]
-        return _Reading(file.content, problems, True, previous.last_good if previous else None)
+        return _Reading(file.content, True, problems, previous.last_good if previous else None)
 
     def _load_settings(self, files: Mapping[str, OpenFile]) -> None:
         """Reading them anew each time costs little, and needs no file watcher, which not every editor has."""

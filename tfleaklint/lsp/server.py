@@ -11,7 +11,7 @@ from typing import Any
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from tfleaklint.lsp.actions import FIX_ALL_KINDS, Actions
+from tfleaklint.lsp.actions import FIX_ALL_KINDS, Actions, may_have_actions
 from tfleaklint.lsp.analysis import Analysis
 from tfleaklint.lsp.documents import apply_changes_exactly, encoding_of, open_files
 from tfleaklint.lsp.hover import hover
@@ -31,7 +31,7 @@ class Server(LanguageServer):
     def __init__(self) -> None:
         super().__init__("tfleaklint", __version__, notebook_document_sync=_PYTHON_CELLS)
         self.analysis = Analysis(os.getcwd(), self._complain)
-        self._snapshot: Snapshot | None = None
+        self._snapshots: dict[bool, Snapshot] = {}
         self._timer: asyncio.TimerHandle | None = None
         self._touched: set[str] = set()
         self._published: dict[str, list[types.Diagnostic]] = {}
@@ -40,7 +40,7 @@ class Server(LanguageServer):
 
     def changed(self, uris: Iterable[str] = ()) -> None:
         """Check again soon. These documents get an answer even if it is the same as before."""
-        self._snapshot = None
+        self._snapshots.clear()
         self._touched.update(uris)
         self.cancel_check()
         self._timer = asyncio.get_running_loop().call_later(_PAUSE, self._publish)
@@ -49,19 +49,20 @@ class Server(LanguageServer):
         if self._timer:
             self._timer.cancel()
 
-    def snapshot(self) -> Snapshot:
-        if self._snapshot is None:
-            self._snapshot = self._check()
-        return self._snapshot
+    def snapshot(self, *, fixes: bool = False) -> Snapshot:
+        """Fixes take time to work out, and so wait until a code action asks for them."""
+        if fixes not in self._snapshots:
+            self._snapshots[fixes] = self._check(fixes)
+        return self._snapshots[fixes]
 
     def actions(self) -> Actions:
-        return Actions(self.analysis, self.snapshot(), self.client_capabilities)
+        return Actions(self.analysis, self.snapshot(fixes=True), self.client_capabilities)
 
-    def _check(self) -> Snapshot:
+    def _check(self, fixes: bool) -> Snapshot:
         self._earlier_complaints, self._complaints = self._complaints, set()
         files = open_files(self.workspace, self.analysis.root)
         try:
-            findings = self.analysis.findings(files)
+            findings = self.analysis.findings(files, fixes=fixes)
         except Exception as error:  # The server outlives any one check.
             logging.getLogger(__name__).exception("the check failed")
             self._complain(f"internal error: {type(error).__name__}: {error}")
@@ -105,7 +106,10 @@ def _our_settings(options: Any) -> Mapping[str, object] | None:
 @server.feature(types.INITIALIZE)
 def _initialize(params: types.InitializeParams) -> None:
     apply_changes_exactly(server.workspace)
-    server.analysis.root = server.workspace.root_path or server.analysis.root
+    # A project with no marks of its own is the working directory, to the server as to the command.
+    if (root := server.workspace.root_path) and os.path.isdir(root):
+        os.chdir(root)
+        server.analysis.root = os.path.abspath(root)
     server.analysis.editor_settings = _our_settings(params.initialization_options) or {}
 
 
@@ -148,7 +152,7 @@ def _notebook_changed(params: types.DidChangeNotebookDocumentParams) -> None:
 @server.feature(types.NOTEBOOK_DOCUMENT_DID_SAVE)
 @server.feature(types.NOTEBOOK_DOCUMENT_DID_CLOSE)
 @server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
-def _something_changed(params: object) -> None:
+def _something_changed(params: Any) -> None:
     server.changed()
 
 
@@ -156,7 +160,7 @@ def _something_changed(params: object) -> None:
     types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(["quickfix", *FIX_ALL_KINDS], resolve_provider=True)
 )
 def _code_actions(params: types.CodeActionParams) -> list[types.CodeAction]:
-    return server.actions().offered(params)
+    return server.actions().offered(params) if may_have_actions(server.snapshot(), params) else []
 
 
 @server.feature(types.CODE_ACTION_RESOLVE)

@@ -36,15 +36,17 @@ class _Block:
         finding, paint = self.finding, self.view.paint
         title = f"{finding.severity} {finding.code} ({RULES[finding.code].name}):"
         yield f"{paint(title, finding.severity)} {paint(inert(finding.message), 'bold')}"
-        yield from self._source(finding.span, "-->", "^", "")
+        own = next((step for step in finding.related if step.span == finding.span), None)
+        yield from self._source(finding.span, "-->", own.message if own else "")
         for step in finding.related:
-            yield from self._source(step.span, "via", "-", step.message)
+            if step is not own:
+                yield from self._source(step.span, "via", step.message)
         if finding.remedy:
             yield from self._note("help", finding.remedy)
         yield from self._fix()
         yield from self._evidence()
 
-    def _source(self, span: Span, lead: str, mark: str, label: str) -> Iterator[str]:
+    def _source(self, span: Span, lead: str, label: str) -> Iterator[str]:
         paint = self.view.paint
         line = self.view.source(span.path).line_text(span.cell, span.line)
         heading = f"{self.margin}{paint(lead, 'gutter')} {self.view.place(span)}"
@@ -52,7 +54,8 @@ class _Block:
             yield f"{heading}: {inert(label)}" if label else heading
             return
         shown = excerpt(line, span)
-        underline = paint(mark * shown.width, "gutter" if label else self.finding.severity)
+        mark, style = ("^", self.finding.severity) if lead == "-->" else ("-", "gutter")
+        underline = paint(mark * shown.width, style)
         yield heading
         yield f"{paint(f'{span.line:>{len(self.margin)}} |', 'gutter')} {shown.text}"
         yield f"{self.margin} {paint('|', 'gutter')} {' ' * shown.indent}{underline} {inert(label)}".rstrip()
