@@ -7,6 +7,7 @@ import re
 
 import tensorflow.compat.v1 as tf
 from reading import parameters
+from tensorflow.python.ops.variables import Variable
 
 # Each attempt gives every tensor parameter a placeholder of one type and shape.
 ATTEMPTS = [
@@ -54,7 +55,7 @@ def kind_of(result):
     if isinstance(result, tf.SparseTensor):
         return "sparse"
     for kind, classes in (
-        ("variable", tf.Variable),
+        ("variable", Variable),
         ("tensor", (tf.Tensor, tf.RaggedTensor)),
         ("operation", tf.Operation),
     ):
