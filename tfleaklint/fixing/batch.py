@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tfleaklint.findings import Edit, Fix, Span
 from tfleaklint.source import EditError, Source, read_source
 
+_Line = tuple[str, int | None, int]
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
 _BINDING = re.compile(r"^[ \t]*(?:(?:\w+\.)*(\w+) = |import (\w+))", re.MULTILINE)
 
@@ -37,24 +39,27 @@ def apply_batch(fixes: Sequence[Fix], sources: Mapping[str, Source]) -> Batch:
 
 def _compatible(fixes: Sequence[Fix], sources: Mapping[str, Source], words: Mapping[str, set[str]]) -> list[Fix]:
     chosen = []
-    edits_by_path: dict[str, list[Edit]] = {path: [] for path in sources}
+    edits_on_line: defaultdict[_Line, list[Edit]] = defaultdict(list)
     names: set[tuple[str, str]] = set()
     for fix in fixes:
         new_names = _new_names(fix, sources, words)
-        clashes = any(_clash(edit, other) for edit in fix.edits for other in edits_by_path[edit.span.path])
+        touched = [(line, edit) for edit in fix.edits for line in _lines(edit.span)]
+        clashes = any(_clash(edit, other) for line, edit in touched for other in edits_on_line[line])
         if not clashes and names.isdisjoint(new_names):
             chosen.append(fix)
             names |= new_names
-            for edit in fix.edits:
-                edits_by_path[edit.span.path].append(edit)
+            for line, edit in touched:
+                edits_on_line[line].append(edit)
     return chosen
 
 
+def _lines(span: Span) -> list[_Line]:
+    return [(span.path, span.cell, line) for line in range(span.line, span.end_line + 1)]
+
+
 def _clash(one: Edit, other: Edit) -> bool:
-    first, second = one.span, other.span
-    if first.cell != second.cell or first.end_line < second.line or second.end_line < first.line:
-        return False
-    return one == other or (_starts_before_end(first, second) and _starts_before_end(second, first))
+    """Two fixes that make the same insertion need it once: the later is worked out again in the next round."""
+    return one == other or (_starts_before_end(one.span, other.span) and _starts_before_end(other.span, one.span))
 
 
 def _starts_before_end(one: Span, other: Span) -> bool:

@@ -7,11 +7,9 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-from tfleaklint.source.errors import UnreadableError
+from tfleaklint.source.errors import PastLimitError, UnreadableError
 from tfleaklint.source.host_parser import parse_with_host
-from tfleaklint.source.limits import MAX_CHAIN
 from tfleaklint.source.magics import magic_replacements, prompt_replacements
-from tfleaklint.source.nesting import check_expressions
 from tfleaklint.source.newer_python import NEWER_SYNTAX, parse_newer_python
 from tfleaklint.source.parsing import IPYTHON, OTHER_PYTHON3, PYTHON2, Parsed
 from tfleaklint.source.python2 import Python2Translation, tab_replacements
@@ -43,6 +41,8 @@ class _Reading:
             return Parsed(parser(self.code), self.code, self.rewrites, self.dialects)
         except UnreadableError as error:
             error.column = original_column(self.rewrites, error.line, error.column)
+            if isinstance(error, PastLimitError):
+                raise
             return error
 
 
@@ -78,10 +78,6 @@ def parse_dialect(code: str, plain: Outcome, *, is_cell: bool) -> Parsed:
 def _as_python2(reading: _Reading, python3: Outcome) -> Outcome | None:
     """None if the text is not Python 2, nor Python 3 from before `async` was a keyword."""
     if isinstance(python3, Parsed) and ">>" not in reading.code:
-        return None
-    try:
-        check_expressions(reading.code, MAX_CHAIN)
-    except UnreadableError:
         return None
     translation = Python2Translation(reading.code)
     if isinstance(python3, Parsed) and not translation.is_python2:

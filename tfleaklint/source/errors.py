@@ -1,4 +1,4 @@
-"""The two ways in which this package fails."""
+"""The ways in which this package fails."""
 
 from __future__ import annotations
 
@@ -20,3 +20,7 @@ class UnreadableError(Exception):
     def at_offset(cls, cause: str, text: str, offset: int) -> UnreadableError:
         before = text[:offset].replace("\r\n", "\n").replace("\r", "\n")
         return cls(cause, before.count("\n") + 1, len(before) - before.rfind("\n") - 1)
+
+
+class PastLimitError(UnreadableError):
+    """Too large or too deep, in whatever dialect it is read."""

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import ast
+import gc
 import warnings
 
-from tfleaklint.source.errors import UnreadableError
+from tfleaklint.source.errors import PastLimitError, UnreadableError
+from tfleaklint.source.limits import check_before_host
 
 _FILENAME = "<tfleaklint>"
 
 
 def parse_with_host(code: str) -> ast.Module:
+    check_before_host(code)
     # The user's invalid escapes are not ours to warn of. Unlike `catch_warnings`, a filter is safe among threads.
     warnings.filterwarnings("ignore", module=_FILENAME)
+    # A tree has no cycles, yet the collector would walk it again and again as it grows.
+    was_collecting = gc.isenabled()
+    gc.disable()
     try:
         return ast.parse(code, _FILENAME)
     except SyntaxError as error:
@@ -20,6 +26,9 @@ def parse_with_host(code: str) -> ast.Module:
         line, column = error.lineno or 1, max((error.offset or 1) - 1, 0)
         raise UnreadableError(cause, line, column) from None
     except (RecursionError, MemoryError):
-        raise UnreadableError("the code is nested too deeply for Python's parser") from None
+        raise PastLimitError("the code is nested too deeply for Python's parser") from None
     except ValueError as error:
         raise UnreadableError(f"invalid syntax: {error}") from None
+    finally:
+        if was_collecting:
+            gc.enable()

@@ -47,7 +47,9 @@ def tokens(code: str, position: int = 0, nesting: int = 0) -> Iterator[Token]:
     while (match := _TOKEN.match(code, position)) and (kind := match.lastgroup or "end") != "end":
         start, position = match.span(kind)
         if kind == "string":
-            if _TEMPLATE_START.match(match[kind]) and nesting < MAX_TEMPLATE_NESTING:
+            if nesting >= MAX_TEMPLATE_NESTING:
+                position = len(code)  # Past the limit: one token, so that the rest costs nothing.
+            elif _TEMPLATE_START.match(match[kind]):
                 position = _scan_template(code, position, match["quote"], nesting)[0]
             else:
                 position = _string_end(code, position, match["quote"])

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
+import re
 from itertools import accumulate
 
-from tfleaklint.source.errors import UnreadableError
+from tfleaklint.source.errors import PastLimitError
 from tfleaklint.source.lines import character_column
 
 MAX_CODE_SIZE = 10_000_000
@@ -17,20 +18,38 @@ MAX_SIZE_FOR_LIBCST = 3_000_000
 # CPython's parser guards its own recursion, but not chains that lean left: a+a+a, a.b.c, a()()(), a[0][0].
 _CHAIN_CHARACTERS = "+-*/%@&|^<>.(["
 MAX_CHAIN = 20_000
+# A keyword that only starts statements, or an assignment that no comma or bracket makes a keyword argument.
+_STATEMENT_START = (
+    r"\n[ \t]*(?:def|class|return|import|while|with|try)\b|[\w)\]}'\"](?<!lambda)[ \t]*\n\s*[\w.]+ ?=(?!=)"
+)
+_STRING_OR_COMMENT = r"""(?s)#[^\n]*|(\"\"\"|'''|"|')(?:[^"'\\]+|\\.?|(?!\1)["'])*(?:\1|\Z)"""
 
 TOO_DEEP = f"the code is nested more than {MAX_DEPTH:,} levels deep"
 
 
 def check_size(size: int, limit: int, what: str) -> None:
     if size > limit:
-        raise UnreadableError(f"{what} is larger than the limit of {limit // 1_000_000} MB")
+        raise PastLimitError(f"{what} is larger than the limit of {limit // 1_000_000} MB")
 
 
 def check_before_host(code: str) -> None:
-    if len(code) > 2 * MAX_CHAIN and sum(map(code.count, _CHAIN_CHARACTERS)) > MAX_CHAIN:
+    """The exact test takes longer than parsing, so two quick ones spare nearly every file from it."""
+    if len(code) < 2 * MAX_CHAIN or _operators(code) < MAX_CHAIN:
+        return
+    stretches = re.split(_STATEMENT_START, re.sub(_STRING_OR_COMMENT, _without_statements, code))
+    if any(len(stretch) > MAX_CHAIN and _operators(stretch) >= MAX_CHAIN for stretch in stretches):
         from tfleaklint.source.nesting import check_expressions
 
         check_expressions(code, MAX_CHAIN)
+
+
+def _without_statements(string_or_comment: re.Match[str]) -> str:
+    """A string keeps its operators, since those in an f-string are real."""
+    return string_or_comment[0].replace("\n", " ") if string_or_comment[1] else ""
+
+
+def _operators(code: str) -> int:
+    return sum(map(code.count, _CHAIN_CHARACTERS))
 
 
 def check_depth(tree: ast.Module, code: str) -> None:
@@ -46,7 +65,7 @@ def check_depth(tree: ast.Module, code: str) -> None:
             statement = node
         if depth > MAX_DEPTH:
             line = statement.lineno
-            raise UnreadableError(TOO_DEEP, line, character_column(lines[line - 1], statement.col_offset))
+            raise PastLimitError(TOO_DEEP, line, character_column(lines[line - 1], statement.col_offset))
         if isinstance(node, ast.stmt | ast.expr) and not getattr(node, "decorator_list", None):
             first, last = node.lineno, node.end_lineno or node.lineno
             if first == last:

@@ -137,6 +137,8 @@ class Source:
             raise EditError("the file has no text there" if span.cell is None else f"there is no code cell {span.cell}")
         cell = self.cells[span.cell]
         start, end = cell.offset(span.line, span.column), cell.offset(span.end_line, span.end_column)
+        if span.line > len(cell.starts) and cell.line_text(len(cell.starts)):
+            raise EditError(f"there is no line {span.line}")  # The text would run on from the last line.
         if end < start:
             raise EditError("an edit ends before it starts")
         return Replacement(start, end, edit.text)

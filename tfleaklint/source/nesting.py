@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfleaklint.source.errors import UnreadableError
+from tfleaklint.source.errors import PastLimitError
 from tfleaklint.source.lexer import CLOSERS, MAX_TEMPLATE_NESTING, OPENERS, Token, fields, logical_lines, tokens
 from tfleaklint.source.limits import MAX_BRACKETS, MAX_DEPTH, TOO_DEEP
 
@@ -27,7 +27,7 @@ def check_branches(code: str) -> None:
             open_chains.pop()
         open_chains.append(indent)
         if len(open_chains) > MAX_DEPTH:
-            raise UnreadableError.at_offset(TOO_DEEP, code, first.start)
+            raise PastLimitError.at_offset(TOO_DEEP, code, first.start)
 
 
 class _Gauge:
@@ -59,10 +59,10 @@ class _Gauge:
                 chain += 1
                 lambdas += (text == "lambda") - (text == ":" and lambdas > 0)
             if chain + below > self._limit:
-                raise UnreadableError.at_offset(TOO_DEEP, self._code, token.start)
+                raise PastLimitError.at_offset(TOO_DEEP, self._code, token.start)
             if len(outer) > MAX_BRACKETS:
                 cause = f"more than {MAX_BRACKETS} brackets are open at once"
-                raise UnreadableError.at_offset(cause, self._code, token.start)
+                raise PastLimitError.at_offset(cause, self._code, token.start)
         return max(deepest, chain + below)
 
     def _string_depth(self, string: Token, nesting: int) -> int:
@@ -70,6 +70,6 @@ class _Gauge:
         for field in fields(self._code, string):
             if nesting + field.depth + 1 >= MAX_TEMPLATE_NESTING:
                 cause = f"f-strings are nested {MAX_TEMPLATE_NESTING} deep"
-                raise UnreadableError.at_offset(cause, self._code, field.start)
+                raise PastLimitError.at_offset(cause, self._code, field.start)
             deepest = max(deepest, 1 + self.depth(field.start, field.end, nesting + 1))
         return deepest

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 
 from tfleaklint.source.cst import parse_with_libcst
-from tfleaklint.source.errors import UnreadableError
+from tfleaklint.source.errors import PastLimitError, UnreadableError
 from tfleaklint.source.host_parser import parse_with_host
-from tfleaklint.source.lexer import logical_lines
+from tfleaklint.source.lexer import logical_lines, significant
 from tfleaklint.source.limits import MAX_SIZE_FOR_LIBCST, check_size
 
 # Every piece of grammar since Python 3.10 leaves one of these marks. Without one, importing libcst is time lost.
@@ -24,11 +24,10 @@ def parse_newer_python(code: str) -> ast.Module:
     lines_before = size_for_libcst = 0
     for statement in _top_level_statements(code):
         try:
-            try:
-                tree = parse_with_host(statement)
-            except UnreadableError as host_error:
+            tree = _host_opinion(statement)
+            if isinstance(tree, UnreadableError):
                 size_for_libcst += len(statement)
-                tree = _second_opinion(statement, host_error, size_for_libcst)
+                tree = _second_opinion(statement, tree, size_for_libcst)
         except UnreadableError as error:
             raise _moved_down(error, lines_before) from None
         body += ast.increment_lineno(tree, lines_before).body
@@ -36,17 +35,24 @@ def parse_newer_python(code: str) -> ast.Module:
     return ast.Module(body, [])
 
 
+def _host_opinion(code: str) -> ast.Module | UnreadableError:
+    try:
+        return parse_with_host(code)
+    except UnreadableError as error:
+        return error
+
+
 def _second_opinion(code: str, host_error: UnreadableError, size_for_libcst: int) -> ast.Module:
-    if not NEWER_SYNTAX.search(code):
+    if isinstance(host_error, PastLimitError) or not NEWER_SYNTAX.search(code):
         raise host_error
     check_size(size_for_libcst, MAX_SIZE_FOR_LIBCST, "the code that this Python's parser refuses")
     try:
         return parse_with_libcst(code)
     except UnreadableError as error:
         # The host words and places its errors better, but it is wrong if it stopped at syntax that is merely new.
-        if error.cause.startswith("invalid syntax") and not _stopped_at_newer_syntax(code, host_error, error):
-            raise host_error from None
-        raise
+        if isinstance(error, PastLimitError) or _stopped_at_newer_syntax(code, host_error, error):
+            raise
+        raise host_error from None
 
 
 def _stopped_at_newer_syntax(code: str, host_error: UnreadableError, libcst_error: UnreadableError) -> bool:
@@ -61,18 +67,18 @@ def _stopped_at_newer_syntax(code: str, host_error: UnreadableError, libcst_erro
 
 def _moved_down(error: UnreadableError, lines: int) -> UnreadableError:
     cause = re.sub(r"(?<=\bline )\d+", lambda number: str(int(number[0]) + lines), error.cause)
-    return UnreadableError(cause, error.line + lines, error.column)
+    return type(error)(cause, error.line + lines, error.column)
 
 
 def _top_level_statements(code: str) -> Iterator[str]:
     start = position = 0
-    after_decorator = False
+    is_unfinished = False
     for logical in logical_lines(code):
         first = logical[0]
         if first.kind not in ("comment", "newline"):
-            if first.start == position and first.text not in _CONTINUATIONS and not after_decorator:
+            if first.start == position and first.text not in _CONTINUATIONS and not is_unfinished:
                 yield code[start:position]
                 start = position
-            after_decorator = first.text == "@"
+            is_unfinished = first.text == "@" or significant(logical)[-1].text == ":"
         position = logical[-1].end
     yield code[start:]

@@ -57,12 +57,17 @@ def _in_source(text: str, start: int | None, replacements: Sequence[Replacement]
         line_break = f'"{separator}"'
     else:
         strings, line_break = [(start, _DECODER.raw_decode(text, start)[1])], ""
-    offsets = [unit.start() for first, last in strings for unit in _ONE_CHARACTER.finditer(text, first + 1, last - 1)]
-    offsets.append(strings[-1][1] - 1)
+    units = [unit.span() for first, last in strings for unit in _ONE_CHARACTER.finditer(text, first + 1, last - 1)]
+    offsets = [*(first for first, _ in units), strings[-1][1] - 1]
     escapes_non_ascii = text.isascii() and "\\u" in text
+    previous_end = 0
     for replacement in replacements:
-        lines = re.split(r"(?<=\n)", replacement.text)
-        if replacement is replacements[-1] and replacement.end == len(offsets) - 1 and not lines[-1]:
+        first, lines = offsets[replacement.start], re.split(r"(?<=\n)", replacement.text)
+        if replacement is replacements[-1] and replacement.end == len(units) and not lines[-1]:
+            # No empty string is left at the end of the list.
             lines.pop()
+            if not lines and replacement.start > previous_end:
+                first = units[replacement.start - 1][1]
         escaped = line_break.join(json.dumps(line, ensure_ascii=escapes_non_ascii)[1:-1] for line in lines)
-        yield Replacement(offsets[replacement.start], offsets[replacement.end], escaped)
+        yield Replacement(first, offsets[replacement.end], escaped)
+        previous_end = replacement.end

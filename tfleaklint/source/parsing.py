@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 
 from tfleaklint.source import limits
-from tfleaklint.source.errors import UnreadableError
+from tfleaklint.source.errors import PastLimitError, UnreadableError
 from tfleaklint.source.host_parser import parse_with_host
 from tfleaklint.source.rewriting import Rewrite, original_column
 
@@ -54,14 +54,15 @@ def _with_parsable_characters(code: str) -> str:
     if "\0" in code:
         cause = "it holds a NUL character, as binary data and UTF-16 without a byte order mark do"
         raise UnreadableError.at_offset(cause, code, code.index("\0"))
-    code = code.removesuffix("\x1a")  # DOS editors end a file with Ctrl-Z.
+    code = code.removesuffix("\x1a\n").removesuffix("\x1a")  # DOS editors end a file with Ctrl-Z.
     return code if code.isascii() else _SURROGATE.sub("\ufffd", code)
 
 
 def _parse_python(code: str, is_cell: bool) -> Parsed:
-    limits.check_before_host(code)
     try:
         plain: Parsed | UnreadableError = Parsed(parse_with_host(code), code)
+    except PastLimitError:
+        raise
     except UnreadableError as error:
         plain = error
     if isinstance(plain, Parsed) and not _PRINT_TO_FILE.search(code):

@@ -12,6 +12,7 @@ from tfleaklint.source.rewriting import Replacement
 _BLOCK_WORDS = frozenset({"if", "elif", "else", "for", "while", "try", "except", "finally", "with", "def", "class"})
 _LATER_KEYWORDS = frozenset({"async", "await", "nonlocal"})
 _BAD_TEXT_ESCAPE = re.compile(r"\\\\|(\\)(?:u(?![\da-fA-F]{4})|U(?!00(?:0[\da-fA-F]|10)[\da-fA-F]{4})|N(?!\{))")
+_LOOK_AHEAD = 1_000  # In tokens. Without a bound, nested constructs take quadratic time.
 _VARIABLE = re.compile(r"[a-z_]\w*|[A-Z]{1,3}")
 
 
@@ -65,11 +66,11 @@ class Python2Translation:
         elif token.text in ("True", "False", "None") and _is_bound(words, index):
             self._insert(token.end, "_")
         elif token.text == "lambda":
-            self._parameters(_until(words, index + 1, {":"}))
+            self._parameters(_until(words[index : index + _LOOK_AHEAD], 1, {":"}))
         elif token.text == "def" and _text_at(words, index + 2) == "(":
-            self._parameters(_until(words, index + 3, set()))
-        elif token.text == "for" and index > 0:
-            self._comprehension(words, index)
+            self._parameters(_until(words[index : index + _LOOK_AHEAD], 3, set()))
+        elif token.text == "for" and _text_at(words, index - 1) not in ("", "async"):
+            self._comprehension(words[index : index + _LOOK_AHEAD])
 
     def _number(self, token: Token) -> None:
         digits = token.text.rstrip("lL")
@@ -86,13 +87,14 @@ class Python2Translation:
         if prefix == "":
             for escape in _BAD_TEXT_ESCAPE.finditer(token.text):
                 if escape[1]:
-                    self._insert(token.start + escape.start(), "\\")
+                    # "C:\Users" is as often a slip in Python 3.
+                    self._insert(token.start + escape.start(), "\\", is_proof=False)
 
-    def _comprehension(self, words: Sequence[Token], index: int) -> None:
+    def _comprehension(self, words: Sequence[Token]) -> None:
         """`[x for x in 1, 2]`"""
-        start = index + len(_until(words, index + 1, {"in"})) + 2
+        start = len(_until(words, 1, {"in", "for"})) + 2
         iterable = _until(words, start, {"for", "if"})
-        if _text_at(words, start + len(iterable)) != ")" and len(_split(iterable, ",")) > 1:
+        if _text_at(words, start + len(iterable)) in ("]", "for", "if") and len(_split(iterable, ",")) > 1:
             self._insert(iterable[0].start, "(")
             self._insert(iterable[-1].end, ")")
 
@@ -104,6 +106,8 @@ class Python2Translation:
             if parameter[0].text != "(":
                 continue
             pattern = _split(parameter, "=")[0]
+            if not all(token.kind == "name" or token.text in ("(", ",", ")") for token in pattern):
+                return
             is_tuple = any(token.text == "," for token in pattern)
             for token in pattern:
                 if is_tuple or token.kind != "name":
@@ -225,7 +229,7 @@ def _is_used_as_name(words: Sequence[Token], index: int) -> bool:
 def _is_bound(words: Sequence[Token], index: int) -> bool:
     """`True = 1`, `True, False = 1, 0` and `module.True`"""
     following = [token.text for token in words[index + 1 : index + 4]]
-    is_pair = index == 0 and following[::2] == [",", "="]
+    is_pair = _text_at(words, index - 1) in ("", ";", ":") and following[::2] == [",", "="]
     is_target = following[:1] == ["="] and _text_at(words, index - 1) not in (":", "|", "(")
     return _text_at(words, index - 1) == "." or (words[index].text != "None" and (is_pair or is_target))
 

@@ -14,6 +14,7 @@ from tfleaklint.source.model import Cell, Source
 from tfleaklint.source.parsing import IPYTHON, PYTHON2, parse
 
 _PYTHON2_SHEBANG = re.compile(r"#![^\r\n]*\b(?:python|pypy)2")
+_WORD = re.compile(r"\s*(\w{1,40}|(?!#)[!-~])")
 _MAX_SHOWN_LINE = 1_000
 
 
@@ -100,10 +101,14 @@ def _report(source: Source, cell: int | None, error: UnreadableError) -> None:
         line = min(line, len(source.cells[cell].starts))
         line_text = source.line_text(cell, line)
         column = min(column, len(line_text))
+    cause = error.cause
+    if cause == "invalid syntax" and line_text:
+        word = _WORD.match(line_text, column)
+        cause += f" at `{word[1]}`" if word else " at the end of the line"
     finding = Finding(
         code="TFL901",
         severity="error",
-        message=f"this {'file' if cell is None else 'cell'} was not checked: {error.cause}",
+        message=f"this {'file' if cell is None else 'cell'} was not checked: {cause}",
         span=Span(source.path, cell, line, column + 1, line, column + 1 + (column < len(line_text))),
         line_text=line_text[:_MAX_SHOWN_LINE].encode(errors="replace").decode(),
     )

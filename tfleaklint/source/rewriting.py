@@ -37,7 +37,11 @@ class Rewrite:
     """A text after replacements, none of which adds or removes a line end."""
 
     def __init__(self, original: str, replacements: Sequence[Replacement]) -> None:
-        ordered = sorted(replacements, key=itemgetter(0, 1))
+        ordered: list[Replacement] = []
+        for replacement in sorted(replacements, key=itemgetter(0, 1)):
+            # Broken code can match two patterns at one place.
+            if not ordered or ordered[-1].end <= replacement.start:
+                ordered.append(replacement)
         self.text = splice(original, ordered)
         self._shifts: dict[int, list[_Shift]] = {}
         starts = line_starts(original)

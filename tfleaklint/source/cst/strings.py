@@ -1,4 +1,4 @@
-"""Lowers string literals, f-strings and t-strings."""
+"""Lowers string literals and f-strings."""
 
 from __future__ import annotations
 
@@ -9,13 +9,10 @@ from typing import Any, cast
 
 import libcst as cst
 
-from tfleaklint.source.cst.positions import Positions, build, end_of, place
+from tfleaklint.source.cst.positions import Positions, end_of, place
 from tfleaklint.source.errors import UnreadableError
 from tfleaklint.source.host_parser import parse_with_host
 
-_Field = cst.FormattedStringExpression | cst.TemplatedStringExpression
-_Text = cst.FormattedStringText | cst.TemplatedStringText
-_HOST_HAS_TEMPLATES = hasattr(ast, "TemplateStr")
 _IN_TEMPLATE_TEXT = re.compile(r"""\\N\{[^}]*\}|\\[^{}]|\{\{|\}\}|["\\]""")
 _AS_IN_PLAIN_STRING = {"{{": "{", "}}": "}", '"': '\\"', "\\": "\\\\"}
 
@@ -40,41 +37,38 @@ class StringLowering:
         if all(isinstance(piece, cst.SimpleString) for piece in pieces):
             return literal(self._positions, " ".join(piece.value for piece in pieces), node)
         values = _merged([value for piece in pieces for value in self._piece(piece)])
-        is_template = _HOST_HAS_TEMPLATES and isinstance(pieces[0], cst.TemplatedString)
-        joined = build("TemplateStr" if is_template else "JoinedStr", values=values)
-        return self._positions.at(cast(ast.expr, joined), node)
+        return self._positions.at(ast.JoinedStr(values), node)
 
-    def _piece(self, piece: cst.SimpleString | cst.FormattedString | cst.TemplatedString) -> Iterator[ast.expr]:
-        if not isinstance(piece, cst.SimpleString):
-            is_template = _HOST_HAS_TEMPLATES and isinstance(piece, cst.TemplatedString)
-            yield from self._parts(piece.parts, is_raw="r" in piece.start.lower(), is_template=is_template)
+    def _piece(self, piece: cst.SimpleString | cst.FormattedString) -> Iterator[ast.expr]:
+        if isinstance(piece, cst.FormattedString):
+            yield from self._parts(piece.parts, is_raw="r" in piece.prefix)
         elif "b" in piece.prefix:
             raise self._positions.invalid(piece, "invalid syntax: cannot mix bytes and nonbytes literals")
         else:
             yield literal(self._positions, piece.value, piece)
 
-    def _parts(self, parts: Sequence[cst.CSTNode], *, is_raw: bool, is_template: bool = False) -> Iterator[ast.expr]:
+    def _parts(self, parts: Sequence[cst.CSTNode], *, is_raw: bool) -> Iterator[ast.expr]:
         for part in parts:
-            if isinstance(part, _Text):
+            if isinstance(part, cst.FormattedStringText):
                 yield self._text(part, is_raw)
-            elif isinstance(part, _Field):
-                yield from self._field(part, is_raw, is_template)
+            elif isinstance(part, cst.FormattedStringExpression):
+                yield from self._field(part, is_raw)
 
-    def _text(self, part: _Text, is_raw: bool) -> ast.Constant:
+    def _text(self, part: cst.FormattedStringText, is_raw: bool) -> ast.Constant:
         if is_raw:
             return self._positions.at(ast.Constant(part.value.replace("{{", "{").replace("}}", "}")), part)
         body = _IN_TEMPLATE_TEXT.sub(lambda match: _AS_IN_PLAIN_STRING.get(match[0], match[0]), part.value)
         return literal(self._positions, f'"""{body}"""', part)
 
-    def _field(self, part: _Field, is_raw: bool, is_template: bool) -> Iterator[ast.expr]:
+    def _field(self, part: cst.FormattedStringExpression, is_raw: bool) -> Iterator[ast.expr]:
         positions = self._positions
         if part.conversion not in (None, "r", "s", "a"):
             raise positions.invalid(part, "invalid syntax: a conversion must be `!r`, `!s` or `!a`")
         conversion = part.conversion or ("r" if part.equal and part.format_spec is None else "")
-        start = positions.start(part)
-        start = start._replace(byte_column=start.byte_column + 1)
-        expression_text = positions.text(start, positions.outer_end(part.expression))
         if part.equal:
+            start = positions.start(part)
+            start = start._replace(byte_column=start.byte_column + 1)
+            expression_text = positions.text(start, positions.outer_end(part.expression))
             shown = cst.Module([]).code_for_node
             equal = shown(part.whitespace_after_expression) + shown(part.equal)
             yield place(ast.Constant(expression_text + equal), start, positions.end(part.equal))
@@ -82,14 +76,10 @@ class StringLowering:
         if part.format_spec is not None:
             values = _merged(list(self._parts(part.format_spec, is_raw=is_raw)))
             specification = positions.at(ast.JoinedStr(values), part)
-        field = build(
-            "Interpolation" if is_template else "FormattedValue",
-            value=self._expression(part.expression),
-            str=expression_text,
-            conversion=ord(conversion) if conversion else -1,
-            format_spec=specification,
+        field = ast.FormattedValue(
+            self._expression(part.expression), ord(conversion) if conversion else -1, specification
         )
-        yield positions.at(cast(ast.expr, field), part)
+        yield positions.at(field, part)
 
 
 def _merged(values: Sequence[ast.expr]) -> list[ast.expr]:
