@@ -6,8 +6,8 @@ import ast
 
 from tfleaklint import knowledge
 from tfleaklint.analysis import calls, containers, guards, imports, names
-from tfleaklint.analysis.conditions import FirstUse
-from tfleaklint.analysis.library import gpu, members
+from tfleaklint.analysis.conditions import FirstUse, Holds
+from tfleaklint.analysis.library import frameworks, gpu, members
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.resources import GpuConfig, Traced
 from tfleaklint.analysis.trace import Branch
@@ -82,9 +82,9 @@ def _of_either(m: Machine, owner: Either, name: str, node: ast.AST) -> Value:
 
 def _of_instance(m: Machine, instance: Instance, name: str, node: ast.AST) -> Value:
     value = instance.attributes.get(name)
-    if value is None and instance.cls is not None and (shared := instance.cls.find(name)) is not None:
-        if not (is_none(shared) and instance.invented):
-            return _bind(m, shared, instance, name, node)
+    shared = instance.cls.find(name) if value is None and instance.cls else None
+    if shared is not None and not (is_none(shared) and instance.invented):
+        return _bind(m, shared, instance, name, node)
     if (value is None or is_none(value)) and (instance.invented or m.context.root.function is not None):
         value = _set_up(m, instance, name) or value
     if value is None:
@@ -101,6 +101,8 @@ def _missing(m: Machine, instance: Instance, name: str, node: ast.AST) -> Value:
         return instance.cls or UNKNOWN
     if name == "__dict__":
         return members.Namespace(instance)
+    if name == "start" and instance.cls and (worker := frameworks.worker_base(instance.cls)):
+        return Bound(external(m, worker), Arguments([], {"target": get(m, instance, "run", node)}))
     if instance.base is not None:
         return members.get(m, instance.base, name, node)
     if instance.cls and not name.startswith("__"):
@@ -113,7 +115,9 @@ def _bind(m: Machine, member: Value, instance: Instance, name: str, node: ast.AS
     if isinstance(member, Function):
         if member.binding == "static":
             return member
-        return Bound(member, Arguments([instance if member.binding == "instance" else instance.cls or UNKNOWN]))
+        bound = Bound(member, Arguments([instance if member.binding == "instance" else instance.cls or UNKNOWN]))
+        bound.replaceable = (instance, name) if m.context.loops and m.attribute_stores[name] else None
+        return bound
     if isinstance(member, Wrapped) and member.how == "property":
         return calls.call(m, member.inner, Arguments([instance]), node)
     if isinstance(member, Wrapped) and member.how == "cached_property":
@@ -123,7 +127,8 @@ def _bind(m: Machine, member: Value, instance: Instance, name: str, node: ast.AS
     if isinstance(member, (Wrapped, Traced)):
         return Bound(member, Arguments([instance]))
     if isinstance(member, Instance):
-        described = calls.call_special(m, member, "__get__", Arguments([instance, instance.cls or UNKNOWN]), node)
+        with m.inside(Branch(Holds((instance, name), "none"))):
+            described = calls.call_special(m, member, "__get__", Arguments([instance, instance.cls or UNKNOWN]), node)
         return described or member
     return widened(member) if m.attribute_stores[name] else member
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from tfleaklint.analysis import attributes, containers, definitions, statements
-from tfleaklint.analysis.conditions import CacheMiss
+from tfleaklint.analysis.conditions import CacheMiss, Holds
 from tfleaklint.analysis.library import dispatch, members
 from tfleaklint.analysis.machine import Flow, Frame, Machine, Visits
 from tfleaklint.analysis.trace import Branch, Call
@@ -77,7 +77,10 @@ def call(m: Machine, callee: Value, arguments: Arguments, node: ast.AST) -> Valu
         given = callee.arguments
         merged = Arguments(given.positional + arguments.positional, given.keywords | arguments.keywords)
         merged.incomplete = given.incomplete or arguments.incomplete
-        return call(m, callee.callee, merged, node)
+        if callee.replaceable is None:
+            return call(m, callee.callee, merged, node)
+        with m.inside(Branch(Holds(callee.replaceable, "none"))):
+            return call(m, callee.callee, merged, node)
     if isinstance(callee, Method):
         return members.call_method(m, callee.receiver, callee.name, arguments, node)
     if isinstance(callee, Class):

@@ -61,6 +61,8 @@ class Holds(Condition):
 
     def stops(self, branch: Branch, loop: Loop) -> bool:
         writes = loop.writes.get(self.location)
+        if self.state == "equal" and len({write.how for write in writes or ()}) > 1:
+            return False  # A count that is set back comes round again.
         return bool(writes) and all(self._ends(write, branch, loop) for write in writes or ())
 
     def _ends(self, write: Write, branch: Branch, loop: Loop) -> bool:

@@ -52,6 +52,8 @@ def any_part(m: Machine, value: Value, node: ast.AST) -> Value:
 def subscript(m: Machine, node: ast.Subscript) -> Value:
     container, key = sole(m.evaluate(node.value)), m.evaluate(node.slice)
     if isinstance(container, Tensor):
+        if (container.nested and not isinstance(node.slice, ast.Tuple)) or isinstance(getattr(key, "value", 0), str):
+            return container
         result = ops.build(m, node, "", [container, key])
         return altered(result, grows=_slice_growth(m, node.slice, container))
     if isinstance(node.slice, ast.Slice) and isinstance(container, Sequence):

@@ -19,6 +19,7 @@ from tfleaklint.analysis.values import (
     Const,
     Container,
     Either,
+    Instance,
     Method,
     Module,
     Object,
@@ -194,7 +195,11 @@ def _absence(m: Machine, node: ast.expr, state: Literal["none", "falsy"]) -> Con
         return missing_key(m, node.value, m.seen.get(node.slice, UNKNOWN))
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr == "get" and node.args:
         return missing_key(m, node.func.value, m.seen.get(node.args[0], UNKNOWN))
-    return all_of([Holds(place, state) if place else None for place in {_location(m, node): 0, own: 0}])
+    places = dict.fromkeys([_location(m, node), own])
+    owner = sole(m.seen.get(node.value, UNKNOWN)) if isinstance(node, ast.Attribute) else None
+    if isinstance(owner, Instance) and owner.cls and isinstance(node, ast.Attribute):
+        places |= dict.fromkeys((cls, node.attr) for cls in owner.cls.lineage)
+    return all_of([Holds(place, state) if place else None for place in places])
 
 
 def missing_key(m: Machine, container: ast.expr, key: Value) -> Condition:

@@ -67,11 +67,11 @@ def items_of(m: Machine, value: Value, node: ast.AST) -> Items:
     if isinstance(value, Dataset):
         m.emit("read", node, value)
         certain = value.pipeline.certain
-        return Items(ops.existing(m, "tensor") if certain else UNKNOWN, "data" if certain else "unknown")
+        return Items(altered(ops.existing(m, "tensor"), nested=True), "data") if certain else Items(UNKNOWN)
     if isinstance(value, Tensor):
-        return Items(ops.existing(m, "tensor"), "data")
+        return Items(value, "model") if value.nested else Items(ops.existing(m, "tensor"), "data")
     if isinstance(value, Plain):
-        return Items(Plain("str" if value.kind == "str" else "array"), "model" if value.model_sized else "unknown")
+        return Items(altered(Plain("str" if value.kind == "str" else "array"), narrow=value.narrow))
     if isinstance(value, Instance) and value.cls:
         return _instance_items(m, value, node)
     styles = {items_of(m, each, node).style for each in alternatives(value) if isinstance(each, Container)}
@@ -156,5 +156,5 @@ def zipped(m: Machine, parts: list[Items], *, product: bool = False) -> Iterable
         total, order = 1 if len(trips) == len(parts) else None, order[::-1]
         for count in trips:
             total = total and total * count
-    style = next((each for each in order if each in styles), "unknown")
+    style: LoopStyle = next((each for each in order if each in styles), "unknown")
     return Iterable(Items(element, style, total, [source for part in parts for source in part.sources]))

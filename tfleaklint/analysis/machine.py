@@ -11,7 +11,7 @@ from enum import IntEnum
 from typing import Any, Literal, TypeVar
 
 from tfleaklint.analysis.conditions import Condition
-from tfleaklint.analysis.resources import GpuConfig, Graph
+from tfleaklint.analysis.resources import GpuConfig, Graph, Resource
 from tfleaklint.analysis.trace import Call, Elsewhere, Event, EventKind, Location, Loop, Region, Root, Write
 from tfleaklint.analysis.units import Files, Site, Unit
 from tfleaklint.analysis.values import UNKNOWN, Class, Function, Generator, Instance, Module, Scope, Sequence, Value
@@ -68,6 +68,7 @@ class Context:
     root: Root
     region: Region
     graphs: list[Graph] = field(default_factory=list)
+    variable_scopes: list[Resource] = field(default_factory=list)
     loops: list[Loop] = field(default_factory=list)
     visits: dict[object, Visits] = field(default_factory=dict)
     undecided_since: int = 0
@@ -182,7 +183,8 @@ class Machine:
         region = self.context.region
         region.end = self.tick()
         self.context.region = outer
-        if not region.children and not isinstance(region, Loop) and outer.children[-1] is region:
+        matters = region.children or isinstance(region, Loop) or getattr(region, "condition", None)
+        if not matters and outer.children[-1] is region:
             outer.children.pop()
 
     @contextmanager

@@ -67,7 +67,12 @@ def binary(m: Machine, node: ast.AST, op: ast.operator, left: Value, right: Valu
     first, second = widened(left), widened(right)
     if isinstance(first, Plain) and first.kind == "str":
         return formatted([first, right])
-    if tensor := apply(m, node, [left, right]):
+    joins_lists = isinstance(op, ast.Add) and all(
+        isinstance(side, Sequence) or (isinstance(side, Tensor) and side.nested) for side in (left, right)
+    )
+    if joins_lists and isinstance(left, Tensor) and isinstance(right, Tensor):
+        return left
+    if not joins_lists and (tensor := apply(m, node, [left, right])):
         return tensor
     if isinstance(left, Sequence) or isinstance(right, Sequence):
         return _combine_sequences(m, op, left, right)
@@ -117,10 +122,9 @@ def _arithmetic(op: ast.operator, left: Plain, right: Plain) -> Plain:
 def _combine_sequences(m: Machine, op: ast.operator, left: Value, right: Value) -> Value:
     if any(isinstance(side, Plain) and side.kind == "array" for side in (left, right)):
         return Plain("array", max(left.turn, right.turn))
-    both = isinstance(left, Sequence) and isinstance(right, Sequence) and isinstance(op, ast.Add)
-    if both and isinstance(left, Sequence) and isinstance(right, Sequence):
-        if left.items is not None and right.items is not None and len(left.items) + len(right.items) < 64:
-            return altered(Sequence(left.kind, left.items + right.items, m.tick()), grows=left.grows)
+    first, second = (side.items if isinstance(side, Sequence) else None for side in (left, right))
+    if first is not None and second is not None and isinstance(left, Sequence) and len(first) + len(second) < 64:
+        return altered(Sequence(left.kind, first + second, m.tick()), grows=left.grows)
     elements = [side.element for side in (left, right) if isinstance(side, Container)]
     result = m.sequence(widened(join(elements[0], elements[-1])))
     for side in (left, right):

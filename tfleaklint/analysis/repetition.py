@@ -12,6 +12,7 @@ from tfleaklint.analysis.values import Container, Instance, Object, Tensor, Valu
 
 SMALL_LOOP = 4
 """Loops of up to this many turns, in all, build too little to matter."""
+HANDFUL = 10
 LONGEST_HANDWRITTEN_LIST = 8
 
 
@@ -146,6 +147,14 @@ class Turn:
             if total is not None and isinstance(region, Loop) and region.style != "model":
                 total = None if region.trips is None and region.style != "unknown" else total * (region.trips or 1)
         return total
+
+    def is_short_and_cleared(self, effect: Effect) -> bool:
+        """Whether only a handful of turns pass before an outer loop drops all that they made."""
+        outer, graph = self.loop.parent, effect.event.graph
+        if outer is None or (self.times(effect) or HANDFUL + 1) > HANDFUL:
+            return False
+        is_fresh = graph is not None and graph.born > outer.start
+        return is_fresh or (bool(Turn(outer).effects("reset")) and (graph is None or graph.is_default))
 
     def is_frequent(self, effect: Effect, few: int = SMALL_LOOP) -> bool:
         times = self.times(effect)

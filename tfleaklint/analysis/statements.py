@@ -174,8 +174,8 @@ def _first_use(m: Machine, node: ast.Try) -> Condition:
 
 
 def _with(m: Machine, node: ast.With) -> Flow:
-    graphs = m.context.graphs
-    depth = len(graphs)
+    graphs, scopes = m.context.graphs, m.context.variable_scopes
+    depth, scope_depth = len(graphs), len(scopes)
     managers = []
     for item in node.items:
         managers.append(sole(m.evaluate(item.context_expr)))
@@ -184,7 +184,7 @@ def _with(m: Machine, node: ast.With) -> Flow:
             names.assign(m, item.optional_vars, value)
     flow = run_block(m, node.body)
     m.frame.statement = node
-    del graphs[depth:]
+    del graphs[depth:], scopes[scope_depth:]
     for manager, item in zip(managers, node.items, strict=True):
         sessions.leave(m, manager, item.context_expr)
     return flow

@@ -23,6 +23,7 @@ EventKind = Literal[
     "collect",
     "eager",  # works only in eager mode
     "model",
+    "model call",  # on data, which runs the model if the program is eager
     "compile",
     "session",
     "close",

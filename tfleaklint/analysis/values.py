@@ -79,6 +79,8 @@ class Tensor(Value):
     built_by: Event | None = None
     loads_weights = False
     """An assignment to a variable that changes from turn to turn."""
+    nested = False
+    """It may as well be a tuple or a dictionary of tensors, as an RNN's state or an iterator's item is."""
     initializes = False
     keras = False
     """Derived from a `keras.Input`."""
@@ -234,6 +236,9 @@ class Instance(Object):
 
 class Bound(Value):
     """A callable with some arguments already given: a method, or a `functools.partial`."""
+
+    replaceable: tuple[object, str] | None = None
+    """The instance and name under which the method may put something else in its own place."""
 
     def __init__(self, callee: Value, arguments: Arguments) -> None:
         self.callee = callee

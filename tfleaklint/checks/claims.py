@@ -107,6 +107,6 @@ def repeated(code: str, turn: Turn, effect: Effect, does: str, advice: str, reme
         trail.append((event.site, f"{quote(event.site)} {does}"))
     subject = quote(site)
     if site is not event.site:
-        subject += f" reaches {quote(event.site)} ({place(event.site, site)}), which"
+        subject += f" reaches {quote(event.site)} ({place(event.site, site)}) and so"
     message = f"{subject} {does} {how_often(loop, site)}; {advice}"
     return Claim(code, site, message, remedy, trail, turn=turn, effects=[effect], event=event)

@@ -10,6 +10,7 @@ from tfleaklint.analysis.trace import Event
 from tfleaklint.analysis.units import Site
 from tfleaklint.checks.claims import Claim, Inquiry, place, quote
 
+_SUBJECTS = {"config": "this session's GPU memory option"}
 _LIMITS = ("set_memory_growth", "_device_configuration", "TF_FORCE_GPU_ALLOW_GROWTH")
 
 
@@ -71,7 +72,7 @@ def check_late(inquiry: Inquiry) -> Iterator[Claim]:
             yield Claim(
                 "TFL502",
                 event.site,
-                f"`{event.label}` is set after {quote(event.cause)} ({place(event.cause, event.site)}) has started the "
+                f"{_SUBJECTS.get(event.label, f'`{event.label}`')} comes after {quote(event.cause)} ({place(event.cause, event.site)}) has started the "
                 "runtime, when it can no longer take effect; move it above that",
                 "TensorFlow reads its GPU settings once, as it starts. Set them straight after the import.",
                 [(event.cause, f"{quote(event.cause)} starts the runtime"), (event.site, "this comes too late")],
@@ -80,15 +81,16 @@ def check_late(inquiry: Inquiry) -> Iterator[Claim]:
 
 def check_unlimited(inquiry: Inquiry) -> Iterator[Claim]:
     program = inquiry.program
-    if inquiry.root is not program.roots[0] or any(_limits_memory(unit.source.code) for unit in program.units):
+    if inquiry.root is not program.roots[0] or any(
+        unit.sets_gpu_options and _limits_memory(unit.source.code) for unit in program.units
+    ):
         return
     if any("no gpu" in event.flags for event in _all_events(program, "gpu setting")):
         return
     for event in inquiry.root.events:
         subject = event.subject
-        if isinstance(subject, Session) and event.kind == "session" and subject.config is None:
-            if subject.interactive or subject.may_be_configured:
-                return
+        if isinstance(subject, Session) and not subject.config and (subject.interactive or subject.may_be_configured):
+            return
         if event.kind in ("session", "model", "eager", "traced call"):
             yield Claim(
                 "TFL503",

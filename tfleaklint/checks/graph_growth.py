@@ -40,6 +40,7 @@ def check(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
         and not _is_part_of_new_model(effect.event, models_end)
         and _accumulates(turn, effect)
         and turn.is_frequent(effect, few)
+        and not turn.is_short_and_cleared(effect)
     ]
     inquiry.settle(leaks)
     for group in by_statement(turn, leaks):
@@ -68,7 +69,11 @@ def _accumulates(turn: Turn, effect: Effect) -> bool:
     if op.graph is None or not turn.outlives(op.graph.born, effect):
         return False
     # A reset later in the turn drops the default graph, but an op on an older tensor follows that tensor.
-    return not (turn.effects("reset") and op.graph.is_default) or op.anchor < turn.loop.start
+    resets = [event.time for event in turn.events("reset")]
+    if not resets or not op.graph.is_default:
+        return True
+    rebuilt = op.time < resets[-1] and any(later.time > resets[-1] for later in turn.events("op"))
+    return op.anchor < turn.loop.start and not rebuilt
 
 
 def _claim(turn: Turn, group: list[Effect]) -> Claim:

@@ -38,12 +38,14 @@ def _leaks(inquiry: Inquiry, turn: Turn, effect: Effect) -> bool:
     model, graph = effect.event.subject, effect.event.graph
     if not isinstance(model, Model) or model.part_of is not None or not turn.is_frequent(effect, FEW_MODELS):
         return False
-    if graph is not None and not turn.outlives(graph.born, effect):
+    if turn.is_short_and_cleared(effect) or (graph is not None and not turn.outlives(graph.born, effect)):
         return False
     keeper = turn.keeper_of(model)
     if keeper is not None and turn.loop.style not in ("endless", "framework"):
         # An ensemble. Where the callers are not in sight, they may be the ones to use it.
         return keeper.last_used < model.born and inquiry.root.function is None
+    if not inquiry.program.graph_mode and any(event.subject is model for event in turn.events("model call")):
+        return not turn.loop.stacks
     # With no run in the turn, a model that is called or handed on is most likely a block of a larger one.
     return turn.is_run_loop or not (model.escaped or model.last_used or model.holders or turn.loop.stacks)
 
@@ -98,8 +100,8 @@ def check_compiles(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
             group[0],
             "compiles the same model again",
             "compile it once, before the loop",
-            "Each `compile` throws away the training function, and the next `fit` builds another beside it. To change "
-            "the learning rate, assign to the optimizer's; to train different layers in turn, compile a model for each.",
+            "After each `compile`, `fit` builds another training function beside the old ones. To change the learning "
+            "rate, assign to the optimizer's; to train different layers in turn, compile a model for each.",
             "trains the model",
         )
 

@@ -4,41 +4,52 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfleaklint.analysis.repetition import Turn
+from tfleaklint.analysis.repetition import Effect, Turn
 from tfleaklint.analysis.resources import Session
 from tfleaklint.checks.claims import Claim, Inquiry, by_statement, repeated
 
 FEW_SESSIONS = 2
+_FATES = {
+    "interactive": (
+        "opens an `InteractiveSession`, which stays open,",
+        "An InteractiveSession stays on the stack of default sessions, with all its variables, until `close()`.",
+    ),
+    "stored": (
+        "opens a `Session`, which is stored and stays open,",
+        "A stored session keeps its own copy of every variable until `close()`.",
+    ),
+    "dropped": (
+        "opens a `Session`, which is left to the garbage collector,",
+        "A dropped session closes only when its last reference goes, which a cycle or a traceback can delay.",
+    ),
+}
 
 
 def check(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
     if turn.loop.style == "model":
         return
     for group in by_statement(turn, inquiry.unsettled(turn.certain("session"))):
-        for effect in group:
-            session = effect.event.subject
-            assert isinstance(session, Session)
-            if not turn.is_frequent(effect, FEW_SESSIONS) or _is_closed(turn, session):
+        left_open = [(effect, fate) for effect in group if (fate := _fate(inquiry, turn, effect))]
+        for effect, fate in sorted(left_open, key=lambda each: each[1] == "dropped")[:1]:
+            if fate != "dropped":
+                inquiry.settle(group)
+            elif effect.event in inquiry.noted:
                 continue
-            stored = turn.keeper_of(session) is not None
-            if stored and (session.closed or _is_in_service(inquiry, turn, session)):
-                continue
-            if session.interactive:
-                code, does = "TFL202", "opens an `InteractiveSession` that is never closed"
-                why = "An InteractiveSession stays on the stack of default sessions, with all its variables, until `close()`."
-            elif stored:
-                code, does = "TFL202", "opens a `Session` that is stored and never closed"
-                why = "A stored session keeps its own copy of every variable until `close()`."
-            else:
-                code, does = "TFL205", "opens a `Session` that is left for the garbage collector to close"
-                why = "A dropped session closes only when its last reference goes, which a cycle or a traceback can delay."
-            inquiry.settle(group if code == "TFL202" else ())
-            advice = "close it, or open one before the loop"
+            inquiry.noted.add(effect.event)
+            does, why = _FATES[fate]
             remedy = why + " Use `with tf.Session() as sess:`, or close it at the end of the turn."
-            if code == "TFL202" or effect.event not in inquiry.noted:
-                inquiry.noted.add(effect.event)
-                yield repeated(code, turn, effect, does, advice, remedy, "repeats it")
-            break
+            code = "TFL205" if fate == "dropped" else "TFL202"
+            yield repeated(code, turn, effect, does, "close it, or open one before the loop", remedy, "repeats it")
+
+
+def _fate(inquiry: Inquiry, turn: Turn, effect: Effect) -> str | None:
+    session = effect.event.subject
+    if not isinstance(session, Session) or not turn.is_frequent(effect, FEW_SESSIONS) or _is_closed(turn, session):
+        return None
+    stored = turn.keeper_of(session) is not None
+    if stored and (session.closed or _is_in_service(inquiry, turn, session)):
+        return None
+    return "interactive" if session.interactive else "stored" if stored else "dropped"
 
 
 def _is_closed(turn: Turn, session: Session) -> bool:

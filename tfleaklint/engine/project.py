@@ -124,7 +124,8 @@ def _pinned_in(folder: str) -> str | None:
 
 
 def _version_from(clauses: str) -> str | None:
-    for operator, major, minor in _CLAUSE.findall(clauses):
+    found: list[tuple[str, str, str]] = _CLAUSE.findall(clauses)
+    for operator, major, minor in found:
         if operator in ("==", "=", "~=", "~", ""):
             return f"{major}.{minor}" if minor else major
         if operator == "^" or (operator.startswith(">") and major == "2"):

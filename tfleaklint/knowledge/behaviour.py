@@ -17,13 +17,13 @@ def _table(text: str) -> dict[tuple[str, str], Member]:
         kinds, _, rest = line.partition(":")
         names, _, result = rest.partition("->")
         returns, *flags = result.split()
-        table.update(
-            {(kind, name): Member(returns, frozenset(flags)) for kind in kinds.split() for name in names.split()}
-        )
+        member = Member(returns, frozenset(flags))
+        table.update({(kind, name): member for kind in kinds.split() for name in names.split()})
     return table
 
 
-# Besides the flags of functions: `run` executes the graph, and `loads` does so only to set a variable.
+# Besides the flags of functions: `run` executes the graph, `loads` does so only to set a variable, and a `nested`
+# result may be a tuple or a dictionary of tensors.
 METHODS = _table("""
 tensor variable operation: eval run -> array run
 tensor variable: numpy -> array eager
@@ -32,7 +32,8 @@ variable tensor: assign assign_add assign_sub scatter_update scatter_add scatter
 variable tensor: read_value initialized_value sparse_read count_up_to -> tensor op
 variable tensor: load -> plain run loads
 optimizer: minimize apply_gradients -> operation op variables
-optimizer: compute_gradients get_gradients get_updates -> tensors op
+optimizer: compute_gradients -> tensors op nested
+optimizer: get_gradients get_updates -> tensors op
 optimizer: variables get_weights -> variables
 optimizer: get_slot -> variable
 ema: apply -> operation op variables
@@ -40,11 +41,11 @@ ema: average -> variable
 ema: variables_to_restore -> dict
 saver: save restore -> plain run
 queue: enqueue enqueue_many close -> operation op stateful
-queue: dequeue dequeue_many dequeue_up_to size -> tensor op stateful
+queue: dequeue dequeue_many dequeue_up_to size -> tensor op stateful nested
 reader: read read_up_to -> tensors op stateful
 table: lookup size insert -> tensor op stateful
-cell: zero_state get_initial_state -> tensor op
-iterator: get_next -> tensor op stateful
+cell: zero_state get_initial_state -> tensor op nested
+iterator: get_next -> tensor op stateful nested
 iterator: make_initializer -> operation op stateful
 iterator: string_handle -> tensor
 distribution: sample -> tensor op random
@@ -52,7 +53,7 @@ distribution: log_prob prob entropy mean stddev variance mode kl_divergence cdf 
 tensor_array: read stack gather concat size -> tensor op stateful
 tensor_array: write unstack scatter -> tensor_array op stateful
 metric: update_state result -> tensor op stateful
-layer: apply -> tensor op
+layer: apply -> tensor op nested
 layer model: get_weights count_params -> plain
 layer model: get_output_at get_input_at -> tensor
 layer model: set_weights load_weights -> plain run loads
@@ -63,7 +64,7 @@ model: evaluate evaluate_generator test_on_batch -> plain run
 graph: get_tensor_by_name as_graph_element -> tensor
 graph: get_operation_by_name -> operation
 graph: get_operations get_collection get_collection_ref -> tensors
-tape: gradient jacobian -> tensor
+tape: gradient jacobian -> tensor nested
 """)
 
 ATTRIBUTES = _table("""
@@ -73,7 +74,8 @@ operation tensor: outputs inputs -> tensors
 tensor variable operation: shape dtype name device type -> plain
 iterator table: initializer init -> operation
 optimizer: lr learning_rate decay iterations momentum beta_1 beta_2 -> variable
-layer model: input output total_loss -> tensor
+layer model: input output -> tensor nested
+model: total_loss -> tensor
 layer model: inputs outputs losses updates -> tensors
 layer model cell: weights trainable_weights non_trainable_weights variables trainable_variables -> variables
 layer: kernel bias embeddings -> variable
@@ -157,6 +159,8 @@ EXPANDING_OPS = (
     "pad",
     "_to_rgb",
 )
+# Functions whose results hold tuples or lists as well as tensors.
+NESTING_FUNCTIONS = ("rnn", "clip_by_global_norm", "ctc", "decode", "seq2seq", "clip_gradient")
 WIDENING_OPS = ("cast", "convert_image_dtype", "to_float")
 
 _BATCH_AND_EPOCH = (

@@ -13,6 +13,7 @@ from tfleaklint.analysis.values import (
     UNKNOWN,
     Arguments,
     Bound,
+    Class,
     External,
     Function,
     Instance,
@@ -71,6 +72,10 @@ def note_decorator(m: Machine, expression: ast.expr, function: Value) -> None:
     is_view = package in ("django", "rest_framework") and name in behaviour.VIEW_DECORATORS
     if is_view or (package in behaviour.WEB_PACKAGES and name in behaviour.WEB_DECORATORS):
         m.handlers.append((function, m.site(expression), "the server calls {} for every request"))
+
+
+def worker_base(cls: Class) -> str | None:
+    return next((name for name in cls.foreign_bases if name in (*_PROCESSES, "threading.Thread")), None)
 
 
 @handles(" ".join(_PROCESSES) + " threading.Thread")

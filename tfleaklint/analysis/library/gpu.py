@@ -116,4 +116,9 @@ def configure(m: Machine, session: Session, config: Value | None, node: ast.AST)
         session.config = given.whole
         given.whole.used_at = m.tick()
     session.may_be_configured = not is_none(given)
+    if session.may_be_configured or session.interactive:
+        # Only the first session's options count.
+        _setting(m, node, "config", m.context.runtime_started)
+        if not (session.config and session.config.setting):
+            m.context.root.events[-1].cause = None
     start_runtime(m, node)

@@ -6,7 +6,7 @@ import ast
 
 from tfleaklint import knowledge
 from tfleaklint.analysis import containers
-from tfleaklint.analysis.library import ops
+from tfleaklint.analysis.library import gpu, ops
 from tfleaklint.analysis.library.registry import argument_node
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.resources import Dataset, Model, Resource
@@ -15,9 +15,11 @@ from tfleaklint.analysis.values import (
     Arguments,
     Class,
     Instance,
+    Plain,
     Sequence,
     Tensor,
     Value,
+    altered,
     leaves,
     sole,
     truth,
@@ -34,6 +36,8 @@ def make_model(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Mo
     model.tensor = ops.existing(m, "tensor")
     if model.how == "built":
         _absorb(model, arguments.all())
+    if model.how != "built" or ".applications." in name:
+        gpu.start_eager_runtime(m, node)
     m.emit("model", node, model, name).graph = m.graph if m.context.graphs else None
     return model
 
@@ -97,10 +101,18 @@ def call_layer(m: Machine, layer: Resource, arguments: Arguments, node: ast.AST)
     inputs = [layer.tensor, *arguments.all()] if isinstance(layer, Model) and layer.tensor else arguments.all()
     flags = KERAS | {"variables"} if layer.kind in ("model", "layer") else frozenset({"variables", "random"})
     tensor = ops.build(m, node, f"{layer.kind}.call", inputs, flags)
+    tensor.nested = (
+        layer.kind == "model" or any(word in layer.maker for word in ("LSTM", "GRU", "RNN", "Bidir")) or not layer.maker
+    )
     if isinstance(layer, Model):
         tensor.models |= {layer}
+        if any(
+            isinstance(each, Plain) or (isinstance(each, Tensor) and not each.keras)
+            for each in leaves(arguments.first())
+        ):
+            m.emit("model call", node, layer)
     elif layer.tensor is not None:
         tensor.models |= layer.tensor.models
     if layer.kind == "cell":
-        return Sequence("tuple", [tensor, tensor], m.tick())
+        return Sequence("tuple", [altered(tensor, nested=False), altered(tensor, nested=True)], m.tick())
     return tensor

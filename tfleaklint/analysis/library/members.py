@@ -63,9 +63,13 @@ def get(m: Machine, owner: Value, name: str, node: ast.AST) -> Value:
     if name == "graph" and isinstance(owner, (Tensor, Resource)):
         return owner.graph or UNKNOWN
     if isinstance(owner, (Tensor, Resource)) and (member := behaviour.ATTRIBUTES.get((owner.kind, name))):
-        return ops.result_of(m, node, name, member.returns, _part_of(m, owner, member.returns), owner.turn)
+        part = _part_of(m, owner, member.returns)
+        part.nested = "nested" in member.flags
+        return ops.result_of(m, node, name, member.returns, part, owner.turn)
     if _is_called(m, node) or isinstance(owner, (Resource, Wrapped, Sequence, Mapping)):
         return Method(owner, name)
+    if isinstance(owner, Tensor) and owner.nested:
+        return owner
     if isinstance(owner, (Plain, Const)):
         return stdlib.plain_attribute(owner, name)
     return unknown(owner.turn)
@@ -142,8 +146,6 @@ def _listed_method(
     member = behaviour.METHODS.get((receiver.kind, name))
     if member is None:
         return None
-    if isinstance(receiver, Resource):
-        receiver.last_used = m.tick()
     if "eager" in member.flags:
         sessions.note_eager_use(m, node)
         return Plain("array", m.turn)
@@ -153,6 +155,7 @@ def _listed_method(
         return sessions.run(m, node, receiver, fetched, holder if fetched else None, member.flags)
     if "op" not in member.flags:
         tensor = _looked_up(m, receiver, member.returns, arguments)
+        tensor.nested = "nested" in member.flags
         return ops.result_of(m, node, name, member.returns, tensor, arguments.turn)
     tie = receiver if isinstance(receiver, Tensor) else receiver.tensor if isinstance(receiver, Resource) else None
     inputs = [tie, *arguments.all()] if tie and receiver.kind != "optimizer" else arguments.all()

@@ -6,11 +6,15 @@ import ast
 from collections.abc import Iterable
 
 from tfleaklint.analysis.library import gpu
+from tfleaklint.analysis.library.registry import handles
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.resources import Resource
-from tfleaklint.analysis.trace import Event
+from tfleaklint.analysis.trace import ITEMS, Event
 from tfleaklint.analysis.values import (
+    FALSE,
+    NONE,
     UNKNOWN,
+    Arguments,
     Const,
     Container,
     Mapping,
@@ -19,10 +23,14 @@ from tfleaklint.analysis.values import (
     Tensor,
     Unknown,
     Value,
+    altered,
     leaves,
     sole,
+    text_of,
+    truth,
     unknown,
 )
+from tfleaklint.knowledge.behaviour import NESTING_FUNCTIONS
 
 NO_FLAGS: frozenset[str] = frozenset()
 _TENSOR_KINDS = {"tensor": "tensor", "variable": "variable", "operation": "operation", "sparse": "tensor"}
@@ -77,7 +85,7 @@ def build(
     event.subject, event.flags, event.graph = tensor, flags, tensor.graph
     event.anchor, event.symbolic = tensor.anchor, tensor.symbolic
     tensor.built_by = event
-    if not tensor.symbolic and not tensor.keras and label != "keras.Input":
+    if not tensor.symbolic and label != "keras.Input" and ("variables" in flags or not tensor.keras):
         gpu.start_eager_runtime(m, node)
     return tensor
 
@@ -89,7 +97,7 @@ def apply(m: Machine, node: ast.AST, name: str, returns: str, flags: frozenset[s
     kind = _TENSOR_KINDS.get(returns, "variable" if returns == "variables" else "tensor")
     turn = max((value.turn for value in inputs), default=0)
     passes = "passthrough" in flags and isinstance(first, (Tensor, Unknown)) and short != "cast"
-    if "op" in flags and not passes:
+    if ("op" in flags and not passes) or (short == "get_variable" and _names_a_new_variable(m, inputs)):
         tensor = build(m, node, name, inputs, flags, kind)
         tensor.grows = growth(short, inputs)
         tensor.keras |= short == "Input"
@@ -106,7 +114,41 @@ def apply(m: Machine, node: ast.AST, name: str, returns: str, flags: frozenset[s
             # Whether `get_variable` makes one depends on a scope's `reuse`, which may be set anywhere.
             tensor.turn = turn or (m.turn if m.context.loops and m.context.loops[-1].style != "count" else 0)
             m.emit("variable", node, tensor, name)
+    tensor.nested = "nested" in flags or (returns == "tensors" and any(word in name for word in NESTING_FUNCTIONS))
+    if returns == "unknown" and "op" in flags:
+        returns, tensor.nested = "tensor", True
+    elif short == "dynamic_rnn":
+        return Sequence("tuple", [altered(tensor, nested=False), tensor], m.tick())
     return result_of(m, node, name, returns, tensor, turn)
+
+
+def _names_a_new_variable(m: Machine, inputs: list[Value]) -> bool:
+    """`get_variable` makes one on every turn if it is given a shape, and a name that no turn has had."""
+    scopes = m.context.variable_scopes
+    if len(inputs) < 2 or any(truth(scope.attributes.get("reuse", FALSE)) is not False for scope in scopes):
+        return False
+    parts = [inputs[0], *(scope.attributes["name"] for scope in scopes)]
+    return any(isinstance(part, Plain) and part.distinct and part.turn for part in parts)
+
+
+@handles("tf.variable_scope")
+def _variable_scope(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    scope = Resource("variable scope", m.site(node), m.tick())
+    scope.attributes.update(name=arguments.first("name_or_scope"), reuse=arguments.get(None, "reuse") or FALSE)
+    return scope
+
+
+@handles("tf.get_collection tf.get_collection_ref tf.add_to_collection")
+def _collection(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    """A collection under a name of the user's own can serve as a cache."""
+    key, graph = text_of(arguments.first("key")), m.graph
+    collection = graph.attributes.setdefault(f"collection {key}", _model_sized(m, existing(m, "tensor")))
+    collection.born = graph.born
+    if name != "tf.add_to_collection":
+        return collection if key else _model_sized(m, existing(m, "tensor"))
+    m.note_write((collection, ITEMS), UNKNOWN, "add")
+    m.emit("unknown call", node, label=name)
+    return NONE
 
 
 def _assigns_by_turn(m: Machine, target: Value) -> bool:

@@ -146,7 +146,9 @@ def _number(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value
         return given
     number = Plain("number", given.turn)
     measured = isinstance(given, Tensor) or (isinstance(given, Plain) and given.kind == "array")
-    number.distinct = name.endswith("float") and measured and bool(given.turn)
+    if isinstance(given, Tensor) and given.born > m.turn:
+        number.turn = m.turn
+    number.distinct = name.endswith("float") and measured and bool(number.turn)
     number.model_sized = isinstance(given, Plain) and given.model_sized
     return number
 

@@ -181,7 +181,8 @@ def run(
     if isinstance(runner, Resource):
         runner.last_used = event.time
     m.has_run = True
-    gpu.start_runtime(m, node)
+    if "perhaps" not in flags:
+        gpu.start_runtime(m, node)
     result = Plain("array", m.turn)
     if isinstance(fetches, Sequence) and fetches.items is not None:
         return Sequence("list", [result] * len(fetches.items), m.tick())
@@ -276,6 +277,8 @@ def enter(m: Machine, manager: Value, node: ast.AST) -> Value:
         manager.last_used = m.tick()
         m.context.graphs.append(manager.graph)
         return manager.graph if isinstance(manager, GraphContext) else manager
+    if isinstance(manager, Resource) and manager.kind == "variable scope":
+        m.context.variable_scopes.append(manager)
     if isinstance(manager, Generator) and manager.is_context:
         m.context.graphs.extend(graph for graph in manager.graphs if graph not in m.context.graphs)
         return manager.element or UNKNOWN
