@@ -7,11 +7,12 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from tfleaklint.errors import UsageError
 from tfleaklint.findings import Finding
-from tfleaklint.textfile import decode, read_bytes
+from tfleaklint.textfile import as_written, comparable, decode, read_bytes
 
 VERSION = 1
 _STRING_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|#.*""")
@@ -32,11 +33,11 @@ class Entry(NamedTuple):
         folder, name = os.path.split(finding.span.path)
         path = os.path.relpath(os.path.join(os.path.realpath(folder), name), os.path.realpath(root))
         source = _STRING_OR_COMMENT.sub(lambda match: match[1] or "", finding.line_text.strip()[:_LONGEST_SOURCE])
-        return cls(path.replace(os.sep, "/"), finding.code, finding.scope, source.strip())
+        return cls(as_written(path).replace(os.sep, "/"), finding.code, finding.scope, source.strip())
 
     def normalized(self) -> Entry:
         """Without the spacing and the choice of quotes, which a formatter may change."""
-        return self._replace(source="".join(self.source.split()).replace("'", '"'))
+        return self._replace(path=comparable(self.path), source="".join(self.source.split()).replace("'", '"'))
 
 
 class Baseline:
@@ -82,8 +83,8 @@ class Baseline:
         counts = Counter(Entry.of(finding, self._root) for finding in findings)
         root = os.path.realpath(self._root)
         for entry, count in self.counts.items():
-            path = os.path.normpath(os.path.join(root, entry.path))
-            if os.path.exists(path) and not was_checked(entry.code, path):
+            path = _file_of(entry, root)
+            if path is not None and not was_checked(entry.code, path):
                 counts[entry] = count
         return Baseline(self.path, counts)
 
@@ -99,7 +100,6 @@ class Baseline:
     def save(self) -> None:
         """Write it whole or not at all."""
         import shutil
-        from contextlib import suppress
 
         target = os.path.realpath(self.path)
         scratch = f"{target}.{os.getpid()}.tmp"
@@ -115,6 +115,18 @@ class Baseline:
         finally:
             with suppress(OSError):
                 os.remove(scratch)
+
+
+def _file_of(entry: Entry, root: str) -> str | None:
+    """The entry's file as this system spells it; None if it is gone."""
+    from unicodedata import normalize
+
+    for spelling in (entry.path, comparable(entry.path), normalize("NFD", entry.path)):
+        with suppress(UnicodeError):
+            path = os.path.normpath(os.path.join(root, os.fsdecode(spelling.encode("utf-8", "surrogateescape"))))
+            if os.path.exists(path):
+                return path
+    return None
 
 
 def _counts_in(document: object) -> Counter[Entry]:

@@ -32,3 +32,17 @@ def decode(data: bytes, path: str) -> str:
     if "\0" in text:
         raise UsageError(f"{path}: holds NUL bytes, so it is not UTF-8 text; save the file as UTF-8")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def as_written(path: str) -> str:
+    """A path from the system as a text file would spell it, even where the locale is ASCII."""
+    return path if path.isascii() else path.encode("utf-8", "surrogateescape").decode("utf-8", "surrogateescape")
+
+
+def comparable(name: str) -> str:
+    """macOS may store an accented letter as two characters, where a keyboard types one."""
+    if name.isascii():
+        return name
+    from unicodedata import normalize
+
+    return normalize("NFC", name)

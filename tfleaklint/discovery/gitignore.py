@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import re
+import sys
+from codecs import BOM_UTF8
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import pairwise
@@ -48,10 +50,13 @@ class IgnoreFile:
     def __init__(self, path: str, folder: str) -> None:
         self._prefix_length = len(os.path.join(folder, ""))
         try:
-            with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-                lines = [re.sub(r"(?<!\\) +$", "", line.rstrip("\n")) for line in file]
+            with open(path, "rb") as file:
+                content = file.read().removeprefix(BOM_UTF8)
         except OSError:  # With no patterns nothing is hidden, so nothing goes unchecked.
-            lines = []
+            content = b""
+        # Git compares bytes, so the patterns are decoded just as the system decodes names.
+        text = content.decode(sys.getfilesystemencoding(), "surrogateescape")
+        lines = [re.sub(r"(?<!\\) +$", "", line.removesuffix("\r")) for line in text.split("\n")]
         self._last_first = [_Pattern(line) for line in reversed(lines) if line.strip("!/") and line[0] != "#"]
 
     def hides(self, path: str, name: str, is_folder: bool) -> bool | None:

@@ -3,23 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 from tfleaklint.discovery import is_excluded
 from tfleaklint.errors import UsageError
 from tfleaklint.findings import Finding
-from tfleaklint.linter import Linter
+from tfleaklint.linter import Linter, Result
 from tfleaklint.lsp.documents import OpenFile
 from tfleaklint.settings import Layer, SettingsFinder, read_layer
 from tfleaklint.source import Source, read_source
-
-
-class _Reading(NamedTuple):
-    content: str
-    is_broken: bool
-    """A notebook never is: the cells that parse are still checked."""
-    problems: list[Finding]
-    last_good: str | None
 
 
 class Analysis:
@@ -29,29 +20,31 @@ class Analysis:
         self._complain = complain
         # One process: forking beside the thread that reads standard input can deadlock.
         self._linter = Linter(SettingsFinder(isolated=True), jobs=1)
-        self._readings: dict[str, _Reading] = {}
+        self._broken: dict[str, Finding] = {}
+        self._last_good: dict[str, str] = {}
 
     def findings(self, files: Mapping[str, OpenFile], *, fixes: bool) -> list[Finding]:
         """A half-typed script gets one TFL901. The other files see it as it last parsed, and so do not flicker."""
-        self._readings = {path: self._read(file) for path, file in files.items()}
         self._load_settings(files)
-        wanted = [path for path in files if not is_excluded(path, self._linter.finder)]
-        readable = [path for path in wanted if not self.is_broken(path)]
-        result = self._linter.lint(readable, self._contents(), fixes=fixes)
+        self._broken = {path: found for path in files if path in self._broken and (found := _problem_of(files[path]))}
+        result = self._analyse(files, fixes)
+        # A notebook is never broken as a whole: its other cells are still checked.
+        if newly := {f.span.path: f for f in result.findings if f.code == "TFL901" and not _is_notebook(f.span.path)}:
+            self._broken |= newly
+            result = self._analyse(files, fixes)
+        self._last_good = self._contents(files)
         for error in result.errors:
             self._complain(error)
-        problems = [problem for path in wanted for problem in self._readings[path].problems]
-        return result.findings + self._linter.apply_settings(problems).findings
+        return self._linter.apply_settings([*result.findings, *self._broken.values()]).findings
 
     def is_broken(self, path: str) -> bool:
-        return path in self._readings and self._readings[path].is_broken
+        return path in self._broken
 
     def fixed(self, path: str) -> Source | None:
         """The file after all its fixes, as of the last `findings`; None if they change nothing."""
-        if self.is_broken(path) or is_excluded(path, self._linter.finder):
+        if self.is_broken(path):
             return None
-        unsafe = self._linter.finder.for_file(path).unsafe_fixes
-        outcome, result = self._linter.fix([path], self._contents(), unsafe=unsafe)
+        outcome, result = self._linter.fix([path], self._last_good, unsafe=self.fixes_unsafely(path))
         for problem in (*outcome.problems, *result.errors):
             self._complain(problem)
         return next((read_source(path, change.after) for change in outcome.changes), None)
@@ -59,18 +52,13 @@ class Analysis:
     def fixes_unsafely(self, path: str) -> bool:
         return self._linter.finder.for_file(path).unsafe_fixes
 
-    def _contents(self) -> dict[str, str]:
-        return {path: reading.last_good for path, reading in self._readings.items() if reading.last_good is not None}
+    def _analyse(self, files: Mapping[str, OpenFile], fixes: bool) -> Result:
+        wanted = [path for path in files if not self.is_broken(path) and not is_excluded(path, self._linter.finder)]
+        return self._linter.analyse(wanted, self._contents(files), fixes=fixes)
 
-    def _read(self, file: OpenFile) -> _Reading:
-        previous = self._readings.get(file.path)
-        if previous and previous.content == file.content:
-            return previous
-        source = None if file.path.endswith(".ipynb") else read_source(file.path, file.content)
-        if source is None or not source.problems:
-            return _Reading(file.content, False, [], file.content)
-        problems = [p for p in source.problems if not source.silenced(p.code, None, p.span.line)]
-        return _Reading(file.content, True, problems, previous.last_good if previous else None)
+    def _contents(self, files: Mapping[str, OpenFile]) -> dict[str, str]:
+        older = {path: self._last_good[path] for path in self._broken if path in self._last_good}
+        return older | {path: file.content for path, file in files.items() if not self.is_broken(path)}
 
     def _load_settings(self, files: Mapping[str, OpenFile]) -> None:
         """Reading them anew each time costs little, and needs no file watcher, which not every editor has."""
@@ -81,3 +69,12 @@ class Analysis:
         except UsageError as error:
             self._complain(f"{error} (using the default settings until this is mended)")
             self._linter.reconfigure(SettingsFinder(Layer({}, self.root), isolated=True))
+
+
+def _problem_of(file: OpenFile) -> Finding | None:
+    source = read_source(file.path, file.content)
+    return next((found for found in source.problems if not source.silenced(found.code, None, found.span.line)), None)
+
+
+def _is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")

@@ -20,7 +20,7 @@ from tfleaklint.report.escape import visible
 from tfleaklint.version import __version__
 
 # Long enough to read the edits that queued up during a check, so that only the last of them is checked.
-_PAUSE = 0.015
+_PAUSE = 0.01
 _WATCHED = ("**/*.py", "**/pyproject.toml", "**/requirements*.txt", "**/*baseline*.json")
 _PYTHON_CELLS = types.NotebookDocumentSyncOptions(
     [types.NotebookDocumentFilterWithCells(cells=[types.NotebookCellLanguage("python")])], save=True

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatch
 
+from tfleaklint.textfile import as_written, comparable
+
 _ALTERNATIVES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _WILDCARD = re.compile(r"[*?[]")
 
@@ -20,12 +22,12 @@ class Globs:
         self._name_globs: list[str] = []
         self._path_globs: list[str] = []
         for pattern in patterns:
-            for plain in _expand(pattern.replace("\\", "/")):
+            for plain in _expand(_spelling(pattern).replace("\\", "/")):
                 self._add(plain.rstrip("/"))
 
     def _add(self, pattern: str) -> None:
         if "/" in pattern:
-            literal_base = _WILDCARD.sub(r"[\g<0>]", self.base)
+            literal_base = _WILDCARD.sub(r"[\g<0>]", _spelling(self.base))
             self._path_globs.append(os.path.normpath(os.path.join(literal_base, pattern)))
         elif _WILDCARD.search(pattern):
             self._name_globs.append(pattern)
@@ -34,6 +36,8 @@ class Globs:
 
     def match(self, path: str, name: str) -> bool:
         """Whether this very file or folder is matched."""
+        if not path.isascii():
+            path, name = _spelling(path), _spelling(name)
         return (
             name in self._names
             or any(fnmatch(name, pattern) for pattern in self._name_globs)
@@ -49,6 +53,10 @@ class Globs:
             if self.match(path, name):
                 return True
             path = parent
+
+
+def _spelling(path: str) -> str:
+    return comparable(as_written(path))
 
 
 def _expand(pattern: str) -> Iterator[str]:
