@@ -101,6 +101,22 @@ def test_a_fix_that_breaks_the_file_is_dropped_alone(broken):
     assert (outcome.fixed, [left.span.line for left in outcome.remaining]) == (2, [2])
 
 
+@pytest.mark.parametrize(
+    ("path", "content", "cause"),
+    [
+        ("/a.py", b"#!/usr/bin/python\na\n", "`#!` line"),
+        ("/a.py", b"# coding: latin-1\na\n", "coding comment"),
+        ("/a.py", b"from __future__ import division\n", "`__future__` import"),
+        ("/a.ipynb", notebook_json("%%time\na"), "`%%` line"),
+    ],
+)
+def test_what_must_come_first_stays_first(path, content, cause):
+    insertion = edit(1, 1, 1, 1, "import gc\n", path=path, cell=1 if path.endswith("nb") else None)
+    outcome = fix(lambda overlay: [finding(insertion)], content, path=path)
+    assert outcome.changes == ()
+    assert cause in outcome.problems[0]
+
+
 def test_python_2_stays_python_2():
     assert after(fix(replacing({"a": "b"}), b"print a\n")) == b"print b\n"
     assert fix(replacing({"a": "f'{b}'"}), b"print a\n").changes == ()

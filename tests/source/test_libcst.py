@@ -21,6 +21,7 @@ NEWER = [
     "@dec\nclass A[T](B):\n    def f(self):\n        return 'é', x",
     "try: pass\nexcept* OSError as e: x",
     "a[*x, 1]",
+    "type A[**\n  P] = x",
     "lazy from a import b; x",
     "[*a for a in x]",
     "{**a for a in x}",

@@ -142,6 +142,7 @@ def test_nbformat_3():
     [
         (b'{"cells": [\n{"source": "a', "not valid JSON: Unterminated string"),
         (b'{"cells": [\n<<<<<<< HEAD\n', "merge conflict"),
+        (b"", "it is empty"),
         (b"[1]", "no list of cells"),
         (b'{"cells": [{"cell_type": "code", "source": [1]}]}', "source is not text"),
         (b'{"cells": [7]}', "source is not text"),

@@ -97,7 +97,7 @@ def test_a_lone_surrogate_in_a_buffer():
         ("é = 'é' + <todo>\n", 1, 11, "invalid syntax at `<`"),
         ("a = # todo\n", 1, 5, "invalid syntax at the end of the line"),
         ("a = 1\nf(a,\n", 2, 2, "'(' was never closed"),
-        ("a = 1\u00a0+ 2\n", 1, 6, "U+00A0"),
+        ("a = \u00a0+ 2\n", 1, 5, "U+00A0"),
         ("a\n<<<<<<< HEAD\nb\n=======\nc\n>>>>>>> main\n", 2, 1, "merge conflict"),
         ("print 'a'\nprint `b`, 0777 $ 1\n", 2, 17, "invalid syntax at `$`"),
     ],

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tfleaklint.findings import Edit, Fix, Span
+from tfleaklint.fixing.soundness import check_still_sound
 from tfleaklint.source import EditError, Source, read_source
 
 _Line = tuple[str, int | None, int]
@@ -102,19 +103,8 @@ def _apply(fixes: Sequence[Fix], sources: Mapping[str, Source]) -> dict[str, Sou
     results = {}
     for path, edits in edits_by_path.items():
         results[path] = read_source(path, sources[path].edited(edits))
-        _check_still_readable(sources[path], results[path])
+        check_still_sound(sources[path], results[path])
     return results
-
-
-def _check_still_readable(old: Source, new: Source) -> None:
-    already_broken = {problem.span.cell for problem in old.problems}
-    for problem in new.problems:
-        if problem.span.cell not in already_broken:
-            raise EditError(f"the result does not parse ({problem.message.partition(': ')[2]})")
-    # We read more than Python does: a slip could pass for Python 2 or a magic, and still break the program.
-    for number, cell in new.cells.items():
-        if number in old.cells and not cell.dialects <= old.cells[number].dialects:
-            raise EditError("the result does not parse as the Python that the file is written in")
 
 
 def _first_to_break(fixes: Sequence[Fix], sources: Mapping[str, Source], cause: str) -> tuple[Fix, str]:

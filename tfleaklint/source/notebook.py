@@ -24,7 +24,7 @@ def source_key(cell: Any) -> str:
 
 def read_notebook(text: str) -> Notebook:
     if not text or text.isspace():
-        return Notebook({}, False)  # Editors create a new notebook as an empty file.
+        raise UnreadableError("it is empty, where a notebook holds JSON")
     document = _load(text)
     cells = _cells(document)
     kernel, language = _field(document, "metadata", "kernelspec"), _field(document, "metadata", "language_info")

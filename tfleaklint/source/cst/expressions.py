@@ -58,8 +58,8 @@ class ExpressionLowering:
         lowered = lowered or self._operation(node) or self._display(node) or self._other(node)
         if isinstance(node, cst.Tuple | cst.GeneratorExp) and node.lpar:
             return place(lowered, self.positions.start(node.lpar[-1]), self.positions.end(node.rpar[0]))
-        if isinstance(node, cst.Tuple):
-            return place(lowered, self.positions.start(node), self._end_of_items(node.elements, node))
+        if isinstance(node, cst.Tuple) and isinstance(comma := node.elements[-1].comma, cst.Comma):
+            return place(lowered, self.positions.start(node), self.positions.end(comma))
         if isinstance(node, cst.StarredElement):
             return place(lowered, self.positions.start(node), self.positions.outer_end(node.value))
         return self.positions.at(lowered, node)
@@ -68,12 +68,6 @@ class ExpressionLowering:
         if isinstance(node, cst.Annotation):
             node = node.annotation
         return None if node is None else self.expression(node)
-
-    def _end_of_items(self, items: Sequence[Any], whole: cst.CSTNode) -> Any:
-        last = items[-1]
-        if isinstance(last.comma, cst.Comma):
-            return self.positions.end(last.comma)
-        return self.positions.end(whole)
 
     def _assignable(self, node: cst.BaseExpression, context: ast.expr_context) -> ast.expr | None:
         match node:
@@ -205,7 +199,7 @@ class ExpressionLowering:
         positional, keywords = self.arguments(node.args)
         if len(node.args) == 1 and isinstance(only := node.args[0].value, cst.GeneratorExp) and not only.lpar:
             # The call's parentheses are the generator's too.
-            after_function = self.positions.end(node.whitespace_after_func)
+            after_function = self.positions.after(node.whitespace_after_func)
             place(positional[0], after_function, self.positions.end(node))
         return ast.Call(self.expression(node.func), positional, keywords)
 

@@ -31,7 +31,7 @@ class PatternLowering(ExpressionLowering):
                 return positions.start(node), end
             case cst.MatchStar():
                 start = positions.start(node)
-                name = positions.end(node.whitespace_before_name)
+                name = positions.after(node.whitespace_before_name)
                 return start, positions.end(node.name) if node.name else Point(name.line, name.byte_column + 1)
         return positions.start(node), positions.end(node)
 

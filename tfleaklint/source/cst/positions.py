@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import re
+from bisect import bisect_left
 from typing import NamedTuple, TypeVar
 
 import libcst as cst
@@ -39,7 +41,11 @@ class Positions:
     def __init__(self, module: cst.Module, code: str) -> None:
         self._ranges = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
         self._lines = (code + "\n").split("\n")
-        self._printed_lines = module.code.split("\n")
+        # libcst counts in the text that it would print, which lacks some blanks. Then the other characters are counted.
+        printed = module.code
+        self._printed, self._written = ([], []) if printed == code + "\n" else (_visible(printed), _visible(code))
+        if len(self._printed) != len(self._written):
+            raise UnreadableError("libcst does not keep this statement's text, so its positions are unknown")
 
     def start(self, node: cst.CSTNode) -> Point:
         return self._point(self._ranges[node].start, is_end=False)
@@ -47,11 +53,11 @@ class Positions:
     def end(self, node: cst.CSTNode) -> Point:
         return self._point(self._ranges[node].end, is_end=True)
 
-    def outer_start(self, node: cst.BaseExpression | cst.MatchPattern) -> Point:
-        """With the parentheses around the node."""
-        return self.start(node.lpar[0] if node.lpar else node)
+    def after(self, blanks: cst.CSTNode) -> Point:
+        return self._point(self._ranges[blanks].end, is_end=False)
 
     def outer_end(self, node: cst.BaseExpression | cst.MatchPattern) -> Point:
+        """With the parentheses around the node."""
         return self.end(node.rpar[-1] if node.rpar else node)
 
     def at(self, node: Node, original: cst.CSTNode) -> Node:
@@ -68,11 +74,15 @@ class Positions:
         return UnreadableError(cause, line, character_column(self._lines[line - 1], byte_column))
 
     def _point(self, position: CodePosition, *, is_end: bool) -> Point:
-        number = min(position.line, len(self._lines), len(self._printed_lines))
-        line, printed, column = self._lines[number - 1], self._printed_lines[number - 1], position.column
-        if line != printed:
-            # libcst counts in the text that it would print, which loses some blanks: count the other characters.
-            visible = [index for index, character in enumerate(line) if not character.isspace()]
-            count = min(sum(not character.isspace() for character in printed[:column]), len(visible))
-            column = [-1, *visible][count] + 1 if is_end else [*visible, len(line)][count]
+        number, column = position.line, position.column
+        if self._printed:
+            index = bisect_left(self._printed, (number, column)) - is_end
+            number, column = self._written[min(index, len(self._written) - 1)]
+            column += is_end
+        line = self._lines[number - 1]
         return Point(number, column if line.isascii() else len(line[:column].encode()))
+
+
+def _visible(text: str) -> list[tuple[int, int]]:
+    lines = enumerate(text.split("\n"), 1)
+    return [(number, match.start()) for number, line in lines for match in re.finditer(r"[^ \t\f]", line)]

@@ -114,7 +114,7 @@ class StatementLowering(PatternLowering):
         bound = getattr(node.param, "bound", None)
         default = self.optional(node.default)
         if node.star and node.default and node.equal and default:
-            after_equal = self.positions.end(cast(cst.AssignEqual, node.equal).whitespace_after)
+            after_equal = self.positions.after(cast(cst.AssignEqual, node.equal).whitespace_after)
             default = place(ast.Starred(default, ast.Load()), after_equal, self.positions.outer_end(node.default))
         name = identifier(node.param.name)
         lowered = build(type(node.param).__name__, name=name, bound=self.optional(bound), default_value=default)
