@@ -12,7 +12,7 @@ from tfleaklint.knowledge.reader import rows
 
 # What the generator does not list: class methods, other packages, private names, and names gone before 1.15.
 UNLISTED = re.compile(
-    r"\.(Dataset|Iterator|Model|Sequential)\.|^(tfds|hub|tf\.python|tf\.contrib\.deprecated)\."
+    r"\.(Dataset|Iterator|Model|Sequential)\.|^(tfds|hub|tf\.python|tf\.contrib\.(deprecated|tpu))\."
     r"|^tf\.contrib\.data\.T\w+Dataset$|^keras\.layers\.Merge$"
 )
 

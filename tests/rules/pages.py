@@ -30,16 +30,20 @@ class Example:
         return re.sub(r"(?m)^([A-Z]+S) = [\d_]+$", rf"\1 = {turns}", self.code)
 
 
-def sections(rule: str) -> dict[str, str]:
-    _, *parts = re.split(r"(?m)^## (.+)\n", RULES[rule].page())
+def sections(markdown: str) -> dict[str, str]:
+    _, *parts = re.split(r"(?m)^## (.+)\n", markdown)
     return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def code_blocks(markdown: str) -> list[str]:
+    return re.findall(r"(?ms)^```python\n(.*?)^```$", markdown)
 
 
 EXAMPLES = [
     Example(rule, title, code)
     for rule in RULES
-    for title, text in sections(rule).items()
-    for code in re.findall(r"(?ms)^```python\n(.*?)^```$", text)
+    for title, text in sections(RULES[rule].page()).items()
+    for code in code_blocks(text)
 ]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -37,7 +38,7 @@ def test_page_is_complete_and_agrees_with_the_catalogue(code: str) -> None:
     title, _, default = rule.page().splitlines()[:3]
     assert title == f"# {rule.name} ({code})"
     assert default.startswith("Off by default" if rule.opt_in else f"Default: {rule.severity}")
-    assert [name for name in sections(code) if name != "Basis"] == SECTIONS
+    assert [name for name in sections(rule.page()) if name != "Basis"] == SECTIONS
     assert [marked[1:] for marked in example(code, BAD).marked] == [(code, "error")]
     assert example(code, GOOD).marked == []
 
@@ -51,4 +52,4 @@ def test_example_gives_the_marked_findings(item: Example, tmp_path: Path) -> Non
 @pytest.mark.parametrize("item", [item for item in EXAMPLES if item.rule == "TFL105"], ids=str)
 def test_observed_growth_example_under_confirm(item: Example, tmp_path: Path) -> None:
     flags = ("--confirm", "--run", "example.py", "--python", tensorflow_python("1.15"))
-    assert lint(item, tmp_path, *flags) == item.marked
+    assert lint(replace(item, code=item.with_turns(200)), tmp_path, *flags) == item.marked
