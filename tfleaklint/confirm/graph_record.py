@@ -38,7 +38,7 @@ class Op:
     burst: Burst
     is_variable: bool
     builds_on: tuple[int, ...]
-    """The inputs that it takes data from. Savers and initializers touch every variable, wanted or not: they have none."""
+    """The inputs that it takes data from; none for a saver or a check, which touch every variable, wanted or not."""
     uses: int = 0
     """How many runs needed it, up to MOST_USES."""
     built_on_at: int = -1

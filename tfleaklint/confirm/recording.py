@@ -50,6 +50,7 @@ class Recording:
         self.probe_started = False
         self.tensorflow: str | None = None
         self.imported_at: float | None = None
+        self.exited_at: float | None = None
         self.graph_runs = 0
 
     def catch_up(self) -> None:
@@ -98,6 +99,8 @@ class Recording:
                 self.tensorflow, self.imported_at = version, time
             case ("hello",):
                 self.probe_started = True
+            case ("exit",):
+                self.exited_at = time
 
     def _path(self, path: str) -> str:
         return self._renamed.get(path, path)

@@ -167,7 +167,9 @@ class _Watch:
                 report.errors.append(f"{claim.finding.code} could not be checked: {cause}")
             elif assessment.verdict == "confirmed" or assessment.settled or not failure:
                 report.verdicts[position] = self._judged(claim.finding, assessment)
-        for observation in self._observer.observations(end):
+        # TensorFlow takes a while to shut down, which is no pause in the growth.
+        last_work = recording.exited_at if ending == "ended" and not failure else None
+        for observation in self._observer.observations(last_work or end):
             finding = self._observer.finding(observation)
             report.observed.append(self._judged(finding, Assessment("confirmed", observation.growth)))
         self._add_ending(report, ending, failure, end)

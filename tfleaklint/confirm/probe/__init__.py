@@ -3,6 +3,7 @@
 It may use only the standard library of Python 3.6, and only relative imports.
 """
 
+import atexit
 import builtins
 import json
 import re
@@ -48,6 +49,7 @@ def start(plan_path: str) -> None:
     sys.meta_path.insert(0, watcher)
     stacks.follow_threads()
     journal.write("hello")
+    atexit.register(journal.write, "exit")
     lines.watch(plan["lines"])
 
 

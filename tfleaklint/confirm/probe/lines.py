@@ -3,6 +3,7 @@
 Tracing slows a program, so it is on only while there is a statement left to count.
 """
 
+import atexit
 import contextlib
 import sys
 import threading
@@ -45,6 +46,7 @@ def watch(ranges: List[Tuple[str, int, int]]) -> None:
     if ranges and sys.gettrace() is None:
         threading.settrace(_on_call)
         sys.settrace(_on_call)
+        atexit.register(sys.settrace, None)  # The last destructors run after this module has been emptied.
 
 
 def _on_call(frame: FrameType, event: str, _: Any) -> Any:
@@ -56,12 +58,10 @@ def _on_call(frame: FrameType, event: str, _: Any) -> Any:
         if path in _statements:
             journal.write("loaded", path)
         return _on_call(frame, event, None)
-    except TypeError:  # Python 3.6 and 3.7 empty this module while the last destructors still run.
-        return None
 
 
 def _on_line(frame: FrameType, event: str, _: Any) -> Any:
-    if event == "line" and _by_filename:
+    if event == "line":
         for statement in _by_filename[frame.f_code.co_filename].get(frame.f_lineno, ()):
             statement.enter(frame)
         if not _unfinished:

@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 from types import FrameType
-from typing import Any, Dict, Optional, Set, Tuple
+from typing import Any, Dict, Iterator, Optional, Set, Tuple
 
 from . import graphs, journal, lines, stacks
 from .patching import Notes, new_token, observe, replace, report_failure
@@ -65,9 +65,7 @@ def patch_model(module: Any) -> Optional[bool]:
     def new(cls: Any, *args: Any, **kwargs: Any) -> Any:
         model = original(cls) if original is object.__new__ else original(cls, *args, **kwargs)
         try:
-            # A Keras 3 Sequential makes a model of its own each time it is built.
-            if os.path.basename(sys._getframe(1).f_code.co_filename) != "sequential.py":
-                _made_model(model)
+            _made_model(model)
         except Exception as error:
             report_failure("models", error)
         return model
@@ -78,7 +76,9 @@ def patch_model(module: Any) -> Optional[bool]:
 
 
 def _made_model(model: Any) -> None:
-    if _models.get(model) is None:
+    # A Keras 3 Sequential makes a model of its own each time it is built.
+    is_inner = any(name == "sequential.py" and frame.f_code.co_name == "build" for name, frame in _library_frames())
+    if _models.get(model) is None and not is_inner:
         stack, state = stacks.Stack().name, _keras_state()
         count = _tally("models", stack, state)
         _collect_now_and_then(count)
@@ -177,11 +177,17 @@ def _traced() -> None:
 
 def _function_being_traced() -> Optional[_Function]:
     """Found on the stack, so that calls which need no trace cost nothing."""
-    frame: Optional[FrameType] = sys._getframe(1)
-    while frame is not None and not stacks.user_path(frame.f_code.co_filename):
-        if os.path.basename(frame.f_code.co_filename) in ("def_function.py", "polymorphic_function.py"):
+    for name, frame in _library_frames():
+        if name in ("def_function.py", "polymorphic_function.py"):
             function: Optional[_Function] = _functions.get(frame.f_locals.get("self"))
             if function:
                 return function
-        frame = frame.f_back
     return None
+
+
+def _library_frames() -> Iterator[Tuple[str, FrameType]]:
+    """Those below the user's innermost call, with their files' names."""
+    frame: Optional[FrameType] = sys._getframe(1)
+    while frame is not None and not stacks.user_path(frame.f_code.co_filename):
+        yield os.path.basename(frame.f_code.co_filename), frame
+        frame = frame.f_back

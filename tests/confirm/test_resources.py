@@ -1,0 +1,42 @@
+"""The leaks that are counted: models, compilations, sessions, traces, stages and cached elements."""
+
+from __future__ import annotations
+
+import pytest
+
+from tests.confirm.helpers import PROGRAMS, markers, span
+from tests.support.interpreters import VERSIONS, tensorflow_python
+from tfleaklint.confirm import ConfirmOptions, confirm
+from tfleaklint.findings import Finding
+
+EAGER_ONLY = ("TFL302", "TFL303", "TFL401", "TFL402")
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_leaks_are_counted_and_their_clean_twins_are_not_confirmed(version: str) -> None:
+    path = PROGRAMS / "resources.py"
+    marked = markers(path)
+    findings = [Finding(marker.words[0], "error", marker.words[1], span(path, marker.line)) for marker in marked]
+    confirmation = confirm(findings, [str(path)], ConfirmOptions(python=tensorflow_python(version), timeout=600))
+    assert confirmation.errors == ()
+    assert not confirmation.runs[0].failed
+    assert len(confirmation.findings) == len(marked)
+    for marker, finding in zip(marked, confirmation.findings, strict=True):
+        if version == "1.15" and finding.code in EAGER_ONLY:
+            assert finding.verdict == "not-reached"
+        elif marker.truth == "clean":
+            assert finding.verdict == "not-confirmed", (finding.message, finding.evidence)
+        else:
+            _, name, per_turn, turns = marker.words
+            evidence = finding.evidence
+            assert finding.verdict == "confirmed", (name, evidence)
+            assert evidence[f"{evidence['counted']}_per_turn"] == int(per_turn), name
+            assert turns == "-" or evidence["turns"] == int(turns), name
+
+
+def test_unflagged_eager_growth_is_observed() -> None:
+    path = PROGRAMS / "resources_unflagged.py"
+    confirmation = confirm([], [str(path)], ConfirmOptions(python=tensorflow_python("latest"), timeout=600))
+    assert confirmation.errors == ()
+    observed = [(finding.code, finding.span.line, finding.evidence["counted"]) for finding in confirmation.findings]
+    assert observed == [("TFL105", marker.line, marker.words[0]) for marker in markers(path)]
