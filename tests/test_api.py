@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import tfleaklint
-from tests.fronts import CALLER, CLEAN, FED_LEAK, HELPER, LEAK, LOOP, SETUP, findings, lay_out, notebook
+from tests.fronts import CALLER, CLEAN, FED_LEAK, HELPER, LEAK, LOOP, ROOT, SETUP, findings, lay_out, notebook
 
 
 @pytest.fixture(autouse=True)
@@ -57,3 +57,10 @@ def test_importing_the_package_loads_nothing_else():
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.split() == ["tfleaklint", "tfleaklint.version"]
     assert all(getattr(tfleaklint, name) for name in tfleaklint.__all__)
+
+
+def test_the_example_in_the_docs_runs():
+    example = (ROOT / "docs" / "api.md").read_text().partition("```python")[2].partition("```")[0]
+    names = {}
+    exec(example, names)
+    assert names["finding"].code == "TFL102"

@@ -2,11 +2,12 @@ import codecs
 
 import pytest
 
-from tests.fronts import lay_out
+from tests.fronts import ROOT, lay_out
 from tfleaklint.catalogue import RULES
 from tfleaklint.errors import UsageError
-from tfleaklint.settings import SettingsFinder, read_layer
+from tfleaklint.settings import DEFAULT_EXCLUDE, SettingsFinder, read_layer
 from tfleaklint.settings.globs import Globs
+from tfleaklint.settings.schema import READERS
 
 OPT_IN = {code for code, rule in RULES.items() if rule.opt_in}
 DEFAULT = set(RULES) - OPT_IN
@@ -147,3 +148,8 @@ def test_a_negated_pattern_ignores_rules_everywhere_else(tmp_path):
 )
 def test_patterns(pattern, path, covered):
     assert Globs([pattern], "/home/project").cover(f"/home/project/{path}") == covered
+
+
+def test_the_docs_name_every_setting_and_default_exclude():
+    page = (ROOT / "docs" / "settings.md").read_text()
+    assert [name for name in (*READERS, *DEFAULT_EXCLUDE) if f"`{name}`" not in page] == []
