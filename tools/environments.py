@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import itertools
 import os
 import shutil
 import subprocess
@@ -83,22 +84,26 @@ def activated(python: Path) -> dict[str, str]:
     return {**os.environ, "PATH": os.pathsep.join([str(python.parent), os.environ.get("PATH", "")])}
 
 
-def _candidate_pythons(versions: Sequence[str]) -> Iterator[str | Path]:
-    """Pythons on this machine first; then ones that conda or uv download."""
+def _local_pythons(versions: Sequence[str]) -> Iterator[str | Path]:
     yield sys.executable
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
     for version in versions:
         yield f"python{version}"
         yield from sorted(pyenv.glob(f"versions/{version}.*/bin/python"))
-    folder = ENVIRONMENTS / f"python-{versions[-1]}"
-    downloaded = (folder / "bin" / "python", folder / "python.exe")
-    yield from downloaded
-    for conda in filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))):
-        create = ("create", "-y", "-p", folder, "--override-channels", "-c", "conda-forge", f"python={versions[-1]}")
-        if _attempt(conda, *create) is not None:
-            yield from downloaded
-    if _attempt(installer(), "python", "install", "--no-bin", "--install-dir", folder, versions[-1]) is not None:
-        yield from (*folder.glob("*/bin/python"), *folder.glob("*/python.exe"))
+
+
+def _downloaded_pythons(version: str) -> Iterator[Path]:
+    """The Python of an earlier download; then, only if more are asked for, those that conda and uv can get."""
+    folder = ENVIRONMENTS / f"python-{version}"
+    condas = filter(None, map(shutil.which, ("micromamba", "mamba", "conda")))
+    create = ("create", "-y", "-p", folder, "--override-channels", "-c", "conda-forge", f"python={version}")
+    install = (installer(), "python", "install", "--no-bin", "--install-dir", folder, version)
+    for command in (None, *((conda, *create) for conda in condas), install):
+        if command:
+            shutil.rmtree(folder, ignore_errors=True)  # conda refuses what a failed attempt has left
+            _attempt(*command)
+        for pattern in ("bin/python", "python.exe", "*/bin/python", "*/python.exe"):
+            yield from folder.glob(pattern)
 
 
 def _attempt(*command: str | Path) -> str | None:
@@ -110,7 +115,7 @@ def _attempt(*command: str | Path) -> str | None:
 
 def _find_python(versions: Sequence[str]) -> str:
     question = "import sys; print('%d.%d' % sys.version_info[:2], sys.executable)"
-    for candidate in _candidate_pythons(versions):
+    for candidate in itertools.chain(_local_pythons(versions), _downloaded_pythons(versions[-1])):
         version, _, executable = (_attempt(candidate, "-c", question) or "").partition(" ")
         if version in versions:
             return executable
