@@ -117,6 +117,11 @@ def runtime_takes_all_memory():
     yield not context.context().config.gpu_options.allow_growth
 
 
+def runtime_started():
+    yield
+    yield context.context()._context_handle is not None
+
+
 def _write_images(count):
     os.mkdir("images")
     for number in range(count):
