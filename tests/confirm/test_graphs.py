@@ -35,7 +35,7 @@ def test_flagged_leaks_are_confirmed_and_flagged_look_alikes_are_not(version: st
         name, nodes, turns = marker.words
         finding = flagged[place(marker)]
         assert finding.verdict == "confirmed", (name, finding.evidence)
-        assert finding.evidence["turns"] == int(turns), name
+        assert turns == "-" or finding.evidence["turns"] == int(turns), name
         assert nodes == "-" or finding.evidence["nodes_per_turn"] == int(nodes), name
         assert finding.evidence["error"] == "RuntimeError: Graph is finalized and cannot be modified.", name
     verdicts = {marker.words[0]: flagged[place(marker)].verdict for marker in CLEAN}

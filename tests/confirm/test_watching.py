@@ -49,6 +49,31 @@ def test_a_false_finding_and_a_loop_that_never_runs_both_settle(folder: Path, py
     assert "until it had shown enough" in result.notes[0]
 
 
+def test_a_busy_first_turn_is_not_taken_for_many_clean_ones(folder: Path, python: str) -> None:
+    main = write(
+        folder / "main.py",
+        GRAPH,
+        """\
+        import time
+        def load(weights):
+            for weight in weights:
+                sess.run(weight.assign(1.0))
+        weights = [tf.Variable(0.0) for _ in range(4)]
+        for epoch in range(1):
+            load(weights)
+        for step in range(3):
+            sess.run(x + x, {x: sum([n for n in range(200)])})
+            time.sleep(0.5)
+        """,
+    )
+    slow = flag(main, "x + x", "TFL102", (main, "for step"))
+    result = confirm([slow], [str(main)], ConfirmOptions(python=python))
+    assert [finding.verdict for finding in result.findings] == ["confirmed"]
+    young = flag(main, "    load(weights)", "TFL103", (main, "for epoch"), (main, "weight.assign"))
+    (finding,) = confirm([young], [str(main)], ConfirmOptions(python=python)).findings
+    assert (finding.verdict, finding.evidence["executions"]) == ("not-reached", 1)
+
+
 def test_a_kill_loses_no_evidence_and_acquits_nothing(folder: Path, python: str) -> None:
     main = write(
         folder / "main.py",

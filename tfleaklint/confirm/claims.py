@@ -34,8 +34,14 @@ class Claim:
     """The statement that leaks, which is the finding's own unless that is a call."""
     helper: Lines
     """The function around the leaf."""
+    turn: Lines
+    """The statement that begins each turn of the loop, or else the finding's own."""
     script: str | None = None
     """The file that holds the loop, if that file can be run."""
+
+    @property
+    def watched(self) -> tuple[Lines, ...]:
+        return self.statement, self.leaf, self.turn
 
     def owns(self, stack: Stack) -> bool:
         if self.statement.is_on(stack.frames):
@@ -52,7 +58,11 @@ def claim_of(finding: Finding, places: Places) -> Claim | None:
     end = places.frame(finding.related[-1].span) if finding.code in _ON_CALLS and len(finding.related) > 1 else here
     if not places.is_in_function(end):  # No call leads there: the trail ends in a remark.
         end = here
-    return Claim(finding, MEASURES[finding.code], places.statement(here), places.statement(end), places.function(end))
+    statement = places.statement(here)
+    turn = places.first_in_loop(places.frame(finding.related[0].span)) if finding.related else None
+    return Claim(
+        finding, MEASURES[finding.code], statement, places.statement(end), places.function(end), turn or statement
+    )
 
 
 class Assessment(NamedTuple):
@@ -142,13 +152,17 @@ class Assessor:
         return Assessment("confirmed", growth, settled=settled)
 
     def _without_growth(self, claim: Claim, reason: str, seen: int, grew_at: float) -> Assessment:
-        hits = min(self._hits(claim.statement), self._hits(claim.leaf), key=len)
-        executions = max(len(hits), seen)
+        """`seen` turns serve if the lines could not be counted, as under a debugger."""
+        counted_lines = [claim.statement, claim.leaf, *([claim.turn] if self._hits(claim.turn) else [])]
+        executions = min(len(self._hits(lines)) for lines in counted_lines) if self._hits(claim.statement) else seen
         if executions < FLAGGED:
-            reason = f"it {('never ran', 'ran once', 'ran twice')[executions]}, and a verdict needs three turns"
+            reason = f"it {('never ran', 'had one turn', 'had two turns')[executions]}, and a verdict needs three"
             return Assessment("not-reached", reason=reason, executions=executions)
-        quiet = hits[bisect_right(hits, grew_at) :]
-        settled = len(quiet) >= len(hits) / 2 and bool(quiet) and is_decisive(len(quiet), quiet[-1] - quiet[0])
+        starts = min((self._recording.starts[self._numbers[lines]] for lines in counted_lines), key=len)
+        quiet = starts[bisect_right(starts, grew_at) :]
+        settled = bool(quiet) and len(quiet) >= len(starts) / 2 and is_decisive(len(quiet), quiet[-1] - quiet[0])
+        # An argument such as `step // 1000` changes at a pace that no executed line gives away.
+        settled = settled and claim.measure.kind != "traces"
         return Assessment("not-confirmed", reason=reason, executions=executions, settled=settled)
 
 

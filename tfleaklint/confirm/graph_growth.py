@@ -35,10 +35,14 @@ class Judgement:
 
 
 def judge(site: Site, *, flagged: bool) -> Judgement:
-    if len(site.rounds) < FLAGGED:
-        return _judge_unrun(site, flagged) if len(site.turns) >= _UNRUN_FLAGGED else Judgement()
-    if len(site.rounds) < UNFLAGGED_SPREAD and not flagged:
-        return Judgement()
+    enough_rounds = len(site.rounds) >= (FLAGGED if flagged else UNFLAGGED_SPREAD)
+    judgement = _judge_rounds(site, flagged) if enough_rounds else Judgement()
+    if judgement == Judgement() and len(site.turns) >= max(_UNRUN_FLAGGED, 2 * len(site.rounds)):
+        return _judge_unrun(site, flagged)
+    return judgement
+
+
+def _judge_rounds(site: Site, flagged: bool) -> Judgement:
     rounds = _Rounds(site)
     relentless = len(site.rounds) >= RELENTLESS and rounds.is_steady and rounds.lasts_to_the_end
     if rounds.fill_a_cache and not relentless:
@@ -149,8 +153,10 @@ def _judge_unrun(site: Site, flagged: bool) -> Judgement:
     alike = [turn for turn, inputs in zip(turns, old_inputs, strict=True) if sightings[inputs] >= FLAGGED]
     never_run = [turn for turn in alike if not any(op.uses for op in turn.ops)]
     if flagged:
-        run_once = [turn for turn in alike if not any(op.uses > 1 for op in turn.ops)]
-        leaks = len(never_run) >= max(_UNRUN_FLAGGED, len(turns) / 2) or len(run_once) >= max(UNFLAGGED, len(turns) / 2)
+        barely_run = [turn for turn in alike if not any(op.uses > 2 for op in turn.ops)]
+        leaks = len(never_run) >= max(_UNRUN_FLAGGED, len(turns) / 2) or len(barely_run) >= max(
+            UNFLAGGED, len(turns) / 2
+        )
     else:
         idle = [turn for turn in never_run if _stands_alone(turn.ops, turns[0].first_op)]
         leaks = len(idle) >= RELENTLESS or (len(never_run) >= _UNRUN_ENDLESS and _is_still_building(site))

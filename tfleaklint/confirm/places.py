@@ -90,6 +90,13 @@ class Places:
                 return self._header_span(frame.path, node)
         return None
 
+    def first_in_loop(self, frame: Frame) -> Lines | None:
+        """The statement that begins each turn of the loop on this line. The header itself may compile to nothing."""
+        nest = self._nest(frame)
+        if not nest or not isinstance(nest[-1], ast.For | ast.AsyncFor | ast.While):
+            return None
+        return Lines(frame.path, *_header(nest[-1].body[0]))
+
     def _header_span(self, path: str, node: ast.stmt) -> Span:
         source = self.source(path)
         span = source.span(node)

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 from tfleaklint.confirm.graph_record import GraphRecord, Runs, Site, Stack
 from tfleaklint.confirm.places import Frame
 
+_KERAS_FEATURES = ("models", "compiles", "clears")
+
 
 class Count(NamedTuple):
     time: float
@@ -42,6 +44,8 @@ class Recording:
         self.sites: list[Site] = []
         self.tallies: dict[tuple[str, int, str, str], Tally] = {}
         self.hits: defaultdict[int, list[float]] = defaultdict(list)
+        self.starts: defaultdict[int, list[float]] = defaultdict(list)
+        """The hits that began their statement, as those of a comprehension within it do not."""
         self.refusals: dict[str, str] = {}
         self.exhausted: set[Stack] = set()
         self.loaded: set[str] = set()
@@ -76,8 +80,10 @@ class Recording:
             case "runs", graph, thread, place, times, fetches:
                 self._graph(process, graph).add_runs(Runs(thread, place, times), fetches)
                 self.graph_runs += times
-            case "hit", statement:
+            case "hit", statement, is_start:
                 self.hits[statement].append(time)
+                if is_start:
+                    self.starts[statement].append(time)
             case "stack", name, frames, *traits:
                 self._stacks[name] = Stack(tuple(Frame(self._path(path), line) for path, line in frames), *traits)
             case "count", what, stack, holder, value, detail, memory:
@@ -123,7 +129,8 @@ class Recording:
         """Why the probe cannot watch these features of the TensorFlow that was imported."""
         for feature in features:
             cause = self.broken.get(feature)
-            if cause is None and self.tensorflow is not None and feature not in self.patched:
+            expected = "keras" in self.patched if feature in _KERAS_FEATURES else self.tensorflow is not None
+            if cause is None and expected and feature not in self.patched:
                 cause = "their module was never imported"
             if cause is not None:
                 version = f"TensorFlow {self.tensorflow}" if self.tensorflow else "this TensorFlow"

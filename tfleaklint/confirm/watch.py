@@ -59,7 +59,7 @@ def watch(job: Job, places: Places, progress: Callable[[str], None] | None) -> R
 class _Watch:
     def __init__(self, job: Job, places: Places, scratch: Path, progress: Callable[[str], None] | None) -> None:
         self._job, self._places, self._scratch, self._progress = job, places, scratch, progress
-        self._statements = sorted({lines for claim in job.claims for lines in (claim.statement, claim.leaf)})
+        self._statements = sorted({lines for claim in job.claims for lines in claim.watched})
         self._script = scratch / "notebook" / "notebook.py"
         notebook = os.path.realpath(job.program.path or "")
         self._renamed = {str(self._script): notebook} if job.program.is_notebook else {}

@@ -171,6 +171,13 @@ def never_run(sess, x):
     sess.run(counter)
 
 
+def never_run_between_rare_runs(sess, x):
+    for step in range(STEPS):
+        tf.summary.scalar("x", x)  # leak never_run_between_rare_runs - -
+        if step % 10 == 9:
+            sess.run(x)
+
+
 def hook(_, x):
     class Logger(tf.train.SessionRunHook):
         def before_run(self, context):

@@ -43,6 +43,7 @@ def start(plan_path: str) -> None:
         (_KERAS + r"(engine\.training|models\.model)", "models", resources.patch_model),
         (_KERAS + r"(engine\.training(_v1)?|trainers\.trainer)", "compiles", resources.patch_compile),
         (_KERAS + r"backend(\.tensorflow_backend|\.common\.global_state)?", "clears", resources.patch_clear),
+        (r"(tf_)?keras", "keras", lambda _: None),
         (r"tensorflow", "tensorflow", _announce),
     ):
         watcher.after(re.compile(pattern), feature, patch)

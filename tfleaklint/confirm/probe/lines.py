@@ -27,7 +27,8 @@ class _Statement:
         count = self.entries[key] = self.entries.get(key, 0) + 1
         if count > self.hits and self in _unfinished:
             self.hits = count
-            journal.write("hit", self.index)
+            # A comprehension inside the statement makes hits too, but not at its first instruction.
+            journal.write("hit", self.index, key == next(iter(self.entries)))
             if count >= MOST_HITS:
                 _unfinished.discard(self)
 
