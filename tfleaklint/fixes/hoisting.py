@@ -1,0 +1,91 @@
+"""The safe fix: what is the same on every turn is built once."""
+
+from __future__ import annotations
+
+import ast
+from functools import partial
+
+from tfleaklint.checks.claims import Claim
+from tfleaklint.fixes import pieces
+from tfleaklint.fixes.moving import Move, best_move, place_ops
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.tree import argument, last_name, position, spreads
+from tfleaklint.fixes.reading.uses import Uses
+from tfleaklint.fixes.safety.nature import keeps_every_checkpoint
+from tfleaklint.fixes.safety.sameness import Sameness
+from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
+from tfleaklint.fixes.writing.editor import Editor
+from tfleaklint.fixes.writing.placing import Placer
+
+KEEP_ALL = "every checkpoint is to be kept, as now: it sets `max_to_keep=None`"
+
+
+def hoist(code: Code, claim: Claim) -> Proposal:
+    loop = pieces.loop_of(code, claim)
+    found = pieces.whole_ops(code, map(pieces.site_in_loop, claim.effects), loop)
+    return hoist_ops(code, found, loop, claim.code)
+
+
+def hoist_ops(code: Code, found: list[ast.expr], loop: ast.AST, rule: str) -> Proposal:
+    """Those of a statement's ops that can go furthest go now, and the next round sees to the rest."""
+    moves, refusals = [], []
+    for piece in found:
+        try:
+            moves.append(best_move(pieces.loops_to_leave(code, piece, loop), partial(_plan, code, [piece])))
+        except Refusal as refusal:
+            refusals.append(refusal)
+    if not moves:
+        raise refusals[0] if refusals else Refusal("it is built by a statement that cannot be taken apart")
+    best = min(moves, key=lambda move: move.rank)
+    alike = [move.pieces[0] for move in moves if (move.rank, move.loop) == (best.rank, best.loop)]
+    move = _plan(code, alike, best.loop) if len(alike) > 1 else best
+    if earlier := first_link(code, move, rule):
+        return hoist_ops(code, [earlier], move.loop, rule)
+    placer = Placer(code, move)
+    action = placer.write(substitutions=saver_limits(placer.editor, move.sameness.nature.savers, move.doubts))
+    return proposal(action, placer.editor.edits, move.doubts)
+
+
+def first_link(code: Code, move: Move, rule: str) -> ast.expr | None:
+    """An op that has to be built once before these can be. Above the loop, a chain moves as a whole."""
+    links = sorted((each.value for each in move.sameness.needs if code.holds_op(each.value)), key=position)
+    for link in links:
+        source = code.tree(link).source
+        span = source.span(link)
+        if any(source.silenced(each, span.cell, span.line) for each in (rule, "TFL101")):
+            raise Refusal(f"it rests on {code.quote(link)}, which `noqa` keeps where it is")
+    return links[0] if links and move.held_by else None
+
+
+def _plan(code: Code, found: list[ast.expr], loop: ast.AST) -> Move:
+    sameness = Sameness(code, loop)
+    for piece in found:
+        sameness.add(piece)
+    move = place_ops(code, found, sameness)
+    for saver in sameness.nature.savers:
+        doubts = saver_doubts(code, saver, loop)
+        if doubts and not any(code.within(saver, piece) for piece in found):
+            raise Refusal(doubts[0].reason)
+        move.doubts += doubts
+    return move
+
+
+def saver_doubts(code: Code, saver: ast.Call, loop: ast.AST | None) -> list[Doubt]:
+    uses = Uses(code, saver, loop)
+    if keeps_every_checkpoint(saver) or (uses.lost is None and all(last_name(run) == "restore" for run in uses.runs)):
+        return []
+    if spreads(saver) or isinstance(code.frame(saver), ast.Lambda):
+        raise Refusal("one `Saver` deletes older checkpoints, which a new one each time does not")
+    reason = "one `Saver` deletes all but its last few checkpoints, where a new one each time deletes none"
+    return [Doubt(reason, KEEP_ALL)]
+
+
+def saver_limits(editor: Editor, savers: list[ast.Call], doubts: list[Doubt]) -> dict[ast.AST, str]:
+    """The substitutions that make each `Saver` keep all its checkpoints."""
+    substitutions: dict[ast.AST, str] = {}
+    for saver in savers if any(doubt.assumption == KEEP_ALL for doubt in doubts) else ():
+        if limit := argument(saver, 3, "max_to_keep"):
+            substitutions[limit] = "None"
+        else:
+            substitutions[saver] = editor.with_argument(saver, "max_to_keep=None")
+    return substitutions

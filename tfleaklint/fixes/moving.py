@@ -1,0 +1,132 @@
+"""Deciding whether ops can be built once for a whole loop, and where: above it, or on its first turn."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from tfleaklint.fixes.reading import order
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.origins import is_immutable
+from tfleaklint.fixes.reading.tree import COMPREHENSIONS, sole_target
+from tfleaklint.fixes.reading.uses import Uses
+from tfleaklint.fixes.safety import graphs
+from tfleaklint.fixes.safety.nature import Nature
+from tfleaklint.fixes.safety.sameness import Sameness
+from tfleaklint.fixes.safety.surroundings import Surroundings
+from tfleaklint.fixes.verdicts import Doubt, Refusal
+
+
+@dataclass
+class Move:
+    loop: ast.AST
+    pieces: list[ast.expr]
+    sameness: Sameness
+    doubts: list[Doubt] = field(default_factory=list)
+    held_by: str = ""
+    """Why the ops cannot go above the loop, and are built where they stand on the first turn that gets there."""
+
+    @property
+    def rank(self) -> tuple[bool, bool]:
+        return bool(self.doubts), bool(self.held_by)
+
+
+def best_move(loops: Sequence[ast.AST], plan: Callable[[ast.AST], Move]) -> Move:
+    """Safe before unsafe, above a loop before inside it, and then the outermost loop."""
+    moves, refusal = [], Refusal()
+    for loop in loops:
+        try:
+            moves.append(plan(loop))
+        except Refusal as caught:
+            refusal = caught
+    if not moves:
+        raise refusal
+    return min(moves, key=lambda move: move.rank)
+
+
+def place(code: Code, pieces: list[ast.expr], sameness: Sameness) -> Move:
+    """Judge what stands around expressions that `sameness` has found to be the same on every turn."""
+    loop = sameness.loop
+    move = Move(loop, pieces, sameness, [*sameness.doubts, *sameness.nature.doubts])
+    graphs.require_one_graph(code, loop)
+    for piece in pieces:
+        if order.first_use_guard(code, piece):
+            raise Refusal("it is kept already, in something that does not last")
+    for node in (*pieces, *(each.value for each in sameness.needs)):
+        surroundings = Surroundings(code, node, loop, sameness)
+        move.doubts += surroundings.doubts
+        move.held_by = move.held_by or surroundings.holds_it
+    if sameness.settled_in or sameness.nature.must_stay:
+        move.held_by = "it rests on what the first turn builds"
+    if not all(_can_go_along(code, each, loop) for each in sameness.needs):
+        move.held_by = "it rests on an assignment that has to stay in the loop"
+    return move
+
+
+def place_ops(code: Code, pieces: list[ast.expr], sameness: Sameness) -> Move:
+    move, nature, loop = place(code, pieces, sameness), sameness.nature, sameness.loop
+    graphs.require_steady_collections(code, nature, sameness.reach)
+    for node in (*pieces, *(each.value for each in sameness.needs if code.holds_op(each.value))):
+        uses = Uses(code, node, loop)
+        move.doubts += graphs.sharing_doubts(code, node, nature_of(code, node, sameness), uses)
+        move.doubts += graphs.mode_doubts(code, uses)
+    move.doubts += graphs.seed_doubts(code, nature, loop)
+    move.doubts += graphs.naming_doubts(code, nature)
+    if graphs.may_be_finalized(code):
+        move.held_by = move.held_by or "the graph may be finalized by then"
+    return move
+
+
+def nature_of(code: Code, node: ast.AST, sameness: Sameness) -> Nature:
+    """That of one of several expressions. One with a part that changes has no nature of its own."""
+    try:
+        return Nature(code).add(node)
+    except Refusal:
+        return sameness.nature
+
+
+def _can_go_along(code: Code, assignment: ast.Assign, loop: ast.AST) -> bool:
+    target = sole_target(assignment)
+    shared = not is_immutable(code, assignment.value) and Uses(code, assignment.value, loop).lost is not None
+    return target is not None and not shared and keeps_its_name(code, assignment, loop)
+
+
+def keeps_its_name(code: Code, assignment: ast.AST | None, loop: ast.AST) -> bool:
+    """Whether no read can tell that an assignment now happens before the loop, and just once."""
+    target = sole_target(assignment)
+    if target is None or assignment is None or isinstance(loop, COMPREHENSIONS):
+        return False
+    variable = code.variable(target)
+    others = [each for each in variable.bindings if each is not target]
+    if variable.scope is not code.frame(target) or any(code.within(each, loop) for each in others):
+        return False
+    if any(code.frame(each) is not variable.scope for each in others) or _may_be_set_unseen(code, target):
+        return False
+    for read in variable.reads:
+        if order.dominates(code, target, read):
+            continue
+        if not others:
+            # The read can only have failed where it now sees more, unless the program expects that.
+            if code.mentions(r"NameError|UnboundLocalError|\b(locals|globals|dir|vars)\(\)"):
+                return False
+        elif code.within(read, loop) or _follows_loop(code, read, loop, others):
+            return False
+    return True
+
+
+def _may_be_set_unseen(code: Code, target: ast.Name) -> bool:
+    """A module's name may come from a star import, a magic or a broken cell, and other modules may read it."""
+    tree = code.tree(target)
+    if code.frame(target) is not tree.source.tree:
+        return False
+    unread = [cell.text for cell in tree.source.cells.values() if cell.code is None]
+    starred = (tree.source.tree, "*") in tree.variables
+    undominated = any(not order.dominates(code, target, read) for read in code.variable(target).reads)
+    return undominated and (starred or any(target.id in text for text in unread))
+
+
+def _follows_loop(code: Code, read: ast.Name, loop: ast.AST, others: list[ast.AST]) -> bool:
+    """Whether a read may see what the name holds when the loop has ended."""
+    target = next(each for each in code.variable(read).bindings if each not in others)
+    return order.may_reach(code, target, read)

@@ -1,0 +1,66 @@
+"""The expressions that a finding is about: each whole op that a statement builds."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+
+from tfleaklint.analysis.repetition import Effect
+from tfleaklint.analysis.units import Site
+from tfleaklint.checks.claims import Claim
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.tree import COMPREHENSIONS, position
+from tfleaklint.fixes.verdicts import Refusal
+
+_JOINTS = (ast.List, ast.Tuple, ast.Starred, ast.keyword, ast.Attribute, ast.Subscript, ast.Slice, ast.BinOp)
+
+
+def site_in_loop(effect: Effect) -> Site:
+    """The op itself, or the call in the loop's body that leads to it."""
+    return effect.calls[0].site if effect.calls else effect.event.site
+
+
+def loop_of(code: Code, claim: Claim) -> ast.AST:
+    if claim.turn is None or claim.turn.loop.framework:
+        raise Refusal("a framework repeats this code, so there is no loop to move it out of")
+    code.open(claim.turn.loop.site.unit)
+    return claim.turn.loop.site.node
+
+
+def loops_to_leave(code: Code, node: ast.AST, loop: ast.AST) -> list[ast.AST]:
+    """The loop, and those of the same function around it, outermost first."""
+    around = code.loops_around(node)
+    if loop not in around:
+        raise Refusal("it is built outside the body of the loop that repeats it")
+    if isinstance(code.frame(node), (ast.Lambda, ast.ClassDef)):
+        raise Refusal("there is no room for a statement before the loop")
+    return around[around.index(loop) :][::-1]
+
+
+def whole_ops(code: Code, sites: Iterable[Site], loop: ast.AST | None) -> list[ast.expr]:
+    found: set[ast.expr] = set()
+    for unit, node in sites:
+        code.open(unit)
+        if isinstance(node, ast.expr):
+            found.add(_whole(code, node, loop))
+    outermost = [node for node in found if not any(other is not node and code.within(node, other) for other in found)]
+    return sorted(outermost, key=position)
+
+
+def _whole(code: Code, node: ast.expr, loop: ast.AST | None) -> ast.expr:
+    whole = node
+    for child, parent in code.steps(node, loop):
+        if parent is loop or isinstance(parent, ast.stmt):
+            break
+        takes_part = isinstance(parent, ast.Subscript) and child is whole and child is parent.value
+        if isinstance(parent, ast.expr) and (code.builds(parent) or takes_part or isinstance(parent, ast.ListComp)):
+            if code.function_called(parent) is None or not _is_run_within(code, parent):
+                whole = parent
+        elif not isinstance(parent, (*_JOINTS, *COMPREHENSIONS, ast.Lambda)):
+            break
+    return whole
+
+
+def _is_run_within(code: Code, call: ast.AST) -> bool:
+    function = code.function_called(call)
+    return function is not None and any(each in code.runs for each in ast.walk(function.node))

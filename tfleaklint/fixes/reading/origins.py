@@ -1,0 +1,179 @@
+"""Where a name's value comes from, over all its bindings and all the callers in sight."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from tfleaklint.analysis.resources import Resource
+from tfleaklint.analysis.values import (
+    UNKNOWN,
+    Class,
+    Const,
+    Container,
+    Either,
+    External,
+    Function,
+    Module,
+    Plain,
+    Sequence,
+    Tensor,
+    Unknown,
+    Value,
+    alternatives,
+    leaves,
+)
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.order import may_reach
+from tfleaklint.fixes.reading.tree import FUNCTIONS, argument, is_none, last_name, receiver, spreads
+
+_SETTINGS = re.compile(r"(?i)_?(args|flags|opts?|options|cfg|conf|config|params|hparams|hps|settings)")
+_TENSOR_PACKAGES = ("tf.", "keras.", "slim.", "hub.", "tfds.", "tensor", "tflearn", "sonnet")
+MOST_ORIGINS = 60
+
+
+def sources(code: Code, node: ast.AST) -> list[ast.expr | None]:
+    """The expressions that a name or attribute may have been given. None stands for one that is not in sight."""
+    if isinstance(node, ast.Attribute):
+        return [_assigned(code, store) for store in code.attribute_stores(node.attr)] or [None]
+    if isinstance(node, ast.IfExp):
+        return [node.body, node.orelse]
+    if isinstance(node, ast.BoolOp):
+        return list(node.values)
+    if not isinstance(node, ast.Name):
+        return []
+    found: list[ast.expr | None] = []
+    for binding in code.variable(node).bindings:
+        if isinstance(binding, ast.arg):
+            found += _passed(code, binding)
+        elif not isinstance(code.parent(binding), ast.AugAssign) and may_reach(code, binding, node):
+            found.append(_assigned(code, binding))
+    return found or [None]
+
+
+def _assigned(code: Code, target: ast.AST) -> ast.expr | None:
+    parent = code.parent(target)
+    if isinstance(parent, (ast.Assign, ast.AnnAssign, ast.NamedExpr)):
+        return parent.value
+    whole = code.parent(parent) if isinstance(parent, ast.Tuple) else None
+    if isinstance(parent, ast.Tuple) and isinstance(whole, ast.Assign) and isinstance(whole.value, ast.Tuple):
+        pairs = zip(parent.elts, whole.value.elts, strict=False)
+        return next((value for each, value in pairs if each is target), None)
+    return None
+
+
+def _passed(code: Code, parameter: ast.arg) -> list[ast.expr | None]:
+    function = code.frame(parameter)
+    if not isinstance(function, FUNCTIONS):
+        return [None]
+    owner, signature = code.parent(function), function.args
+    positional = [*signature.posonlyargs, *signature.args]
+    defaults: dict[ast.arg, ast.expr | None] = dict(zip(positional[::-1], signature.defaults[::-1], strict=False))
+    defaults.update(zip(signature.kwonlyargs, signature.kw_defaults, strict=True))
+    calls = code.calls(function.name)
+    if isinstance(owner, ast.ClassDef):
+        calls = code.calls(owner.name) if function.name == "__init__" else [each for each in calls if receiver(each)]
+        positional = positional[not any(last_name(each) == "staticmethod" for each in function.decorator_list) :]
+    if parameter not in positional and parameter not in signature.kwonlyargs:
+        return [None]
+    index = positional.index(parameter) if parameter in positional else None
+    calls = [call for call in calls if not code.library_name(call) and call not in code.runs]
+    given = [None if spreads(call) else argument(call, index, parameter.arg) for call in calls]
+    return (given or [None]) + ([defaults[parameter]] if defaults.get(parameter) else [])
+
+
+def origins(code: Code, node: ast.AST) -> Iterator[ast.AST]:
+    """The node, its sources, their sources, and so on."""
+    found, pending = {node}, [node]
+    while pending and len(found) < MOST_ORIGINS:
+        yield (current := pending.pop())
+        fresh = [each for each in sources(code, current) if each is not None and each not in found]
+        found.update(fresh)
+        pending += fresh
+
+
+def values(code: Code, node: ast.AST) -> list[Value]:
+    """What a node may be. The analysis keeps only what it was last, so its origins are asked too."""
+    seen = code.program.seen
+    return [each for origin in origins(code, node) if origin in seen for each in alternatives(seen[origin])] or [
+        UNKNOWN
+    ]
+
+
+def may_be_missing(code: Code, node: ast.AST) -> bool:
+    """Whether an operand may be None, or some other stand-in for the tensor that it usually is."""
+    for origin in origins(code, node):
+        seen = code.program.seen.get(origin)
+        if is_none(origin) or isinstance(seen, Either):
+            return True
+        if isinstance(origin, ast.Call) and last_name(origin) in ("get", "getattr", "pop", "merge_all"):
+            return True
+    known = [each for each in values(code, node) if not isinstance(each, Unknown)]
+    return len({isinstance(each, Tensor) for each in known}) > 1 or any(_is_none(each) for each in known)
+
+
+def _is_none(value: Value) -> bool:
+    return isinstance(value, Const) and value.value is None
+
+
+def is_setting(code: Code, node: ast.AST) -> bool:
+    """`args.rate` or `FLAGS.size`: a number or a string, by every convention."""
+    return (
+        isinstance(node, ast.Attribute)
+        and isinstance(code.value(node), (Unknown, External))
+        and _SETTINGS.fullmatch(last_name(node.value)) is not None
+    )
+
+
+def is_immutable(code: Code, node: ast.AST) -> bool:
+    return is_setting(code, node) or all(map(is_immutable_value, values(code, node)))
+
+
+def is_immutable_value(value: Value) -> bool:
+    if isinstance(value, Sequence) and value.kind == "tuple" and value.items is not None:
+        return all(map(is_immutable_value, value.items))
+    if isinstance(value, Plain):
+        return value.kind in ("number", "str", "bool")
+    return isinstance(value, (Tensor, Const, External, Function, Class, Module, Resource))
+
+
+def is_tensor(code: Code, node: ast.AST) -> bool:
+    found = values(code, node)
+    return isinstance(code.value(node), Tensor) and all(isinstance(each, (Tensor, Unknown)) for each in found)
+
+
+def is_plain(code: Code, node: ast.AST, depth: int = 6) -> bool:
+    """Whether a value is Python's or NumPy's, and so can be fed."""
+    held = [leaf for each in values(code, node) for leaf in leaves(each)]
+    if any(isinstance(each, (Tensor, Resource)) or _is_none(each) for each in held) or not depth:
+        return False
+    value = code.value(node)
+    if isinstance(value, (Plain, Const)) or is_setting(code, node):
+        return True
+    if isinstance(value, Container) and held and all(isinstance(each, (Plain, Const)) for each in held):
+        return True
+    parts = _made_from(code, node)
+    return parts is not None and all(each is not None and is_plain(code, each, depth - 1) for each in parts)
+
+
+def _made_from(code: Code, node: ast.AST) -> list[ast.expr | None] | None:
+    """What must be plain for a node of unknown type to be."""
+    if isinstance(node, ast.Name):
+        bindings = [each for each in code.variable(node).bindings if may_reach(code, each, node)]
+        holders = [code.statement(each) for each in bindings if isinstance(each, ast.Name)]
+        if holders and len(holders) == len(bindings):
+            return [getattr(each, "iter", None) or getattr(each, "value", None) for each in holders]
+        return sources(code, node)
+    if isinstance(node, ast.Call):
+        name = code.library_name(node)
+        if node in code.runs or last_name(node) in ("astype", "tolist", "next_batch"):
+            return []
+        if name.startswith("builtins."):
+            return list(node.args)
+        return [] if name and not name.startswith(_TENSOR_PACKAGES) else [receiver(node)]
+    if isinstance(node, (ast.Subscript, ast.Attribute)):
+        return [node.value]
+    if isinstance(node, (ast.BinOp, ast.UnaryOp, ast.List, ast.Tuple)):
+        return [each for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr)]
+    return None

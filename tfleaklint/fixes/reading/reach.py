@@ -1,0 +1,142 @@
+"""All the code that may run while some statements do: their own, and that of whatever they may call."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from tfleaklint import knowledge
+from tfleaklint.analysis.values import Class, External, Generator, Instance, Method, Unknown, Wrapped
+from tfleaklint.fixes.reading import purity
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.tree import FUNCTIONS, arguments, last_name, receiver
+
+_REFLECTION = purity.words("setattr delattr exec globals vars __dict__ __setattr__ set_shape")
+_QUIET_TENSORFLOW = ("tf.summary.", "tf.Summary", "tf.logging.", "tf.gfile.", "tf.io.gfile.", "tf.Run", "tf.errors.")
+
+
+class Reach:
+    def __init__(self, code: Code, roots: Iterable[ast.AST]) -> None:
+        self.code = code
+        self.nodes: dict[ast.AST, None] = {}
+        pending = list(roots)[::-1]
+        while pending:
+            root = pending.pop()
+            for node in ast.walk(root) if root not in self.nodes else ():
+                self.nodes[node] = None
+                if isinstance(node, (ast.Name, ast.Attribute, ast.Call)):
+                    pending.extend(self._run_by(node))
+
+    def _run_by(self, node: ast.Name | ast.Attribute | ast.Call) -> Iterator[ast.AST]:
+        code, value = self.code, self.code.value(node)
+        if function := code.function_called(node):
+            yield function.node
+        if isinstance(value, Generator):
+            yield from code.definitions(value.name)
+        elif isinstance(value, Instance) and value.cls is not None:
+            yield from self._special_methods(value.cls, constructs=False)
+        elif isinstance(value, Class):
+            yield from self._special_methods(value, constructs=True)
+        if isinstance(node, ast.Call) or isinstance(value, External) or self._is_librarys(node):
+            return
+        for definition in code.definitions(last_name(node)):
+            if isinstance(definition, FUNCTIONS):
+                yield definition
+            elif not isinstance(value, Class):
+                yield from definition.body
+
+    def _is_librarys(self, node: ast.AST) -> bool:
+        value = self.code.value(node)
+        return isinstance(value, Method) and not isinstance(value.receiver, (Unknown, Wrapped))
+
+    def _special_methods(self, cls: Class, *, constructs: bool) -> Iterator[ast.AST]:
+        for ancestor in cls.lineage:
+            self.code.open(ancestor.site.unit)
+            for member in getattr(ancestor.site.node, "body", ()):
+                special = isinstance(member, FUNCTIONS) and (member.name.startswith("__") or member.name == "next")
+                if special and (constructs or member.name != "__init__"):
+                    yield member
+
+    @cached_property
+    def calls(self) -> list[ast.Call]:
+        return [node for node in self.nodes if isinstance(node, ast.Call)]
+
+    def call_named(self, *names: str) -> ast.Call | None:
+        return next((call for call in self.calls if last_name(call) in names), None)
+
+    @cached_property
+    def unseen_call(self) -> ast.Call | None:
+        """A call of code that is not in sight, and that may do anything to a graph."""
+        return next((call for call in self.calls if not self._is_understood(call)), None)
+
+    def _is_understood(self, call: ast.Call) -> bool:
+        code = self.code
+        if code.function_called(call) or call in code.runs or call in code.ops or self._is_librarys(call.func):
+            return True
+        name = code.library_name(call)
+        if name.startswith(("tf.", "keras.")):
+            return knowledge.lookup(name) is not None or name.startswith(_QUIET_TENSORFLOW) or "Session" in name
+        return isinstance(code.value(call.func), Class) or purity.builds_nothing(code, call)
+
+    @cached_property
+    def reflection(self) -> ast.AST | None:
+        """Something that can change a name, an attribute or a tensor without naming it."""
+        named = (node for node in self.nodes if isinstance(node, (ast.Name, ast.Attribute)))
+        return next((node for node in named if last_name(node) in _REFLECTION), None)
+
+    @cached_property
+    def changed(self) -> list[ast.expr]:
+        """The expressions whose objects may be changed in place."""
+        found: list[ast.expr] = []
+        for node in self.nodes:
+            if isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):
+                found.append(node.value)
+            elif isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
+                found += [] if isinstance(self.code.value(node.value), Instance) else [node.value]
+            elif isinstance(node, ast.AugAssign):
+                found.append(node.target)
+            elif isinstance(node, ast.Call):
+                found += self._changed_by(node)
+        return found
+
+    def _changed_by(self, call: ast.Call) -> list[ast.expr]:
+        code = self.code
+        if code.function_called(call) or isinstance(code.value(call.func), Class) or purity.is_pure(code, call):
+            return []
+        changed = [] if purity.leaves_arguments_alone(code, call) else arguments(call)
+        callee = code.value(call.func)
+        if call in code.runs or call in code.ops or isinstance(callee, External):
+            return changed
+        # `grow = terms.append` hides which list a later `grow(x)` changes.
+        return [*changed, receiver(call) or call.func]
+
+
+def reach_of(code: Code, loop: ast.AST) -> Reach:
+    if loop not in code.reaches:
+        code.reaches[loop] = Reach(code, [loop])
+    return code.reaches[loop]
+
+
+def statements_after(code: Code, node: ast.AST) -> list[ast.AST]:
+    """What may run after a node: the rest of its function, and of each function that calls it."""
+    found: list[ast.AST] = []
+    pending, done = [node], set()
+    while pending:
+        current = pending.pop()
+        frame = code.frame(current)
+        found += code.loops_around(current)[-1:]
+        for child, parent in code.steps(current, frame):
+            block: list[ast.AST] = list(code.block(child))
+            found += block[block.index(child) + 1 :] if block else []
+            found += [*parent.handlers, *parent.orelse, *parent.finalbody] if isinstance(parent, ast.Try) else []
+        if isinstance(frame, FUNCTIONS) and frame not in done:
+            done.add(frame)
+            owner = code.parent(frame)
+            calls = code.calls(
+                owner.name if frame.name == "__init__" and isinstance(owner, ast.ClassDef) else frame.name
+            )
+            calls = [call for call in calls if call not in code.runs and not code.library_name(call)]
+            pending += calls
+            found += [code.statement(call) for call in calls if len(calls) > 1]
+    return [each for each in found if not isinstance(each, (*FUNCTIONS, ast.ClassDef))]

@@ -1,0 +1,177 @@
+"""What becomes of an op once it is built. One op can stand in for many only if nothing tells them apart."""
+
+from __future__ import annotations
+
+import ast
+
+from tfleaklint.analysis.values import Bound
+from tfleaklint.fixes.reading import purity
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.order import dominates, may_reach
+from tfleaklint.fixes.reading.tree import COMPREHENSIONS, FUNCTIONS, is_none, last_name, receiver, spreads
+
+_CARRIERS = (ast.List, ast.Tuple, ast.Starred, ast.IfExp, ast.BinOp)
+_RUNNING_METHODS = purity.words("eval run save restore")
+_PARTS = purity.words("op indices values")
+_MEASURES = purity.words("shape get_shape dtype")
+
+
+class Uses:
+    def __init__(self, code: Code, node: ast.AST, loop: ast.AST | None) -> None:
+        self.code = code
+        self.runs: list[ast.Call] = []
+        self.ops: list[ast.AST] = []
+        """The ops that are built on it."""
+        self.kept: ast.AST | None = None
+        """Where those of several turns may come together."""
+        self.lost: ast.AST | None = None
+        """Where it goes out of sight."""
+        self.inspected: ast.AST | None = None
+        """Where its name or its identity is looked at."""
+        self.measured = False
+        """Its static shape is read."""
+        self.fed = False
+        self._loop = loop
+        self._innermost = next(iter(code.loops_around(node)), None)
+        self._first = code.parent(node)
+        self._done: set[ast.AST] = set()
+        self._calls: dict[ast.AST, list[ast.Call]] = {}
+        self._follow(node)
+
+    def _follow(self, node: ast.AST) -> None:
+        if node in self._done:
+            return
+        self._done.add(node)
+        code, parent = self.code, self.code.parent(node)
+        if isinstance(parent, ast.keyword):
+            parent = code.parent(parent)
+        if isinstance(parent, ast.Call):
+            self._passed(node, parent)
+        elif isinstance(parent, ast.Attribute):
+            self._member(parent)
+        elif parent is not None and code.builds(parent):
+            self._built_on(parent)
+        elif isinstance(parent, ast.Assign):
+            for target in parent.targets:
+                self._bound(target, is_first=parent is self._first and len(parent.targets) == 1)
+        elif isinstance(parent, (ast.For, ast.comprehension)):
+            self._bound(parent.target, is_first=False)
+        elif isinstance(parent, ast.Return) and code.frame(parent) in self._calls:
+            for call in self._calls[code.frame(parent)]:
+                self._follow(call)
+        elif parent is not None:
+            self._held(node, parent)
+
+    def _held(self, node: ast.AST, parent: ast.AST) -> None:
+        if isinstance(parent, ast.Dict) and node in parent.keys:
+            self.fed = True
+        elif isinstance(parent, ast.Subscript) and node is parent.slice:
+            self.inspected = parent
+        elif isinstance(parent, (*_CARRIERS, ast.Dict, ast.Subscript)):
+            self._follow(parent)
+        elif isinstance(parent, COMPREHENSIONS):
+            self.kept = self.kept or (parent if parent is self._innermost else None)
+            self._follow(parent)
+        elif isinstance(parent, ast.Compare):
+            self.inspected = self.inspected or (None if is_none(parent.comparators[0]) else parent)
+        elif isinstance(parent, ast.FormattedValue):
+            self.inspected = parent
+        elif not isinstance(parent, ast.Expr):
+            self.lost = parent
+
+    def _built_on(self, op: ast.AST) -> None:
+        self.ops.append(op)
+        event = self.code.ops.get(op)
+        if event is not None and "collection" in event.flags:
+            self.kept = op
+        if isinstance(self.code.parent(op), ast.AugAssign) or isinstance(op, ast.AugAssign):
+            self.kept = self.lost = op
+        else:
+            self._follow(op)
+
+    def _member(self, attribute: ast.Attribute) -> None:
+        call = self.code.parent(attribute)
+        called = isinstance(call, ast.Call) and call.func is attribute
+        if isinstance(call, ast.Call) and called and attribute.attr in _RUNNING_METHODS:
+            self.runs.append(call)
+        elif call is not None and called and self.code.builds(call):
+            self._built_on(call)
+        elif attribute.attr in _PARTS:
+            self._follow(attribute)
+        elif attribute.attr in _MEASURES:
+            self.measured = True
+        elif attribute.attr not in ("append", "extend"):
+            self.inspected = attribute
+
+    def _passed(self, node: ast.AST, call: ast.Call) -> None:
+        code, holder = self.code, receiver(call)
+        if call in code.runs:
+            if code.runs[call].fetches is node:
+                self.runs.append(call)
+            else:
+                self.lost = call
+        elif code.function_called(call) is not None:
+            self._into_function(node, call)
+        elif code.builds(call):
+            self._built_on(call)
+        elif last_name(call) in ("append", "extend") and isinstance(holder, ast.Name):
+            self._collected(holder)
+        elif code.library_name(call) in ("builtins.print", "builtins.str", "builtins.repr", "builtins.id"):
+            self.inspected = call
+        elif code.library_name(call) in ("builtins.list", "builtins.tuple", "builtins.zip", "builtins.dict"):
+            self._follow(call)
+        elif code.library_name(call) != "builtins.len":
+            self.lost = call
+
+    def _into_function(self, node: ast.AST, call: ast.Call) -> None:
+        code, function = self.code, self.code.function_called(call)
+        definition = function.node if function else None
+        if not isinstance(definition, FUNCTIONS) or spreads(call) or len(code.definitions(definition.name)) != 1:
+            self.lost = call
+            return
+        callee = code.value(call.func)
+        skipped = len(callee.arguments.positional) if isinstance(callee, Bound) else 0
+        parameters = [*definition.args.posonlyargs, *definition.args.args][skipped:]
+        given: dict[ast.AST, str | None] = {each.value: each.arg for each in call.keywords}
+        given.update(zip(call.args, (each.arg for each in parameters), strict=False))
+        parameter = next((each for each in parameters if each.arg == given.get(node)), None)
+        if parameter is None:
+            self.lost = call
+            return
+        self._calls.setdefault(definition, []).append(call)
+        self._bound(parameter, is_first=False)
+        self._follow(call) if code.builds(call) else None
+
+    def _collected(self, holder: ast.Name) -> None:
+        code, variable = self.code, self.code.variable(holder)
+        made = [code.parent(each) for each in variable.bindings]
+        if not made or not all(isinstance(each, ast.Assign) and isinstance(each.value, ast.List) for each in made):
+            self.kept = self.lost = holder
+            return
+        anew = (each for each in variable.bindings if self._innermost in code.loops_around(each))
+        if not any(dominates(code, each, holder) for each in anew):
+            self.kept = holder
+        for read in variable.reads:
+            self._follow(read)
+
+    def _bound(self, target: ast.AST, *, is_first: bool) -> None:
+        code = self.code
+        if isinstance(target, (ast.Tuple, ast.List)):
+            for part in target.elts:
+                self._bound(part, is_first=is_first)
+            return
+        if not isinstance(target, (ast.Name, ast.arg)):
+            self.kept = self.lost = target
+            return
+        variable = code.variable(target)
+        updates = [each for each in variable.bindings if isinstance(code.parent(each), ast.AugAssign)]
+        if updates:
+            self.kept = self.lost = updates[0]
+        for read in variable.reads:
+            if not may_reach(code, target, read):
+                continue
+            # After the loop, the first name holds one op, the last. Any other name may hold an earlier one.
+            afterwards = is_first and code.frame(read) is code.frame(target) and self._loop not in code.lineage(read)
+            if not afterwards and not dominates(code, target, read):
+                self.kept = self.kept or read
+            self._follow(read)

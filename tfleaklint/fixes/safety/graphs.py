@@ -1,0 +1,157 @@
+"""Hazards that lie in the graph as a whole: resets, seeds, collections and the names of nodes."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from tfleaklint import knowledge
+from tfleaklint.analysis.resources import Model, Resource
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.reach import Reach, reach_of, statements_after
+from tfleaklint.fixes.reading.tree import argument, arguments, is_none, last_name, position, receiver
+from tfleaklint.fixes.reading.uses import Uses
+from tfleaklint.fixes.safety.families import name_of
+from tfleaklint.fixes.safety.nature import VARIABLE_READERS, Nature, is_slotless_step
+from tfleaklint.fixes.verdicts import Doubt, Refusal
+
+GRAPH_SEED = r"set_random_seed|set_seed|tf_random_seed|\.seed\s*=[^=]"
+RESETS = ("reset_default_graph", "clear_session")
+_NUMBERED_NODE = r"""["'][\w/.]*_(\d+|%[ds]|\{\w*\})(/[\w/]+)?:\d["']|get_operation_by_name"""
+_LOOKS_UP_NODES = r"""["'][\w/.%{}]*:\d["']|get_(tensor|operation)_by_name|output_node_names|convert_variables_to"""
+_COLLECTION_WRITERS = ("add_to_collection", "add_to_collections", "add_loss", "get_collection_ref", "clear_collection")
+
+
+def require_one_graph(code: Code, loop: ast.AST) -> None:
+    reach = reach_of(code, loop)
+    if reset := reach.call_named(*RESETS):
+        raise Refusal(f"{code.quote(reset)} ({code.line(reset)}) starts a new graph while the loop runs")
+    for call in reach.calls:
+        entered = last_name(call) == "__enter__" or last_name(call) == "enter_context"
+        if entered or (last_name(call) == "InteractiveSession" and argument(call, 1, "graph")):
+            raise Refusal(f"{code.quote(call)} ({code.line(call)}) may change the default graph while the loop runs")
+
+
+def may_be_finalized(code: Code) -> bool:
+    """Nothing can be built in a finalized graph, so an op that is never reached must not be built early."""
+    return code.mentions(r"\.finalize\(|Monitored\w*Session|Supervisor")
+
+
+def require_steady_collections(code: Code, nature: Nature, reach: Reach) -> None:
+    """A stale initializer leaves variables unset, so there is no assuming here."""
+    for reader in nature.readers:
+        if _names_its_variables(code, reader):
+            continue
+        for call in reach.calls:
+            if call is not reader and _extends(code, call, reader):
+                raise Refusal(
+                    f"{code.quote(reader)} covers what the graph holds at the time, and {code.quote(call)} "
+                    f"({code.line(call)}) adds to that"
+                )
+        if unseen := reach.unseen_call:
+            raise Refusal(
+                f"{code.quote(reader)} covers what the graph holds at the time, and {code.quote(unseen)} "
+                f"({code.line(unseen)}) may add to that"
+            )
+
+
+def _names_its_variables(code: Code, reader: ast.Call) -> bool:
+    given = argument(reader, 0 if name_of(code, reader) == "Saver" else None, "var_list")
+    return given is not None and not is_none(given)
+
+
+def _extends(code: Code, call: ast.Call, reader: ast.Call) -> bool:
+    short, wanted = name_of(code, call), name_of(code, reader)
+    flags = _flags(code, call)
+    if short in _COLLECTION_WRITERS or short.startswith("import_"):
+        return True
+    if wanted.startswith("merge_all"):
+        return "summary" in code.library_name(call) and "collection" in flags and not short.startswith("merge")
+    # Keras makes a model's variables when it first needs them.
+    if ("variables" in flags and not is_slotless_step(code, call)) or isinstance(code.value(receiver(call)), Model):
+        return True
+    made = code.value(call)
+    if wanted in VARIABLE_READERS:
+        return short in ("get_or_create_global_step", "create_global_step") or {"collection", "stateful"} <= flags
+    is_table = isinstance(made, Resource) and made.kind == "table"
+    return is_table or ("collection" in flags and "op" in flags and short not in VARIABLE_READERS | {wanted})
+
+
+def _flags(code: Code, call: ast.AST) -> frozenset[str]:
+    entry, event = knowledge.lookup(code.library_name(call)), code.ops.get(call)
+    flags = (entry.flags if entry else frozenset()) | (event.flags if event else frozenset())
+    return flags | {"variables"} if entry and entry.returns in ("layer", "model", "cell") else flags
+
+
+def seed_doubts(code: Code, nature: Nature, loop: ast.AST) -> Iterator[Doubt]:
+    seeded = code.mentions(GRAPH_SEED)
+    for call in nature.random:
+        if seeded or _may_have_seed(code, call):
+            reason = f"{code.quote(call)} is seeded: each new op starts its sequence afresh, and one op continues it"
+            yield Doubt(reason, "other random numbers will do")
+    version = code.program.tf_version
+    if seeded and not (version and version[0] >= 2) and (later := _later_draw(code, loop)):
+        reason = (
+            f"on TensorFlow 1 a graph seed makes the draws of {code.quote(later)} ({code.line(later)}) depend on the "
+            "number of ops before it"
+        )
+        yield Doubt(reason, "other random numbers will do")
+
+
+def _may_have_seed(code: Code, call: ast.Call) -> bool:
+    if any(each.arg in (None, "seed") and not is_none(each.value) for each in call.keywords):
+        return True
+    # `seed` is never among the first two parameters, but for these.
+    second = name_of(code, call).endswith(("shuffle", "flip_left_right", "flip_up_down", "sample"))
+    limit = 1 if second else 3 if name_of(code, call).endswith(("uniform", "normal")) else 2
+    return len(call.args) > limit + (limit == 3) or any(isinstance(each, ast.Starred) for each in arguments(call))
+
+
+def _later_draw(code: Code, loop: ast.AST) -> ast.AST | None:
+    """Something that may build a random op once the loop has begun. Most variables start from one."""
+    later = Reach(code, [loop, *statements_after(code, loop)])
+    for call in sorted(later.calls, key=position):
+        flags = _flags(code, call)
+        starts_at_random = "variables" in flags and name_of(code, call) != "Variable"
+        if "random" in flags or "shuffle" in last_name(call) or (starts_at_random and not is_slotless_step(code, call)):
+            if not code.library_name(call).startswith(("numpy.", "random.")):
+                return call
+    # Whoever imports a module goes on to build what they like.
+    if code.tree(loop).source is not code.program.entry.source:
+        for event in code.events:
+            if "random" in event.flags:
+                code.open(event.site.unit)
+                return event.site.node
+    return later.unseen_call
+
+
+def naming_doubts(code: Code, nature: Nature) -> Iterator[Doubt]:
+    named = any(isinstance(op, ast.Call) and argument(op, None, "name") for op in nature.ops)
+    if code.mentions(_LOOKS_UP_NODES if named else _NUMBERED_NODE):
+        reason = "the program looks nodes up by name, and the numbers in names depend on what was built before"
+        yield Doubt(reason, "no name that is looked up changes")
+
+
+def sharing_doubts(code: Code, node: ast.AST, nature: Nature, uses: Uses) -> Iterator[Doubt]:
+    """Whether one op will do where the program had a new one on each turn."""
+    name = code.quote(node)
+    if uses.kept is not None and (nature.has_identity or uses.fed):
+        raise Refusal(
+            f"the {name} of several turns may be run together ({code.line(uses.kept)}), where one op would run once"
+        )
+    if uses.inspected is not None:
+        reason = f"{code.quote(uses.inspected)} ({code.line(uses.inspected)}) can tell one {name} from the next"
+        yield Doubt(reason, "nothing depends on which op it is")
+    if uses.lost is not None:
+        reason = f"{name} is handed on ({code.line(uses.lost)}) to code that may keep it"
+        yield Doubt(reason, "those of different turns are never used together")
+    if not uses.runs and uses.lost is None:
+        raise Refusal(f"nothing is seen to run {name}")
+
+
+def mode_doubts(code: Code, uses: Uses) -> Iterator[Doubt]:
+    """Keras's `eval` works on eager tensors too, whose values are fixed when they are made."""
+    signs = code.program.signs
+    shown = signs & {"eager off", "tf1 name", "default session"} or code.program.entry.source.python2
+    if any(code.library_name(run) for run in uses.runs) and (not shown or "eager on" in signs):
+        yield Doubt("nothing in the source rules out eager mode", "TensorFlow runs in graph mode")

@@ -1,0 +1,175 @@
+"""What building an expression does, besides adding nodes."""
+
+from __future__ import annotations
+
+import ast
+
+from tfleaklint import knowledge
+from tfleaklint.analysis.resources import Resource
+from tfleaklint.analysis.values import Bound, Function, Instance
+from tfleaklint.fixes.reading import purity
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.origins import values
+from tfleaklint.fixes.reading.tree import argument, arguments, is_none, last_name, receiver, sole_target, spreads
+from tfleaklint.fixes.safety.families import name_of
+from tfleaklint.fixes.verdicts import Doubt, Refusal
+from tfleaklint.knowledge import behaviour
+
+VARIABLE_READERS = purity.words(
+    "global_variables_initializer local_variables_initializer initialize_all_variables initialize_local_variables "
+    "report_uninitialized_variables global_variables local_variables trainable_variables all_variables model_variables "
+    "Saver minimize compute_gradients get_global_step"
+)
+_OTHER_READERS = purity.words(
+    "merge_all merge_all_summaries tables_initializer initialize_all_tables get_collection get_total_loss get_losses "
+    "get_regularization_loss get_regularization_losses"
+)
+_SLOTLESS = ("tf.train.GradientDescentOptimizer", "tf.train.ProximalGradientDescentOptimizer")
+_RESULTS = purity.words("tensor tensors operation sparse dict unknown dataset")
+_HELPERS = purity.words("TensorShape as_dtype int_shape floatx epsilon get_default_graph")
+_LOOK_UPS = purity.words("get_tensor_by_name get_operation_by_name get_layer get_slot average")
+_READS_LOSSES = r"get_total_loss|get_losses|GraphKeys\.LOSSES|[\"']losses[\"']"
+DEEPEST_HELPER = 3
+
+
+class Nature:
+    def __init__(self, code: Code) -> None:
+        self.code = code
+        self.doubts: list[Doubt] = []
+        self.ops: list[ast.AST] = []
+        self.has_identity = False
+        """Two copies that are run together do more than one does."""
+        self.random: list[ast.Call] = []
+        self.readers: list[ast.Call] = []
+        """Calls whose result depends on what the graph holds so far."""
+        self.savers: list[ast.Call] = []
+        self.helpers: list[ast.FunctionDef] = []
+        """The user's own functions that it calls, which do nothing but build ops."""
+        self.must_stay = False
+        """Its first build has effects, which have to happen when they did."""
+        self._depth = 0
+
+    def add(self, expression: ast.AST) -> Nature:
+        for node in ast.walk(expression):
+            if isinstance(node, (ast.NamedExpr, ast.Yield, ast.YieldFrom, ast.Await)):
+                raise Refusal(f"{self.code.quote(node)} has an effect of its own")
+            if self.code.builds(node):
+                self.ops.append(node)
+            if isinstance(node, ast.Call):
+                self._call(node)
+            elif isinstance(node, (ast.BinOp, ast.UnaryOp, ast.Subscript, ast.comprehension)):
+                self._operator(node)
+        return self
+
+    def _operator(self, node: ast.AST) -> None:
+        for operand in ast.iter_child_nodes(node):
+            if isinstance(self.code.value(operand), Instance):
+                raise Refusal(f"{self.code.quote(operand)} runs code of its own when it is used")
+
+    def _call(self, call: ast.Call) -> None:
+        code, name = self.code, self.code.library_name(call)
+        if call in code.runs:
+            raise Refusal(f"{code.quote(call)} runs the graph, and may give something new each time")
+        if function := code.function_called(call):
+            self._helper(call, function)
+        elif name.startswith(("tf.", "keras.", "slim.")) or code.builds(call):
+            self._tensorflow(call, name)
+        elif not purity.is_pure(code, call) and last_name(call) not in _LOOK_UPS:
+            raise Refusal(f"{code.quote(call)} may have an effect, or give something new each time")
+
+    def _helper(self, call: ast.Call, function: Function) -> None:
+        code, definition = self.code, function.node
+        refusal = Refusal(f"{code.quote(call)} may have an effect, or give something new each time")
+        if not isinstance(definition, ast.FunctionDef) or self._depth >= DEEPEST_HELPER:
+            raise refusal
+        decorators = [each for each in definition.decorator_list if last_name(each) != "staticmethod"]
+        if decorators or len(code.definitions(definition.name)) != 1 or last_name(call) != definition.name:
+            raise refusal
+        self.helpers.append(definition)
+        self._depth += 1
+        for statement in definition.body:
+            is_docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+            if not (is_docstring or sole_target(statement) or isinstance(statement, ast.Return)):
+                raise refusal
+            self.add(statement)
+        self._depth -= 1
+
+    def _tensorflow(self, call: ast.Call, name: str) -> None:
+        code, short = self.code, name_of(self.code, call)
+        returns, flags = self._entry(call, name)
+        for given in arguments(call):
+            if isinstance(code.value(given), (Function, Bound)) and not isinstance(given, ast.Lambda):
+                if short not in ("py_func", "numpy_function", "py_function"):
+                    raise Refusal(f"{code.quote(call)} calls {code.quote(given)}, which may build anything")
+        if short in VARIABLE_READERS | _OTHER_READERS:
+            self.readers.append(call)
+        if short in ("minimize", "apply_gradients"):
+            self._training_step(call)
+        elif short == "Saver":
+            self.savers.append(call)
+        elif name in _SLOTLESS or short in _HELPERS or (call in self.readers and "op" not in flags):
+            return
+        elif "variables" in flags or returns == "variable":
+            raise Refusal(f"{code.quote(call)} makes new variables each time, which one op cannot stand in for")
+        elif returns not in _RESULTS or "op" not in flags or short in ("import_graph_def", "load"):
+            raise Refusal(f"each {code.quote(call)} starts afresh, where a shared one would carry its state over")
+        elif "collection" in flags and call not in self.readers:
+            self._collected(call, name)
+        if "random" in flags or short == "shuffle":
+            self.random.append(call)
+        self.has_identity |= bool(flags & {"random", "stateful", "assign"}) or returns == "operation"
+        self.has_identity |= short.startswith(("placeholder", "sparse_placeholder", "scatter", "read_file"))
+
+    def _entry(self, call: ast.Call, name: str) -> tuple[str, frozenset[str]]:
+        event = self.code.ops.get(call)
+        if entry := knowledge.lookup(name):
+            return entry.returns, entry.flags
+        kind, _, method = event.label.rpartition(".") if event else ("", "", "")
+        if member := behaviour.METHODS.get((kind, method)) or behaviour.METHODS_OF_UNKNOWNS.get(method):
+            return member.returns, member.flags
+        if event is None and not name:
+            return "tensor", frozenset({"op"})
+        if event is not None and event.flags & {"variables", "keras"}:
+            return "tensor", event.flags | {"variables"}
+        if name_of(self.code, call) in _HELPERS:
+            return "plain", frozenset()
+        raise Refusal(f"what {self.code.quote(call)} builds is not known")
+
+    def _training_step(self, call: ast.Call) -> None:
+        if is_slotless_step(self.code, call):
+            return
+        self.must_stay = True
+        reason = f"{self.code.quote(call)} may make variables for its optimizer"
+        self.doubts.append(Doubt(reason, "the optimizer makes its variables only on the first turn"))
+
+    def _collected(self, call: ast.Call, name: str) -> None:
+        code = self.code
+        if name.endswith(("summary.merge", "merge_summary")) and len(arguments(call)) == 1:
+            return
+        if "summary" in name:
+            self.must_stay = True
+            reason = f"each {code.quote(call)} gets a tag of its own, and joins the graph's summaries"
+            self.doubts.append(Doubt(reason, "one tag should serve every turn"))
+        elif "losses." in name:
+            if code.mentions(_READS_LOSSES):
+                self.must_stay = True
+                reason = f"each {code.quote(call)} joins the graph's losses, which the program reads"
+                self.doubts.append(Doubt(reason, "the loss should count once"))
+        elif not name.startswith(("keras.", "tf.experimental.numpy.")) and name_of(code, call) not in _LOOPING:
+            raise Refusal(f"each {code.quote(call)} adds to the graph's collections")
+
+
+_LOOPING = purity.words("cond case while_loop map_fn scan foldl foldr confusion_matrix")
+"""These note their control flow in a collection that programs do not read."""
+
+
+def is_slotless_step(code: Code, call: ast.AST) -> bool:
+    optimizer = receiver(call)
+    if optimizer is None or last_name(call) not in ("minimize", "apply_gradients"):
+        return False
+    return all(isinstance(each, Resource) and each.maker in _SLOTLESS for each in values(code, optimizer))
+
+
+def keeps_every_checkpoint(saver: ast.Call) -> bool:
+    limit = argument(saver, 3, "max_to_keep")
+    return not spreads(saver) and (is_none(limit) or (isinstance(limit, ast.Constant) and limit.value == 0))

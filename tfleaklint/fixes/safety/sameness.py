@@ -1,0 +1,246 @@
+"""Whether the names in an expression stand for the same things on every turn of a loop."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+
+from tfleaklint.analysis.values import External, Generator, Instance, Mapping, Module, Sequence, Tensor, integer_of
+from tfleaklint.fixes.reading import order, purity
+from tfleaklint.fixes.reading.aliases import change_to
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.origins import is_setting, may_be_missing, origins
+from tfleaklint.fixes.reading.reach import reach_of
+from tfleaklint.fixes.reading.tree import FUNCTIONS, Variable, is_dotted, last_name, sole_target
+from tfleaklint.fixes.safety.nature import Nature
+from tfleaklint.fixes.verdicts import Doubt, Refusal
+
+_DIVISIONS = (ast.Div, ast.FloorDiv, ast.Mod)
+_RAISE_WHEN_EMPTY = purity.words("min max log sqrt int float index argmax argmin reshape stack concatenate")
+
+
+class Sameness:
+    """`add` raises a `Refusal` for an expression that changes."""
+
+    def __init__(self, code: Code, loop: ast.AST) -> None:
+        self.code = code
+        self.loop = loop
+        self.reach = reach_of(code, loop)
+        self.nature = Nature(code)
+        self.doubts: list[Doubt] = []
+        self.operands: list[ast.expr] = []
+        self.needs: list[ast.Assign] = []
+        """The loop's own assignments on which it rests, each of them the same on every turn."""
+        self.fragile = False
+        """It may fail where the program would not have evaluated it."""
+        self.settled_in: ast.If | None = None
+        """The block that builds one of its operands on the first turn, so that it cannot come earlier."""
+
+    def add(self, expression: ast.AST) -> Sameness:
+        known = len(self.nature.helpers)
+        self.nature.add(expression)
+        for holder in (expression, *self.nature.helpers[known:]):
+            for part in holder.body if isinstance(holder, FUNCTIONS) else [holder]:
+                self._check(part, holder)
+        return self
+
+    def _check(self, node: ast.AST, holder: ast.AST) -> None:
+        """Names that `holder` binds for itself are its own affair."""
+        if isinstance(node, ast.Name):
+            self._name(node, holder)
+        elif isinstance(node, ast.Attribute):
+            self._attribute(node)
+        self.fragile |= self._may_raise(node)
+        for child in ast.iter_child_nodes(node):
+            self._check(child, holder)
+        if isinstance(node, (ast.Name, ast.Attribute)) and self._is_operand(node, holder):
+            self._operand(node)
+
+    def _is_operand(self, node: ast.Name | ast.Attribute, holder: ast.AST) -> bool:
+        code, parent = self.code, self.code.parent(node)
+        if not is_dotted(node) or (isinstance(parent, ast.Call) and parent.func is node):
+            return False
+        if isinstance(node, ast.Name) and code.within(code.variable(node).scope, holder):
+            return False
+        if isinstance(code.value(node), (External, Module, Instance)) and not is_setting(code, node):
+            return False
+        if isinstance(parent, ast.Attribute) and not isinstance(code.value(node), Tensor):
+            return not is_setting(code, parent)
+        return True
+
+    def _name(self, node: ast.Name, holder: ast.AST) -> None:
+        code, variable = self.code, self.code.variable(node)
+        if code.within(variable.scope, holder):
+            # In Python 2 a list comprehension's variable outlives it.
+            if isinstance(variable.scope, ast.ListComp) and self._is_named_outside(variable):
+                raise Refusal(f"in Python 2 the comprehension also sets `{node.id}` around it")
+            return
+        inside = [each for each in variable.bindings if code.within(each, self.loop)]
+        for binding in variable.bindings:
+            if code.frame(binding) is not code.tree(binding).frame(variable.scope):
+                self._written_elsewhere(node, binding)
+        if isinstance(variable.scope, ast.Module):
+            self._module_name(node, variable)
+        if inside:
+            self._bound_in_loop(node, inside)
+        elif variable.bindings:
+            place = self.loop if code.tree(node) is code.tree(self.loop) else node
+            self.fragile |= not order.is_bound_at(code, variable, place)
+        elif not hasattr(builtins, node.id) and not isinstance(code.value(node), External):
+            self.fragile = True
+
+    def _is_named_outside(self, variable: Variable) -> bool:
+        tree = self.code.tree(variable.scope)
+        return tree.source.python2 and (self.code.frame(variable.scope), variable.name) in tree.variables
+
+    def _module_name(self, node: ast.Name, variable: Variable) -> None:
+        for store in self.code.attribute_stores(node.id):
+            if isinstance(self.code.value(store.value), Module):
+                self._written_elsewhere(node, store)
+        if last_name(self.reach.reflection) in ("exec", "globals", "vars"):
+            self._doubt(node, f"`{last_name(self.reach.reflection)}` can rebind it")
+
+    def _written_elsewhere(self, node: ast.expr, store: ast.AST) -> None:
+        code = self.code
+        if store in self.reach.nodes:
+            raise Refusal(f"{code.quote(node)} is rebound while the loop runs ({code.line(store)})")
+        frame = code.frame(store)
+        callers_run = any(isinstance(each, (ast.Yield, ast.YieldFrom, ast.Await)) for each in ast.walk(self.loop))
+        if callers_run or self._runs_unseen(frame, set()):
+            self._doubt(node, f"{code.line(store)} can rebind it while the loop runs")
+
+    def _runs_unseen(self, function: ast.AST, done: set[ast.AST]) -> bool:
+        """Whether a function may be called by way of a callback or a thread."""
+        code = self.code
+        if function in done or code.within(self.loop, function):
+            return False
+        done.add(function)
+        callers = code.calls(function.name) if isinstance(function, FUNCTIONS) else []
+        return code.is_handed_on(function) or any(self._runs_unseen(code.frame(call), done) for call in callers)
+
+    def _bound_in_loop(self, node: ast.Name, inside: list[ast.AST]) -> None:
+        code = self.code
+        reaching = [each for each in inside if order.may_reach(code, each, node)] or inside
+        assignment = code.parent(reaching[0])
+        changes = Refusal(f"`{node.id}` changes from turn to turn")
+        if len(reaching) > 1 or not isinstance(assignment, ast.Assign) or not sole_target(assignment):
+            raise changes
+        if guard := self._settling_block(assignment, node):
+            self.settled_in = guard
+        elif not order.dominates(code, reaching[0], node):
+            raise changes
+        elif assignment not in self.needs:
+            try:
+                self.add(assignment.value)
+            except Refusal as refusal:
+                raise refusal if code.holds_op(assignment.value) else changes from None
+            self.needs.append(assignment)
+
+    def _settling_block(self, assignment: ast.Assign, read: ast.Name) -> ast.If | None:
+        code, guard = self.code, order.first_use_guard(self.code, assignment)
+        flag = guard.test.left if guard and isinstance(guard.test, ast.Compare) else None
+        if guard is None or not isinstance(flag, ast.Name) or assignment not in guard.body or guard.orelse:
+            return None
+        stores = [each for each in code.variable(flag).bindings if code.within(each, self.loop)]
+        settles = len(stores) == 1 and code.parent(stores[0]) in guard.body
+        return guard if settles and order.precedes(code, guard, read) else None
+
+    def _attribute(self, node: ast.Attribute) -> None:
+        code, owner = self.code, self.code.value(node.value)
+        if isinstance(owner, Tensor) or (isinstance(owner, External) and owner.name.startswith(("tf", "keras"))):
+            if not code.attribute_stores(node.attr) or node.attr in ("shape", "dtype", "name"):
+                return
+        if any(isinstance(each, FUNCTIONS) and each.decorator_list for each in code.definitions(node.attr)):
+            if not code.function_called(code.parent(node) or node):
+                raise Refusal(f"{code.quote(node)} may be a property, which runs code each time")
+        if isinstance(owner, Instance) and owner.cls and owner.cls.find("__getattr__"):
+            raise Refusal(f"{code.quote(node)} may run `__getattr__` each time")
+        stores = code.attribute_stores(node.attr)
+        for store in stores:
+            if not _sets_up_new_object(code, store) and not _is_other_class(code, owner, store):
+                self._written_elsewhere(node, store)
+        if isinstance(owner, Module) and owner.path:
+            self._attribute_of_module(node, owner)
+        elif stores:
+            self.fragile |= not order.is_set_by_constructor(code, node.attr)
+        self.fragile |= may_be_missing(code, node.value)
+        if last_name(self.reach.reflection) in ("setattr", "delattr", "vars", "__dict__", "__setattr__"):
+            self._doubt(node, f"`{last_name(self.reach.reflection)}` can rebind it")
+
+    def _attribute_of_module(self, node: ast.Attribute, module: Module) -> None:
+        for unit in self.code.program.units:
+            if unit.path == module.path and node.attr in unit.shared_names:
+                tree = self.code.open(unit)
+                for binding in tree.look_up(node.attr, unit.source.tree).bindings:
+                    if self.code.frame(binding) is not unit.source.tree:
+                        self.fragile = True
+                        self._written_elsewhere(node, binding)
+
+    def _operand(self, node: ast.Name | ast.Attribute) -> None:
+        code = self.code
+        self.operands.append(node)
+        self.fragile |= may_be_missing(code, node)
+        if isinstance(code.value(node), Generator) or any(
+            isinstance(each, ast.GeneratorExp) or code.library_name(each) in purity.ONE_PASS
+            for each in origins(code, node)
+        ):
+            raise Refusal(f"{code.quote(node)} is used up as it is read")
+        if last_name(self.reach.reflection) == "set_shape":
+            self._doubt(node, "the loop calls `set_shape`")
+        if change := change_to(code, node, self.reach):
+            certainty, place = change
+            if certainty == "surely":
+                raise Refusal(f"{code.quote(node)} is changed in place while the loop runs ({code.line(place)})")
+            self._doubt(node, f"{code.quote(place)} ({code.line(place)}) may be the same object")
+
+    def _doubt(self, node: ast.expr, cause: str) -> None:
+        name = self.code.quote(node)
+        self.doubts.append(Doubt(f"{name} may change: {cause}", f"{name} is the same on every turn"))
+
+    def _may_raise(self, node: ast.AST) -> bool:
+        """Whether plain Python in the expression fails for some values, such as those that leave a loop empty."""
+        code = self.code
+        if code.builds(node):
+            return False
+        if isinstance(node, ast.BinOp) and isinstance(node.op, _DIVISIONS):
+            return not isinstance(node.right, ast.Constant)
+        if isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Slice):
+            whole, index = code.value(node.value), integer_of(code.value(node.slice))
+            if code.builds(node.value) or not isinstance(node.slice, ast.Constant):
+                return not code.builds(node.value)
+            if isinstance(whole, Sequence) and whole.items is not None and index is not None:
+                return index >= len(whole.items) or len(list(origins(code, node.value))) > 2
+            return not (isinstance(whole, Mapping) and self._has_key(node.value, node.slice.value))
+        return isinstance(node, ast.Call) and last_name(node) in _RAISE_WHEN_EMPTY
+
+    def _has_key(self, mapping: ast.expr, key: object) -> bool:
+        made = [each for each in origins(self.code, mapping) if not is_dotted(each)]
+        return bool(made) and all(
+            isinstance(each, ast.Dict) and any(isinstance(k, ast.Constant) and k.value == key for k in each.keys)
+            for each in made
+        )
+
+
+def _sets_up_new_object(code: Code, store: ast.Attribute) -> bool:
+    function = code.frame(store)
+    if not isinstance(function, FUNCTIONS) or function.name != "__init__" or not function.args.args:
+        return False
+    again = [call for call in code.calls("__init__") if getattr(code.frame(call), "name", "") != "__init__"]
+    return not again and isinstance(store.value, ast.Name) and store.value.id == function.args.args[0].arg
+
+
+def _is_other_class(code: Code, owner: object, store: ast.Attribute) -> bool:
+    """Whether a store is to `self` in a class that has nothing to do with the owner's."""
+    holder = code.parent(code.frame(store))
+    if not (isinstance(owner, Instance) and owner.cls and isinstance(holder, ast.ClassDef)) or holder.bases:
+        return False
+    related = any(each.site.node is holder for each in owner.cls.lineage)
+    return not related and last_name(store.value) == "self" and isinstance(store.value, ast.Name)
+
+
+def is_same(code: Code, node: ast.AST, loop: ast.AST) -> bool:
+    try:
+        Sameness(code, loop).add(node)
+    except Refusal:
+        return False
+    return True

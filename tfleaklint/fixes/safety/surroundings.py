@@ -1,0 +1,186 @@
+"""What stands between a loop's header and an op in its body: conditions, `try` and `with` blocks."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from tfleaklint.analysis.resources import Session
+from tfleaklint.analysis.values import Class, External, Function, Instance, Module
+from tfleaklint.fixes.reading import order, purity
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.origins import MOST_ORIGINS, sources
+from tfleaklint.fixes.reading.tree import COMPREHENSIONS, LOOPS, argument, arguments, last_name, receiver
+from tfleaklint.fixes.safety import families
+from tfleaklint.fixes.safety.sameness import Sameness, is_same
+from tfleaklint.fixes.verdicts import Doubt, Refusal
+
+_RAISED_BY_RUNS = purity.words(
+    "OutOfRangeError CancelledError DeadlineExceededError ResourceExhaustedError FailedPreconditionError AbortedError "
+    "UnavailableError DataLossError KeyboardInterrupt StopIteration SystemExit"
+)
+_SIZES = purity.words("shape ndims ndim rank size dtype value")
+_SCOPES = purity.words("name_scope variable_scope device control_dependencies colocate_with as_default")
+
+
+class Surroundings:
+    def __init__(self, code: Code, node: ast.AST, loop: ast.AST, sameness: Sameness) -> None:
+        self.code = code
+        self.loop = loop
+        self.doubts: list[Doubt] = []
+        self.holds_it = ""
+        """Why the op must be built where it stands, though only once."""
+        self._sameness = sameness
+        self._conditions: list[ast.expr] = []
+        self._ranges: list[ast.expr] = []
+        for child, parent in code.steps(node, loop):
+            self._cross(child, parent)
+        self._check_handlers(node)
+        self._check_gates()
+
+    def _cross(self, child: ast.AST, parent: ast.AST) -> None:
+        if isinstance(child, ast.stmt):
+            block = self.code.block(child)
+            for earlier in block[: block.index(child)]:
+                self._conditions += _exit_tests(earlier)
+        if isinstance(parent, (ast.If, ast.IfExp)) and child is not parent.test:
+            self._conditions.append(parent.test)
+        elif isinstance(parent, ast.BoolOp):
+            self._conditions += parent.values[: parent.values.index(child)]  # type: ignore[arg-type]
+        elif isinstance(parent, LOOPS):
+            header = parent.test if isinstance(parent, ast.While) else parent.iter
+            self._ranges += [] if child is header or _surely_turns(self.code, parent) else [header]
+        elif isinstance(parent, COMPREHENSIONS):
+            self._ranges += [each.iter for each in parent.generators]
+            self._conditions += [test for each in parent.generators for test in each.ifs]
+            if isinstance(parent, ast.GeneratorExp) and not isinstance(self.code.parent(parent), ast.Call):
+                raise Refusal("the generator may be read at any later time")
+        elif isinstance(parent, (ast.With, ast.AsyncWith)) and isinstance(child, ast.stmt):
+            for item in parent.items:
+                self._enter(item.context_expr)
+        elif isinstance(parent, (ast.ExceptHandler, ast.Match, ast.Assert)) and child is not getattr(parent, "test", 0):
+            self.holds_it = "it is reached only in some cases"
+
+    def _enter(self, manager: ast.expr) -> None:
+        code, name = self.code, last_name(manager)
+        if code.library_name(manager) == "builtins.open" or isinstance(code.value(receiver(manager)), Session):
+            return
+        if name == "Session" and isinstance(manager, ast.Call) and argument(manager, 1, "graph") is None:
+            return
+        self.holds_it = f"it is built under {code.quote(manager)}"
+        if not isinstance(manager, ast.Call) or name not in _SCOPES | {"Session"} or code.function_called(manager):
+            raise Refusal(f"{self.holds_it}, which may act on what is built")
+        inputs = [each for each in (receiver(manager), *arguments(manager)) if each is not None]
+        if all(self._is_steady(each) for each in inputs):
+            return
+        if name not in ("name_scope", "variable_scope"):
+            raise Refusal(f"{self.holds_it}, which changes from turn to turn")
+        self.doubts.append(Doubt(f"{self.holds_it}, which changes from turn to turn", "the first turn's scope will do"))
+
+    def _is_steady(self, node: ast.expr) -> bool:
+        try:
+            sameness = Sameness(self.code, self.loop).add(node)
+        except Refusal:
+            return False
+        return not sameness.doubts and not sameness.nature.ops
+
+    def _check_handlers(self, node: ast.AST) -> None:
+        code = self.code
+        ops = self._sameness.nature.ops
+        if ops and not self._sameness.fragile and all(families.name_of(code, op) in families.INFALLIBLE for op in ops):
+            return
+        for child, parent in code.steps(node, code.frame(node)):
+            for handler in getattr(parent, "handlers", ()):
+                caught = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
+                if child in getattr(parent, "body", ()) and not _RAISED_BY_RUNS.issuperset(map(last_name, caught)):
+                    self.holds_it = "a `try` catches what building it may raise"
+
+    def _check_gates(self) -> None:
+        """Whether the op may be impossible to build in just those cases in which the program does not get to it."""
+        code, sameness = self.code, self._sameness
+        if not self._conditions and not self._ranges:
+            return
+        if sameness.fragile:
+            self.holds_it = "its operands may exist only when it is reached"
+        operands = {name for each in sameness.operands for name in _roots(code, each)}
+        needs_size = not all(families.takes_any_size(code, op) for op in sameness.nature.ops)
+        for condition in self._conditions:
+            about_operands = operands & (_roots(code, condition) - self._limits(needs_size))
+            if about_operands or not all(map(self._follows_progress, _clauses(condition))):
+                self.holds_it = f"it is built only under {code.quote(condition)}"
+        for header in self._ranges:
+            if needs_size and operands & _roots(code, header):
+                self.holds_it = f"its operands may be empty when {code.quote(header)} gives no turn"
+
+    def _limits(self, needs_size: bool) -> set[object]:
+        """Plain numbers may count steps and size tensors alike, which matters only to an op that needs a size."""
+        names = (node for each in self._conditions for node in ast.walk(each) if isinstance(node, ast.Name))
+        numbers = (node for node in names if getattr(self.code.value(node), "kind", "") == "number")
+        return set() if needs_size else {name for node in numbers for name in _roots(self.code, node)}
+
+    def _follows_progress(self, clause: ast.expr) -> bool:
+        """A test of the step or of a result says nothing of whether an op can be built. A setting may."""
+        if any(isinstance(each, ast.Constant) and isinstance(each.value, str) for each in ast.walk(clause)):
+            return False
+        return not is_same(self.code, clause, self.loop) and not any(
+            last_name(each) in ("hasattr", "isinstance", "len", "locals", "globals") for each in ast.walk(clause)
+        )
+
+
+def _exit_tests(statement: ast.stmt) -> list[ast.expr]:
+    """The tests under which a statement may keep those after it from running."""
+    if isinstance(statement, ast.Assert):
+        return []
+    tests = (each for each in ast.walk(statement) if isinstance(each, ast.If))
+    return [each.test for each in tests if any(map(order.is_exit, ast.walk(each)))]
+
+
+def _clauses(test: ast.expr) -> Iterator[ast.expr]:
+    if isinstance(test, ast.BoolOp):
+        for value in test.values:
+            yield from _clauses(value)
+    elif isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        yield from _clauses(test.operand)
+    else:
+        yield test
+
+
+def _roots(code: Code, start: ast.AST) -> set[object]:
+    """The variables and attribute names from which a value is computed, short of running the graph."""
+    found: set[object] = set()
+    pending = [start]
+    while pending and len(found) < MOST_ORIGINS:
+        node = pending.pop()
+        if node in code.runs or isinstance(code.value(node), (Module, Function, Class, Instance)):
+            continue
+        if isinstance(node, ast.Call):
+            pending += filter(None, [receiver(node), *arguments(node)])
+        elif not isinstance(node, (ast.Name, ast.Attribute)):
+            pending += ast.iter_child_nodes(node)
+        elif not isinstance(code.value(node), External) or "flags" in ast.unparse(node).lower():
+            key = code.variable(node) if isinstance(node, ast.Name) else node.attr
+            if key not in found:
+                found.add(key)
+                pending += filter(None, sources(code, node))
+                pending += [node.value] if isinstance(node, ast.Attribute) and node.attr in _SIZES else []
+    return found
+
+
+def _surely_turns(code: Code, loop: ast.For | ast.AsyncFor | ast.While) -> bool:
+    if isinstance(loop, ast.While):
+        return isinstance(loop.test, ast.Constant) and bool(loop.test.value)
+    items = loop.iter
+    if isinstance(items, (ast.List, ast.Tuple)):
+        return any(not isinstance(each, ast.Starred) for each in items.elts)
+    if not isinstance(items, ast.Call) or code.library_name(items) not in ("builtins.range", "builtins.xrange"):
+        return False
+    bounds = [_literal(code, each) for each in items.args]
+    whole = [each for each in bounds if each is not None]
+    return 0 < len(whole) == len(bounds) <= 3 and 0 not in whole[2:] and bool(range(*whole))
+
+
+def _literal(code: Code, node: ast.AST | None) -> int | None:
+    if isinstance(node, ast.Name) and len(bindings := code.variable(node).bindings) == 1:
+        assignment = code.parent(bindings[0])
+        node = assignment.value if isinstance(assignment, ast.Assign) else None
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, int) else None

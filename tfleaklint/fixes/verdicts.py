@@ -1,0 +1,32 @@
+"""The three answers to "may this be done?": yes, on an assumption, and no."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tfleaklint.findings import Edit, Fix
+
+
+class Refusal(Exception):
+    """This fix is not offered. The text tells the user why."""
+
+
+class Doubt(NamedTuple):
+    """What keeps a fix from being safe."""
+
+    reason: str
+    assumption: str
+    """Completes "assumes that ..."."""
+
+
+class Proposal(NamedTuple):
+    fix: Fix
+    withheld: str
+
+
+def proposal(action: str, edits: Sequence[Edit], doubts: Sequence[Doubt]) -> Proposal:
+    if not doubts:
+        return Proposal(Fix("safe", action, tuple(edits)), "")
+    assumptions = ", and that ".join(dict.fromkeys(doubt.assumption for doubt in doubts))
+    return Proposal(Fix("unsafe", f"{action}; assumes that {assumptions}", tuple(edits)), doubts[0].reason)

@@ -1,0 +1,1 @@
+"""Turning a decision into splices that read like the author's own work."""

@@ -1,0 +1,243 @@
+"""Splices into one script or cell, in its own indentation and line ends."""
+
+from __future__ import annotations
+
+import ast
+import re
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+
+from tfleaklint.findings import Edit, Span
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.verdicts import Refusal
+from tfleaklint.source import lexer
+
+_LINE_END = re.compile(r"\r\n|\r|\n")
+_MAGIC = re.compile(r"[ \t]*(?:[%!?]|>>>|\.\.\.[ :]|In \[\d+\]:|[\w, ]+=[ \t]*[%!])")
+_FILE_COMMENT = re.compile(r"#(?:!|.*coding[:=]|\s*(?:%%|In\[|@title|flake8:|tfleaklint:|type:|pylint:))")
+Substitutions = Mapping[ast.AST, str]
+NOTHING: Substitutions = MappingProxyType({})
+
+
+class Editor:
+    """Text that is handed to it has "\\n" line ends."""
+
+    def __init__(self, code: Code, near: ast.AST) -> None:
+        self.code = code
+        self.source = code.tree(near).source
+        self._number = self.source.span(near).cell
+        self._cell = self.source.cells[self._number]
+        self.text = self._cell.text
+        ending = _LINE_END.search(self.text, self.start(near)) or _LINE_END.search(self.text)
+        self._newline = ending[0] if ending else "\n"
+        self.edits: list[Edit] = []
+
+    # Positions, as offsets into the text.
+
+    def start(self, node: ast.AST) -> int:
+        span = self._span(node)
+        return self._cell.offset(span.line, span.column)
+
+    def end(self, node: ast.AST) -> int:
+        span = self._span(node)
+        return self._cell.offset(span.end_line, span.end_column)
+
+    def _span(self, node: ast.AST) -> Span:
+        span = self.source.span(node)
+        if span.cell != self._number:
+            raise Refusal("the fix would have to reach into another cell")
+        statement = self.source.span(self.code.statement(node))
+        if _MAGIC.match(self._cell.line_text(statement.line)):
+            raise Refusal("the line holds IPython syntax, which is left alone")
+        return span
+
+    def line_start(self, offset: int) -> int:
+        return self._cell.starts[bisect_right(self._cell.starts, offset) - 1]
+
+    def line_end(self, offset: int) -> int:
+        ending = _LINE_END.search(self.text, offset)
+        return ending.start() if ending else len(self.text)
+
+    def next_line(self, offset: int) -> int:
+        ending = _LINE_END.search(self.text, offset)
+        return ending.end() if ending else len(self.text)
+
+    def margin(self, node: ast.AST) -> str:
+        """The indentation of the line on which a node starts."""
+        return _margin(self.text[self.line_start(self.start(node)) : self.start(node)])
+
+    def step(self, node: ast.AST) -> str:
+        """One level of indentation, as it is around a node."""
+        for child, parent in self.code.steps(node):
+            if isinstance(child, ast.stmt) and isinstance(parent, ast.stmt):
+                inner, outer = self.margin(child), self.margin(parent)
+                if inner != outer and inner.startswith(outer):
+                    return inner[len(outer) :]
+        return "    "
+
+    def starts_line(self, statement: ast.AST) -> bool:
+        start = self.start(statement)
+        before = self.line_start(start)
+        continued = self.text[:before].rstrip("\r\n").endswith("\\") and not self._comment_above(before)
+        return not self.text[before:start].strip() and not continued and not self.text.startswith("elif", start)
+
+    def stands_alone(self, statement: ast.AST) -> bool:
+        rest = self.text[self.end(statement) : self.line_end(self.end(statement))].strip()
+        return self.starts_line(statement) and (not rest or rest.startswith("#"))
+
+    def top(self, statement: ast.AST) -> int:
+        """The start of a statement's first line, or of the comments just above it."""
+        decorators = getattr(statement, "decorator_list", ())
+        offset = own = self.line_start(self.start(decorators[0] if decorators else statement))
+        while (above := self._comment_above(offset)) and _margin(above) == self.margin(statement):
+            offset -= len(above)
+        # Comments that open a cell are its title.
+        return offset or own
+
+    def _comment_above(self, offset: int) -> str:
+        line = self.text[self.line_start(offset - 1) : offset] if offset else ""
+        is_comment = line.lstrip().startswith("#") and not _FILE_COMMENT.match(line.lstrip())
+        return line if is_comment and not line.rstrip().endswith(('"""', "'''")) else ""
+
+    def extent(self, node: ast.AST) -> tuple[int, int]:
+        """Where an expression stands, with the parentheses that a name in its place would not need."""
+        start, end, parent = self.start(node), self.end(node), self.code.parent(node)
+        floor = self.start(self.code.statement(node))
+        if isinstance(parent, ast.Call) and node is not parent.func:
+            floor = self.text.index("(", self.end(parent.func)) + 1
+        before, after = self.text[floor:start].rstrip(), self.text[end : end + 200].lstrip()
+        if before.endswith("(") and after.startswith(")") and not re.search(r"\w\($|#", before):
+            closing = self.text.index(")", end) + 1
+            if not re.match(r"\w", self.text[closing : closing + 1]):
+                return floor + len(before) - 1, closing
+        return start, end
+
+    # Text that moves.
+
+    def copy(self, node: ast.AST, substitutions: Substitutions = NOTHING) -> str:
+        return self._between(self.start(node), self.end(node), substitutions)
+
+    def _between(self, start: int, end: int, substitutions: Substitutions) -> str:
+        pieces = []
+        for first, last, text in sorted((*self.extent(node), text) for node, text in substitutions.items()):
+            if start <= first and last <= end:
+                self._require_no_comment(first, last, text)
+                pieces += [self.text[start:first], text]
+                start = last
+        return _LINE_END.sub("\n", "".join([*pieces, self.text[start:end]]))
+
+    def _require_no_comment(self, start: int, end: int, kept: str) -> None:
+        for token in lexer.tokens(_LINE_END.sub("\n", self.text[start:end])):
+            if token.kind == "comment" and token.text not in kept:
+                raise Refusal("the fix would lose a comment")
+
+    def assignment(self, name: str, node: ast.AST, margin: str, substitutions: Substitutions = NOTHING) -> str:
+        """`name = node`, as a line at another indentation."""
+        text, head = substitutions.get(node) or self.copy(node, substitutions), f"{margin}{name} = "
+        if _breaks_outside_brackets(text):
+            text, head = text + ")", head + "("
+        old = self.text[self.line_start(self.start(node)) : self.start(node)]
+        hangs = re.match(r".*[(\[{]\s*(#.*)?\n", text)
+        if hangs or "\t" in old + margin:
+            return head + reindented(text, _margin(old), margin)
+        return head + reindented(text, " " * len(old), " " * len(head), margin + " " * 4)
+
+    def lines(self, statement: ast.AST, margin: str, substitutions: Substitutions = NOTHING) -> str:
+        """A statement that stands alone, with its comments, at another indentation."""
+        text = self._between(self.top(statement), self.line_end(self.end(statement)), substitutions)
+        return reindented("\n" + text, self.margin(statement), margin)[1:]
+
+    def with_argument(self, call: ast.Call, argument: str) -> str:
+        offset, text = self.addition(call, argument)
+        return self._between(self.start(call), offset, NOTHING) + text + self._between(offset, self.end(call), NOTHING)
+
+    def addition(self, holder: ast.Call | ast.Dict, item: str) -> tuple[int, str]:
+        """Where to insert what, for a call to have one more argument or a dictionary one more entry."""
+        closing = self.end(holder) - 1
+        inside = _LINE_END.sub(lambda ending: "\n".rjust(len(ending[0])), self.text[self.start(holder) : closing])
+        last = lexer.significant(list(lexer.tokens(inside)))[-1]
+        offset = self.start(holder) + last.end
+        if last.text in lexer.OPENERS:
+            return offset, item
+        if last.text != ",":
+            return offset, f", {item}"
+        if self.line_end(offset) > closing:
+            return offset, f" {item},"
+        return self.line_end(offset), f"\n{_margin(self.text[self.line_start(offset) : offset])}{item},"
+
+    # Edits.
+
+    def splice(self, start: int, end: int, text: str) -> None:
+        span = Span(self.source.path, self._number, *self._place(start), *self._place(end))
+        self.edits.append(Edit(span, text.replace("\n", self._newline)))
+
+    def _place(self, offset: int) -> tuple[int, int]:
+        line = bisect_right(self._cell.starts, offset)
+        return line, offset - self._cell.starts[line - 1] + 1
+
+    def replace(self, node: ast.AST, text: str, *, moved: bool = False) -> None:
+        """`moved` says that the old text, and so its comments, live on elsewhere."""
+        if any(isinstance(each, ast.JoinedStr) for each in self.code.lineage(node)):
+            self._require_plain_field(node, text)
+        start, end = self.extent(node) if text.isidentifier() else (self.start(node), self.end(node))
+        if not moved:
+            self._require_no_comment(start, end, text)
+        self.splice(start, end, text)
+
+    def _require_plain_field(self, node: ast.AST, text: str) -> None:
+        """Before Python 3.12 the parser only estimates positions inside an f-string."""
+        field = next(each for each in self.code.lineage(node) if isinstance(each, ast.FormattedValue))
+        try:
+            exact = ast.dump(ast.parse(self.copy(node), mode="eval").body) == ast.dump(node)
+        except SyntaxError:
+            exact = False
+        echoes = re.match(r"[\s)]*=", self.text[self.end(field.value) :])
+        if not exact or echoes or re.search(r"""["'\\\n]""", text):
+            raise Refusal("it stands in an f-string that cannot be edited safely")
+
+    def insert_above(self, statement: ast.AST, lines: Sequence[str], *, over_comments: bool = True) -> None:
+        if not self.starts_line(statement):
+            raise Refusal("there is no room for a statement before it")
+        offset = self.top(statement) if over_comments else self.line_start(self.start(statement))
+        self.splice(offset, offset, "".join(line + "\n" for line in lines))
+
+    def insert_below(self, statement: ast.AST, lines: Sequence[str]) -> None:
+        if not self.stands_alone(statement):
+            raise Refusal("there is no room for a statement after it")
+        offset = self.line_end(self.end(statement))
+        self.splice(offset, offset, "".join("\n" + line for line in lines))
+
+    def remove(self, statement: ast.AST, *, moved: bool = False) -> None:
+        """Take out a statement that stands alone. Its comments stay, unless they were `moved` with it."""
+        start, end = self.start(statement), self.end(statement)
+        if not moved:
+            self._require_no_comment(start, end, "")
+            if comment := self.text[end : self.line_end(end)].strip():
+                self.splice(start, self.line_end(end), comment)
+                return
+        self.splice(self.top(statement) if moved else self.line_start(start), self.next_line(end), "")
+
+
+def _margin(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def _breaks_outside_brackets(text: str) -> bool:
+    line = lexer.logical_line(text, 0)
+    return bool(line) and line[-1].kind == "newline"
+
+
+def reindented(text: str, old: str, new: str, least: str = "") -> str:
+    """Shift each line but the first, other than those inside a string."""
+    strings = [token for token in lexer.tokens(text) if token.kind == "string" and "\n" in token.text]
+
+    def shifted(match: re.Match[str]) -> str:
+        margin = match[1]
+        if any(token.start < match.start() < token.end for token in strings):
+            return match[0]
+        if margin.startswith(old):
+            return "\n" + new + margin[len(old) :]
+        return "\n" + (least or margin)
+
+    return re.sub(r"\n([ \t]*)(?=\S)", shifted, text)

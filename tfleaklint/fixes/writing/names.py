@@ -1,0 +1,155 @@
+"""Names for what a fix builds: ones that say what it is, and that nothing else has."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import keyword
+import re
+from itertools import count
+
+from tfleaklint.analysis.values import External, Module
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.tree import FUNCTIONS, last_name, receiver
+
+LONGEST_NAME = 28
+_WORD = re.compile(r"(?<![\w.])[^\W\d]\w*")
+_OPERATORS: dict[type, tuple[str, str]] = {
+    ast.Add: ("plus", "total"),
+    ast.Sub: ("minus", "difference"),
+    ast.Mult: ("times", "product"),
+    ast.Div: ("over", "ratio"),
+    ast.FloorDiv: ("over", "quotient"),
+    ast.Mod: ("mod", "remainder"),
+    ast.Pow: ("pow", "power"),
+    ast.MatMult: ("dot", "product"),
+    ast.BitAnd: ("and", "both"),
+    ast.BitOr: ("or", "either"),
+    ast.Lt: ("below", "is_below"),
+    ast.LtE: ("at_most", "is_at_most"),
+    ast.Gt: ("above", "is_above"),
+    ast.GtE: ("at_least", "is_at_least"),
+}
+# `{}` is the first operand's name. Where that has none, the second form is used.
+_CALLS = {
+    "global_variables_initializer": ("init_op", "init_op"),
+    "initialize_all_variables": ("init_op", "init_op"),
+    "local_variables_initializer": ("local_init_op", "local_init_op"),
+    "tables_initializer": ("tables_init_op", "tables_init_op"),
+    "variables_initializer": ("init_{}", "init_op"),
+    "make_initializer": ("init_{}", "init_op"),
+    "merge_all": ("summary_op", "summary_op"),
+    "merge_all_summaries": ("summary_op", "summary_op"),
+    "get_next": ("next_element", "next_element"),
+    "minimize": ("train_op", "train_op"),
+    "apply_gradients": ("train_op", "train_op"),
+    "Saver": ("saver", "saver"),
+    "assign": ("assign_{}", "assign_op"),
+    "assign_add": ("increase_{}", "increase_op"),
+    "assign_sub": ("decrease_{}", "decrease_op"),
+    "dequeue": ("dequeue_op", "dequeue_op"),
+    "enqueue": ("enqueue_op", "enqueue_op"),
+    "square": ("{}_squared", "squared"),
+    "clip_by_value": ("clipped_{}", "clipped"),
+    "boolean_mask": ("masked_{}", "masked"),
+    "reshape": ("reshaped_{}", "reshaped"),
+    "read_file": ("file_contents", "file_contents"),
+    "decode_jpeg": ("decoded_image", "decoded_image"),
+    "decode_png": ("decoded_image", "decoded_image"),
+    "decode_image": ("decoded_image", "decoded_image"),
+    "ctc_decode": ("decoded", "decoded"),
+    "load_model": ("loaded_model", "loaded_model"),
+    "function": ("traced_{}", "traced"),
+}
+_AS_OPERATORS = {"add": ast.Add, "subtract": ast.Sub, "multiply": ast.Mult, "divide": ast.Div, "matmul": ast.MatMult}
+
+
+class Names:
+    def __init__(self, code: Code, near: ast.AST, *, anywhere: bool = False) -> None:
+        """`anywhere` gives names that may be used throughout the file, as globals and attributes are."""
+        self.code = code
+        tree = code.tree(near)
+        functions = [each for each in code.lineage(near) if isinstance(each, FUNCTIONS)]
+        if functions and not anywhere:
+            self._taken = set(_WORD.findall(_without_comments(tree.source.text(functions[-1]))))
+            self._taken |= {name for scope, name in tree.variables if scope is tree.source.tree}
+        else:
+            texts = [_without_comments(cell.text) for cell in tree.source.cells.values()]
+            self._taken = {word for text in texts for word in re.findall(r"\w+" if anywhere else _WORD, text)}
+
+    def fresh(self, wish: str) -> str:
+        if keyword.iskeyword(wish) or hasattr(builtins, wish):
+            wish += "_op"
+        choices = (wish if number == 1 else f"{wish}_{number}" for number in count(1))
+        name = next(each for each in choices if each not in self._taken)
+        self._taken.add(name)
+        return name
+
+    def for_op(self, node: ast.AST) -> str:
+        full, short = _described(self.code, node)
+        wish = full if full.isidentifier() and len(full) <= LONGEST_NAME else short
+        return self.fresh(wish + "_op" if wish in self._taken and not wish.endswith("_op") else wish)
+
+    def for_placeholder(self, value: ast.AST, otherwise: str) -> str:
+        word = word_for(value)
+        return self.fresh(f"{word if word.isidentifier() else otherwise}_ph")
+
+
+def _without_comments(text: str) -> str:
+    return re.sub(r"(?m)^[ \t]*#.*", "", text)
+
+
+def word_for(node: ast.AST | None) -> str:
+    """A word for an operand, or nothing."""
+    if isinstance(node, ast.Constant):
+        return str(node.value) if type(node.value) is int else ""
+    if isinstance(node, (ast.List, ast.Tuple)) and len(node.elts) == 1:
+        return word_for(node.elts[0])
+    if isinstance(node, ast.Subscript):
+        key = node.slice.value if isinstance(node.slice, ast.Constant) else None
+        return key if isinstance(key, str) and key.isidentifier() and key.isascii() else word_for(node.value)
+    return last_name(node).strip("_").lower() if isinstance(node, (ast.Name, ast.Attribute)) else ""
+
+
+def _described(code: Code, node: ast.AST) -> tuple[str, str]:
+    """A name that tells the operands, which may be no name at all, and one that does without them."""
+    if isinstance(node, ast.BinOp):
+        return _joined(node.left, type(node.op), node.right)
+    if isinstance(node, ast.Compare):
+        return _joined(node.left, type(node.ops[0]), node.comparators[0])
+    if isinstance(node, ast.UnaryOp):
+        prefix, word = "minus" if isinstance(node.op, ast.USub) else "not", word_for(node.operand)
+        return f"{prefix}_{word}" if word else "", "negated"
+    if isinstance(node, ast.Subscript):
+        if isinstance(node.value, (ast.Call, ast.Subscript)) and code.holds_op(node.value):
+            return _described(code, node.value)
+        return f"{word_for(node.value)}_slice" if word_for(node.value) else "", "sliced"
+    if isinstance(node, ast.Call):
+        return _called(code, node)
+    if isinstance(node, ast.ListComp):
+        short = _described(code, node.elt)[1].removesuffix("_op")
+        return "", f"{short}_ops"
+    return "", "op"
+
+
+def _joined(left: ast.AST, operator: type, right: ast.AST) -> tuple[str, str]:
+    between, result = _OPERATORS.get(operator, ("with", "result"))
+    first, second = word_for(left), word_for(right)
+    if first and second and not first.isidentifier() and operator in (ast.Add, ast.Mult):
+        first, second = second, first
+    return f"{first}_{between}_{second}" if first and second else "", result
+
+
+def _called(code: Code, call: ast.Call) -> tuple[str, str]:
+    function, holder = last_name(call), receiver(call)
+    is_method = holder is not None and not isinstance(code.value(holder), (External, Module))
+    if code.function_called(call):
+        stem = re.sub(r"^_*(get|build|make|compute|create)_", "", function).strip("_") or "built"
+        return "", f"{stem}_op"
+    operands = [holder, *call.args] if is_method else list(call.args)
+    if function in _AS_OPERATORS and len(call.args) == 2:
+        return _joined(call.args[0], _AS_OPERATORS[function], call.args[1])
+    stem = function.removeprefix("reduce_").lower()
+    full, short = _CALLS.get(function, (f"{{}}_{stem}", f"{stem}_op"))
+    word = word_for(operands[0]) if operands else ""
+    return full.format(word) if word or "{}" not in full else "", short
