@@ -38,6 +38,8 @@ VISITS_PER_FUNCTION = 24
 GENEROUS_CALLS = 20_000
 """After so many calls in one program, each call site is gone through only once."""
 DEEPEST_RECURSION = 3
+INERT_CALLS = 60
+"""How far to go, in a root or in a loop, into the depths of code that only builds ops."""
 
 
 def evaluate(m: Machine, node: ast.Call) -> Value:
@@ -129,6 +131,12 @@ def invoke(m: Machine, function: Function, arguments: Arguments, node: ast.AST) 
     definition, context = function.node, m.context
     if m.depths[definition] and _recurses(m, function, arguments):
         return UNKNOWN
+    inert = m.files.is_inert(function.unit, definition)
+    inert_depth = m.frame.inert_depth + 1 if inert or (inert is None and function.inert) else 0
+    if inert_depth > 1:
+        context.inert_calls += 1
+        if context.inert_calls > INERT_CALLS:
+            return UNKNOWN
     region = Call(m.site(node), m.frame.statement, function.name, function)
     here = context.visits.setdefault((node, definition), Visits())
     anywhere = context.visits.setdefault(function, Visits())
@@ -145,7 +153,7 @@ def invoke(m: Machine, function: Function, arguments: Arguments, node: ast.AST) 
     if m.clock >= m.present:
         m.visited[definition] = function.unit
     outer = m.enter(region)
-    result = _run(m, function, arguments)
+    result = _run(m, function, arguments, inert_depth)
     m.leave(outer)
     here.call = anywhere.call = region
     here.result = anywhere.result = result
@@ -160,10 +168,11 @@ def _recurses(m: Machine, function: Function, arguments: Arguments) -> bool:
     return (function, receiver) in m.active
 
 
-def _run(m: Machine, function: Function, arguments: Arguments) -> Value:
+def _run(m: Machine, function: Function, arguments: Arguments, inert_depth: int) -> Value:
     definition, caller = function.node, m.frame
     scope = Scope(None, function.closure, m.tick())
     frame = m.frame = Frame(function.unit, scope, function, len(m.context.loops))
+    frame.inert_depth = inert_depth
     _bind_parameters(m, function, arguments, scope)
     m.depths[definition] += 1
     m.active.append((function, arguments.positional[0] if function.owner and arguments.positional else None))

@@ -40,8 +40,8 @@ def make_function(m: Machine, node: FunctionNode) -> Function:
     # A method does not see the names of its class's body.
     closure = frame.scope.parent if frame.cls and frame.scope.parent else frame.scope
     function = Function(node, frame.unit, closure, defaults, m.tick())
-    function.owner = frame.cls
-    if frame.unit is m.entry and frame.cls is None and not isinstance(node, ast.Lambda):
+    function.owner, function.inert = frame.cls, frame.inert_depth > 0
+    if frame.unit is m.entry and frame.cls is None and not isinstance(node, ast.Lambda) and not function.inert:
         m.defined.setdefault(node, function)
     return function
 

@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import ast
 import os
-import sys
 
 from tfleaklint import knowledge
-from tfleaklint.analysis import attributes, names, statements
+from tfleaklint.analysis import attributes, locating, names, statements
 from tfleaklint.analysis.machine import Flow, Frame, Machine
 from tfleaklint.analysis.trace import Call
 from tfleaklint.analysis.units import Unit
 from tfleaklint.analysis.values import UNKNOWN, Const, External, Imported, Module, Scope, Value, widened
-
-# A copy of these in the project is not followed: the tables know them better.
-_LIBRARIES = frozenset({"tensorflow", "tensorflow_core", "keras", "tf_keras", "numpy", "tf_slim"})
 
 
 def run_module(m: Machine, module: Module, unit: Unit, name: str) -> None:
@@ -94,63 +90,24 @@ def starred(m: Machine, scope: Scope, name: str) -> Value | None:
 
 
 def _in_folder(m: Machine, folder: str, name: str) -> Module | None:
-    path = os.path.join(folder, name)
-    is_folder = m.files.is_folder(path)
-    if is_folder and m.files.exists(package := os.path.join(path, "__init__.py")):
-        return _module(m, package, path)
-    if m.files.exists(path + ".py"):
-        return _module(m, path + ".py", None)
-    return _module(m, None, path) if is_folder else None
+    place = locating.in_folder(m.files, folder, name)
+    return _module(m, place) if place else None
 
 
-def _module(m: Machine, path: str | None, folder: str | None) -> Module:
-    key = path or folder or ""
+def _module(m: Machine, place: locating.Place) -> Module:
+    key = place.path or place.folder or ""
     if key not in m.modules:
-        m.modules[key] = Module(path, folder)
-    m.modules[key].folder = folder
+        m.modules[key] = Module(place.path, place.folder)
+    m.modules[key].folder = place.folder
     return m.modules[key]
-
-
-def _descend(m: Machine, module: Module | None, parts: list[str]) -> Module | None:
-    for part in parts:
-        module = _in_folder(m, module.folder, part) if module and module.folder else None
-    return module
-
-
-def _search_folders(m: Machine) -> list[str]:
-    """Nearest first, since names such as `model` and `utils` recur within one repository."""
-    here, root = os.path.dirname(m.frame.unit.path), m.files.root
-    folders = [os.path.dirname(m.entry.path), here, *m.search_path]
-    if not m.files.exists(os.path.join(here, "__init__.py")) or m.frame.unit.source.python2:
-        folders.insert(0, here)
-    while here.startswith(root + os.sep):
-        here = os.path.dirname(here)
-        folders.append(here)
-    return list(dict.fromkeys([*folders, os.path.join(root, "src")]))
 
 
 def find(m: Machine, dotted: str) -> tuple[Value, Value]:
     """The first and the last module of a dotted name."""
-    top, *rest = dotted.split(".")
-    if top not in _LIBRARIES and top not in sys.builtin_module_names:
-        folders = _search_folders(m)
-        for folder in folders[:1] if top in sys.stdlib_module_names and not rest else folders:
-            first = _in_folder(m, folder, top)
-            last = _descend(m, first, rest)
-            if (
-                first
-                and last
-                and last.path != m.frame.unit.path
-                and (last.path or _holds_code(m, top, folder, folders))
-            ):
-                return first, last
-    return attributes.external(m, top), attributes.external(m, dotted)
-
-
-def _holds_code(m: Machine, name: str, folder: str, folders: list[str]) -> bool:
-    """A folder with no `__init__.py` gives way to a module of its name, and to the standard library."""
-    others = (_in_folder(m, other, name) for other in folders if other != folder)
-    return name not in sys.stdlib_module_names and not any(module and module.path for module in others)
+    found = locating.absolute(m.files, m.frame.unit, dotted, m.search_path)
+    if found is None:
+        return attributes.external(m, dotted.partition(".")[0]), attributes.external(m, dotted)
+    return _module(m, found[0]), _module(m, found[1])
 
 
 def run_import(m: Machine, node: ast.Import) -> Flow:
@@ -181,12 +138,8 @@ def run_import_from(m: Machine, node: ast.ImportFrom) -> Flow:
 
 
 def _relative(m: Machine, node: ast.ImportFrom) -> Value:
-    folder = m.frame.unit.path
-    for _ in range(node.level):
-        folder = os.path.dirname(folder)
-    initializer = os.path.join(folder, "__init__.py")
-    package = _module(m, initializer if m.files.exists(initializer) else None, folder)
-    return _descend(m, package, node.module.split(".") if node.module else []) or UNKNOWN
+    place = locating.relative(m.files, m.frame.unit, node.level, node.module)
+    return _module(m, place) if place else UNKNOWN
 
 
 def add_to_search_path(m: Machine, folder: str) -> None:

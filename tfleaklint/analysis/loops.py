@@ -34,16 +34,16 @@ def looping(m: Machine, node: ast.AST, style: LoopStyle, trips: int | None = Non
     context = m.context
     loop = Loop(m.site(node), style, context.loops[-1] if context.loops else None)
     loop.trips, loop.after_a_run = trips, m.has_run
-    visits = context.visits
-    if not context.loops:
+    visits, inert_calls = context.visits, context.inert_calls
+    if not context.loops and not m.frame.inert_depth:
         # A model's construction must not use up the visits that the loop after it needs.
-        context.visits = {}
+        context.visits, context.inert_calls = {}, 0
     outer = m.enter(loop)
     context.loops.append(loop)
     yield loop
     context.loops.pop()
     m.leave(outer)
-    context.visits = visits
+    context.visits, context.inert_calls = visits, max(inert_calls, context.inert_calls)
     if loop.children and not context.traced:
         context.root.loops.append(loop)
 

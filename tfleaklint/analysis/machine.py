@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -48,6 +49,8 @@ class Frame:
         self.continues = 0
         self.tries = 0
         self.exited = False
+        self.inert_depth = 0
+        """How many calls deep this is in code that only builds ops."""
         self.rest_condition: Condition | None = None
         """Set by a statement that may leave, for the statements after it."""
 
@@ -74,6 +77,7 @@ class Context:
     undecided_since: int = 0
     """The start of the innermost branch that may or may not run."""
     traced: bool = False
+    inert_calls: int = 0
     runtime_started: Site | None = None
     eager_runtime_started: Site | None = None
     driver_started: Site | None = None
@@ -99,7 +103,7 @@ class Machine:
         self.main = Module(entry.path, None)
         self.modules: dict[str, Module] = {entry.path: self.main}
         self.units: list[Unit] = []
-        self.search_path: list[str] = []
+        self.search_path = [os.path.dirname(entry.path)]
         self.attribute_stores: Counter[str] = Counter()
         self.frame = Frame(entry, self.main.scope, None, 0)
         self.context = _new_context(None)

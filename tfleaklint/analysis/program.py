@@ -19,6 +19,7 @@ from tfleaklint.analysis import (
     statements,
 )
 from tfleaklint.analysis.machine import Machine, ModeSign
+from tfleaklint.analysis.relevance import is_framework_class
 from tfleaklint.analysis.trace import Root
 from tfleaklint.analysis.units import Files, Site, Unit
 from tfleaklint.analysis.values import (
@@ -56,6 +57,8 @@ class Program:
     """The value that each expression last had."""
     visited: dict[ast.AST, Unit]
     """The functions that were gone through, and the GPU configurations that were put to use."""
+    syntax: object = None
+    """The fixes' index of the program, made when the first is wanted."""
 
 
 def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
@@ -128,11 +131,28 @@ def _run_uncalled_code(m: Machine) -> None:
             if isinstance(value, Function):
                 tasks.append((None, value.name, value))
             else:
+                if (
+                    value not in m.instances
+                    and value.foreign_bases
+                    and isinstance(value.site.node, ast.ClassDef)
+                    and is_framework_class(value.site.node)
+                ):
+                    _invent(m, value, None)
                 methods = ((name, _function_in(member)) for name, member in value.attributes.items())
                 tasks += [(value, name, method) for name, method in methods if method and method.unit is m.entry]
         for cls, name, function in sorted(tasks, key=lambda task: (mentions[task[1]] > 1, -task[2].node.lineno)):
-            if function.node not in m.visited:
+            if function.node not in m.visited and _is_worth_a_run(m, cls, function):
                 _run_alone(m, cls, name, function)
+
+
+def _is_worth_a_run(m: Machine, cls: Class | None, function: Function) -> bool:
+    # What a real instance was given, such as a model or a session, is not in its class's text.
+    has_real_instance = cls in m.instances and cls is not None and not m.instances[cls].invented
+    return m.files.matters(m.entry, function.node) or (has_real_instance and _has_loop(m, function))
+
+
+def _has_loop(m: Machine, function: Function) -> bool:
+    return m.entry.mentions(function.node, "for ") or m.entry.mentions(function.node, "while ")
 
 
 def _run_alone(m: Machine, cls: Class | None, name: str, function: Function) -> None:
@@ -158,5 +178,9 @@ def _instance_of(m: Machine, cls: Class, wanted_for: Function) -> Instance:
     for candidate, instance in m.instances.items():
         if cls in candidate.lineage and _function_in(candidate.find(wanted_for.name)) is wanted_for:
             return instance
+    return _invent(m, cls, wanted_for)
+
+
+def _invent(m: Machine, cls: Class, wanted_for: Function | None) -> Instance:
     with m.new_root(_function_in(cls.find("__init__")) or wanted_for):
         return definitions.instantiate(m, cls, Arguments(incomplete=True), cls.site.node, invented=True)

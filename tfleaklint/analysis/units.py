@@ -113,6 +113,8 @@ class Files(Protocol):
     """The analysis's only view of the disk, so that whoever caches its results knows what they rest on."""
 
     root: str
+    looked_at: set[str]
+    """Every file asked about joins these, as does every folder, with a separator at its end."""
 
     def exists(self, path: str) -> bool: ...
 
@@ -121,6 +123,12 @@ class Files(Protocol):
     def unit(self, path: str) -> Unit: ...
 
     def import_has_effects(self, path: str) -> bool: ...
+
+    def is_inert(self, unit: Unit, definition: ast.AST) -> bool | None:
+        """Whether a definition does nothing but build ops; None for a nested one. See `relevance`."""
+
+    def matters(self, unit: Unit, definition: ast.AST) -> bool:
+        """Whether running a definition by itself may give a finding."""
 
 
 def own_nodes(root: ast.AST) -> Iterator[ast.AST]:

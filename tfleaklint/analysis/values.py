@@ -186,6 +186,8 @@ class Object(Value):
 
 class Function(Object):
     owner: Class | None = None
+    inert = False
+    """It is nested in code that only builds ops."""
     decorated: Value | None = None
     """What its name was bound to."""
     binding: Literal["instance", "class", "static"] = "instance"

@@ -72,8 +72,8 @@ def check_late(inquiry: Inquiry) -> Iterator[Claim]:
             yield Claim(
                 "TFL502",
                 event.site,
-                f"{_SUBJECTS.get(event.label, f'`{event.label}`')} comes after {quote(event.cause)} ({place(event.cause, event.site)}) has started the "
-                "runtime, when it can no longer take effect; move it above that",
+                f"{_SUBJECTS.get(event.label, f'`{event.label}`')} comes after {quote(event.cause)} ({place(event.cause, event.site)}) "
+                "has started the runtime, when it can no longer take effect; move it above that",
                 "TensorFlow reads its GPU settings once, as it starts. Set them straight after the import.",
                 [(event.cause, f"{quote(event.cause)} starts the runtime"), (event.site, "this comes too late")],
             )

@@ -131,6 +131,7 @@ class Checker:
                 done(task, result)
         else:
             self._workspace = self._workspace or Workspace(self._disk)
+            self._workspace.refresh()
             workers.run_here(self._workspace, tasks, done)
 
     def _jobs_for(self, tasks: list[Task]) -> int:

@@ -8,7 +8,7 @@ import traceback
 from dataclasses import replace
 
 from tfleaklint.analysis import Program, analyse
-from tfleaklint.analysis.units import Site
+from tfleaklint.analysis.units import Site, Unit
 from tfleaklint.catalogue import RULES
 from tfleaklint.checks import claims_about
 from tfleaklint.checks.claims import Claim
@@ -21,18 +21,24 @@ _BLOCKS = (ast.For, ast.AsyncFor, ast.While, ast.FunctionDef, ast.AsyncFunctionD
 
 
 def check_entry(workspace: Workspace, task: Task) -> Result:
+    workspace.make_room()
     try:
         workspace.unit(task.path)
     except (OSError, ValueError) as error:
         return unreadable(task.path, f"cannot be read: {getattr(error, 'strerror', None) or error}")
     files = WatchedFiles(workspace, task.root)
-    entry = files.unit(task.path)
-    result = Result(rests_on=files.rests_on, settings=task.settings, has_fixes=task.fixes)
+    result = _check(files, files.unit(task.path), task)
+    result.rests_on = files.rests_on()
+    return result
+
+
+def _check(files: WatchedFiles, entry: Unit, task: Task) -> Result:
+    result = Result(settings=task.settings, has_fixes=task.fixes)
     for problem in entry.source.problems:
         result.found.append(Found(problem, entry.source.silenced(problem.code, problem.span.cell, problem.span.line)))
-    if not task.analyse:
-        return result
     try:
+        if not task.analyse or not files.anything_matters(entry):
+            return result
         program = analyse(files, entry, task.tf_version)
         result.found += [_found(program, claim, task.fixes) for claim in claims_about(program)]
     except RecursionError:
@@ -81,5 +87,10 @@ def _found(program: Program, claim: Claim, fixes: bool) -> Found:
     )
     places = [claim.site, *([claim.event.site] if claim.event else [])]
     silenced = any(site.unit.source.silenced(claim.code, site.span.cell, site.span.line) for site in places)
+    if fixes and not silenced:
+        from tfleaklint.fixes import propose
+
+        fix, withheld = propose(program, claim)
+        finding = replace(finding, fix=fix, fix_withheld=withheld)
     withdrawn = claim.unless_seen and f"{claim.unless_seen.unit.path}:{_position(claim.unless_seen.node)}"
     return Found(finding, silenced, withdrawn or None)

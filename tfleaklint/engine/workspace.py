@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import ast
+import gc
 import os
 from collections import OrderedDict
 
+from tfleaklint.analysis.outlines import Piece
+from tfleaklint.analysis.relevance import Relevance, is_framework_class
 from tfleaklint.analysis.units import IMPORT_EFFECTS, Unit
 from tfleaklint.engine.disk import Disk, digest_of
 from tfleaklint.source import read_source
 
-MOST_CODE_KEPT = 6_000_000
-"""Characters. Their trees take about a hundred times as many bytes."""
+MOST_CODE_KEPT = 8_000_000
+"""Characters. Their trees take about thirty times as many bytes."""
 
 
 class Workspace:
@@ -19,6 +23,23 @@ class Workspace:
         self._units: OrderedDict[str, tuple[str, Unit]] = OrderedDict()
         self._effects: dict[str, tuple[str, bool]] = {}
         self._size = 0
+        self._relevance: dict[str, Relevance] = {}
+
+    def refresh(self) -> None:
+        """Forget what rests on several files, since any may have changed."""
+        self._relevance = {}
+
+    def relevance(self, root: str) -> Relevance:
+        if root not in self._relevance:
+            self._relevance[root] = Relevance(WatchedFiles(self, root))
+        return self._relevance[root]
+
+    def make_room(self) -> None:
+        if self._size > MOST_CODE_KEPT:
+            self.refresh()
+            while self._size > MOST_CODE_KEPT // 2:
+                self._size -= len(self._units.popitem(last=False)[1][1].source.code)
+            gc.collect()
 
     def unit(self, path: str) -> tuple[str, Unit]:
         """A file's parsed form, with the digest of what was parsed."""
@@ -31,8 +52,6 @@ class Workspace:
             self._size -= len(self._units.pop(path)[1].source.code)
         fresh = self._units[path] = digest_of(content), Unit(read_source(path, content))
         self._size += len(fresh[1].source.code)
-        while self._size > MOST_CODE_KEPT and len(self._units) > 1:
-            self._size -= len(self._units.popitem(last=False)[1][1].source.code)
         return fresh
 
     def import_has_effects(self, path: str) -> bool:
@@ -44,38 +63,65 @@ class Workspace:
 
 
 class WatchedFiles:
-    """One program's view of the workspace, which notes all that the program looks at."""
+    """A view of the workspace that notes all that is looked at."""
 
     def __init__(self, workspace: Workspace, root: str) -> None:
         self.root = root
-        self.rests_on: dict[str, str] = {}
+        self.looked_at: set[str] = set()
+        self._implied: set[frozenset[str]] = set()
         self._workspace = workspace
-        self._units: dict[str, Unit] = {}
+        self._units: dict[str, tuple[str, Unit]] = {}
+
+    def rests_on(self) -> dict[str, str]:
+        digests = {path: self._workspace.disk.digest(path) for path in self.looked_at.union(*self._implied)}
+        # A file may have changed since its digest was taken, and what counts is what was parsed.
+        return digests | {path: digest for path, (digest, _) in self._units.items()}
 
     def _listing(self, folder: str) -> tuple[frozenset[str], frozenset[str]]:
-        key = folder + os.sep
-        if key not in self.rests_on:
-            self.rests_on[key] = self._workspace.disk.digest(key)
-        return self._workspace.disk.listing(folder)
+        self.looked_at.add(folder + os.sep)
+        return self._workspace.disk.listing(folder or os.sep)
 
     def exists(self, path: str) -> bool:
         folder, _, name = path.rpartition(os.sep)
-        return name in self._listing(folder or os.sep)[0]
+        return name in self._listing(folder)[0]
 
     def is_folder(self, path: str) -> bool:
         folder, _, name = path.rpartition(os.sep)
-        return name in self._listing(folder or os.sep)[1]
+        return name in self._listing(folder)[1]
 
     def unit(self, path: str) -> Unit:
         if path not in self._units:
             try:
-                self.rests_on[path], self._units[path] = self._workspace.unit(path)
+                self._units[path] = self._workspace.unit(path)
             except OSError:
                 # It is reported when it is itself checked.
-                self.rests_on[path] = self._workspace.disk.digest(path)
-                self._units[path] = Unit(read_source(path, b""))
-        return self._units[path]
+                self._units[path] = self._workspace.disk.digest(path), Unit(read_source(path, b""))
+        return self._units[path][1]
 
     def import_has_effects(self, path: str) -> bool:
-        self.rests_on.setdefault(path, self._workspace.disk.digest(path))
+        self.looked_at.add(path)
         return self._workspace.import_has_effects(path)
+
+    def _piece(self, unit: Unit, definition: ast.AST) -> Piece | None:
+        piece = self._workspace.relevance(self.root).of(unit, definition)
+        if piece is not None:
+            self._implied.add(piece.rests_on)
+        return piece
+
+    def is_inert(self, unit: Unit, definition: ast.AST) -> bool | None:
+        piece = self._piece(unit, definition)
+        return None if piece is None else not piece.acts
+
+    def matters(self, unit: Unit, definition: ast.AST) -> bool:
+        piece = self._piece(unit, definition)
+        return piece is None or piece.matters
+
+    def anything_matters(self, unit: Unit) -> bool:
+        definitions = self._workspace.relevance(self.root).definitions(unit)
+        # A class matters through its methods, unless a framework is what calls them.
+        return any(
+            is_framework_class(node)
+            if isinstance(node, ast.ClassDef)
+            else isinstance(node, (ast.For, ast.While)) or self.matters(unit, node)
+            for node in definitions
+        )

@@ -10,6 +10,10 @@ class Member(NamedTuple):
     flags: frozenset[str]
 
 
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 def _table(text: str) -> dict[tuple[str, str], Member]:
     """Each line is `kinds: names -> returns flags`."""
     table = {}
@@ -28,7 +32,8 @@ METHODS = _table("""
 tensor variable operation: eval run -> array run
 tensor variable: numpy -> array eager
 tensor variable: get_shape -> plain
-variable tensor: assign assign_add assign_sub scatter_update scatter_add scatter_sub scatter_nd_update -> tensor op assign
+variable tensor: assign assign_add assign_sub -> tensor op assign
+variable tensor: scatter_update scatter_add scatter_sub scatter_nd_update -> tensor op assign
 variable tensor: read_value initialized_value sparse_read count_up_to -> tensor op
 variable tensor: load -> plain run loads
 optimizer: minimize apply_gradients -> operation op variables
@@ -96,56 +101,31 @@ METHODS_OF_UNKNOWNS = {
     for name in names.split()
 }
 # What only the parts of a model have. A loop whose own variable has one of these goes over such parts.
-MODEL_PART_ATTRIBUTES = frozenset(
-    [
-        "assign",
-        "eval",
-        "get_shape",
-        "initializer",
-        "op",
-        "name",
-        "output",
-        "get_weights",
-        "set_weights",
-        "trainable",
-        "weights",
-        "load",
-    ]
-)
+MODEL_PART_ATTRIBUTES = _words("""
+    assign eval get_shape initializer op name output get_weights set_weights trainable weights load
+""")
 
-DATASET_STAGES = frozenset(
-    [
-        "apply",
-        "batch",
-        "bucket_by_sequence_length",
-        "cache",
-        "concatenate",
-        "enumerate",
-        "filter",
-        "flat_map",
-        "group_by_window",
-        "interleave",
-        "map",
-        "padded_batch",
-        "prefetch",
-        "ragged_batch",
-        "rebatch",
-        "repeat",
-        "scan",
-        "shard",
-        "shuffle",
-        "skip",
-        "take",
-        "take_while",
-        "unbatch",
-        "unique",
-        "window",
-        "with_options",
-    ]
-)
+# Code that has none of these, and mentions no code that has, can only build ops.
+ACTING_METHODS = _words("""
+    run eval partial_run make_callable fit fit_generator train_on_batch test_on_batch evaluate evaluate_generator predict
+    predict_on_batch predict_generator predict_classes predict_proba set_weights load_weights from_config finalize
+    as_numpy_iterator
+""")
+ACTING_NAMES = _words("""
+    Session InteractiveSession get_session get_default_session Graph reset_default_graph clear_session Saver
+    import_meta_graph eval get_value batch_get_value set_value batch_set_value Model Sequential load_model clone_model
+    applications model_from_json model_from_yaml model_from_config function defun ConfigProto GPUOptions
+    LambdaCallback LearningRateScheduler import_module
+""")
+
+DATASET_STAGES = _words("""
+    apply batch bucket_by_sequence_length cache concatenate enumerate filter flat_map group_by_window interleave map
+    padded_batch prefetch ragged_batch rebatch repeat scan shard shuffle skip take take_while unbatch unique window
+    with_options
+""")
 # Spark, pandas and others have `map` and `cache` too; these names are tf.data's own.
-DISTINCTIVE_STAGES = frozenset(["prefetch", "padded_batch", "unbatch", "interleave", "with_options", "batch"])
-DATASET_ITERATORS = frozenset(["make_one_shot_iterator", "make_initializable_iterator"])
+DISTINCTIVE_STAGES = _words("prefetch padded_batch unbatch interleave with_options batch")
+DATASET_ITERATORS = _words("make_one_shot_iterator make_initializable_iterator")
 EXPANDING_OPS = (
     "decode",
     "resize",
@@ -187,11 +167,9 @@ REPEATED_METHODS: tuple[tuple[str, str, tuple[str, ...], str], ...] = tuple(
         ("gym", ".Env", "step reset", "an agent calls {} throughout training"),
     )
 )
-WEB_PACKAGES = frozenset(
-    ["flask", "fastapi", "bottle", "sanic", "quart", "aiohttp", "starlette", "socketio", "flask_socketio", "celery"]
-)
+WEB_PACKAGES = _words("flask fastapi bottle sanic quart aiohttp starlette socketio flask_socketio celery")
 WEB_DECORATORS = frozenset(f"{_HTTP} route api_route websocket on task".split())
-VIEW_DECORATORS = frozenset(["api_view", "csrf_exempt", "require_POST", "require_GET", "require_http_methods"])
+VIEW_DECORATORS = _words("api_view csrf_exempt require_POST require_GET require_http_methods")
 
 _TRIAL = "the search calls {} for every trial"
 # Functions, and methods after `()`, that call a function they are given again and again.

@@ -1,0 +1,76 @@
+"""Which of the user's files an import statement means."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tfleaklint.analysis.units import Files, Unit
+
+# A copy of these in the project is not followed: the tables know them better.
+_LIBRARIES = frozenset({"tensorflow", "tensorflow_core", "keras", "tf_keras", "numpy", "tf_slim"})
+
+
+class Place(NamedTuple):
+    """A module has a file, a namespace package a folder, and an ordinary package both."""
+
+    path: str | None
+    folder: str | None
+
+
+def in_folder(files: Files, folder: str, name: str) -> Place | None:
+    path = folder + os.sep + name
+    is_folder = files.is_folder(path)
+    if is_folder and files.exists(package := path + os.sep + "__init__.py"):
+        return Place(package, path)
+    if files.exists(path + ".py"):
+        return Place(path + ".py", None)
+    return Place(None, path) if is_folder else None
+
+
+def _descend(files: Files, place: Place | None, parts: Sequence[str]) -> Place | None:
+    for part in parts:
+        place = in_folder(files, place.folder, part) if place and place.folder else None
+    return place
+
+
+def relative(files: Files, importer: Unit, level: int, dotted: str | None) -> Place | None:
+    folder = importer.path
+    for _ in range(level):
+        folder = os.path.dirname(folder)
+    initializer = os.path.join(folder, "__init__.py")
+    package = Place(initializer if files.exists(initializer) else None, folder)
+    return _descend(files, package, dotted.split(".") if dotted else [])
+
+
+def absolute(files: Files, importer: Unit, dotted: str, search_path: Sequence[str]) -> tuple[Place, Place] | None:
+    """The first and the last module of a dotted name. `search_path` starts with the script's own folder."""
+    top, *rest = dotted.split(".")
+    if top in _LIBRARIES or top in sys.builtin_module_names:
+        return None
+    is_standard = top in sys.stdlib_module_names
+    folders = _folders(files, importer, search_path)
+    found = [
+        first
+        for folder in (folders[:1] if is_standard and not rest else folders)
+        if (first := in_folder(files, folder, top))
+    ]
+    # A folder with no `__init__.py` gives way to a module of its name, and to the standard library.
+    for first in sorted(found, key=lambda place: place.path is None):
+        last = _descend(files, first, rest)
+        if last and last.path != importer.path and (last.path or not is_standard):
+            return first, last
+    return None
+
+
+def _folders(files: Files, importer: Unit, search_path: Sequence[str]) -> list[str]:
+    """Nearest first, since names such as `model` and `utils` recur within one repository."""
+    here = os.path.dirname(importer.path)
+    in_package = files.exists(here + os.sep + "__init__.py") and not importer.source.python2
+    folders = [*search_path[:1], here, *search_path[1:]] if in_package else [here, *search_path]
+    while here.startswith(files.root + os.sep):
+        here = here.rpartition(os.sep)[0]
+        folders.append(here)
+    return list(dict.fromkeys([*folders, os.path.join(files.root, "src")]))

@@ -1,0 +1,214 @@
+"""Telling, from text and imports alone, which code cannot lead to a finding.
+
+Most of a large TensorFlow project only builds ops. Such code is *inert*: it runs no graph, makes no model,
+session or cache, and mentions nothing that does. It needs no run of its own, and little care in another's.
+"""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+
+from tfleaklint.analysis import locating
+from tfleaklint.analysis.locating import Place
+from tfleaklint.analysis.outlines import Outline, Piece, dotted, outline_of, text_of
+from tfleaklint.analysis.units import GPU_SETTINGS, Files, Unit
+from tfleaklint.knowledge import behaviour
+
+_CHAIN = re.compile(r"[^\W\d][\w.]*\(?")
+_SELF_STORE = re.compile(r"self\.(\w+)(?=[\w., ]*=[^=])")
+_MAY_REPEAT = re.compile(r"\b(?:for|while|lambda|def \w)|map\(|function|make_callable|@")
+_REWRAPS = re.compile(rf"\b([\w.]+) = (?:\1\.(?:{'|'.join(sorted(behaviour.DATASET_STAGES))})\(|\w+\(\1[,)])")
+_NEED_NO_LOOP = (".cache(", "use_multiprocessing", "sys.path.", *GPU_SETTINGS)
+_LIBRARY_WORDS = ("tensorflow", "keras", "importlib")
+
+
+class Relevance:
+    """Its answers hold for every program of a project, for as long as no file changes."""
+
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._outlines: dict[str, Outline] = {}
+
+    def of(self, unit: Unit, node: ast.AST) -> Piece | None:
+        """The settled piece for a definition, unless it is a nested one."""
+        piece = self._outline(unit.path, unit).pieces.get(node)
+        if piece is not None and piece.acts is None:
+            self._settle(piece)
+        return piece
+
+    def definitions(self, unit: Unit) -> list[ast.AST]:
+        return list(self._outline(unit.path, unit).pieces)
+
+    def _settle(self, start: Piece) -> None:
+        """Decide a piece, and every undecided one that it mentions."""
+        mentioned_by: dict[Piece, list[Piece]] = {start: []}
+        pending, acting = [start], []
+        inherited: set[frozenset[str]] = set()
+        outlines: set[Outline] = set()
+        while pending:
+            piece = pending.pop()
+            outlines.add(piece.outline)
+            acts, mentions = self._read(piece)
+            acting += [piece] if acts else []
+            for other in mentions:
+                if other.acts is not None:
+                    inherited.add(other.rests_on)
+                    if other.acts:
+                        piece.matters = True
+                        acting.append(piece)
+                elif other in mentioned_by:
+                    mentioned_by[other].append(piece)
+                else:
+                    mentioned_by[other] = [piece]
+                    pending.append(other)
+        rests_on = frozenset().union(*inherited, *(outline.rests_on for outline in outlines))
+        rests_on = next((known for known in inherited if len(known) == len(rests_on)), rests_on)
+        for piece in mentioned_by:
+            piece.acts, piece.rests_on = False, rests_on
+        while acting:
+            piece = acting.pop()
+            if not piece.acts:
+                piece.acts = True
+                acting += mentioned_by[piece]
+                for caller in mentioned_by[piece]:
+                    caller.matters |= caller is not piece
+
+    def _read(self, piece: Piece) -> tuple[bool, list[Piece]]:
+        """Whether a piece acts in itself, and which others it mentions, where that can still change the answer."""
+        text, outline = text_of(piece), piece.outline
+        if _is_suspect(piece, text):
+            piece.matters = True
+            return True, []
+        acts = False
+        found = [method for methods in self._members(piece).values() for method in methods]
+        for chain in set(_CHAIN.findall(text)):
+            known = outline.resolved[chain] if chain in outline.resolved else self._follow(outline, chain)
+            if known is None:
+                acts = True
+            elif known:
+                found += known
+            if piece.owner is not None and (chain.startswith(("self.", "cls.")) or chain == "super("):
+                name = chain.rstrip("(").split(".")[1] if "." in chain else getattr(piece.node, "name", "")
+                found += self._inherited(piece.owner, name, set())
+        piece.matters |= acts and _MAY_REPEAT.search(text) is not None
+        return acts, [] if piece.matters else found
+
+    def _follow(self, outline: Outline, chain: str) -> list[Piece] | None:
+        """The pieces that a dotted name means, or None if it is something of TensorFlow's that acts."""
+        parts = chain.rstrip("(").split(".")
+        self._files.looked_at = outline.rests_on
+        acts = chain[-1] == "(" and len(parts) > 1 and parts[-1] in behaviour.ACTING_METHODS
+        # `v1 = tf.compat.v1` makes a name of the module's own stand for TensorFlow.
+        acts |= parts[0] in outline.names and _names_an_actor(parts[1:])
+        acts |= chain in ("fit(", "run(", "eval(", "predict(") and parts[0] not in outline.names
+        found = outline.resolved[chain] = None if acts else self._look_up(outline, parts, 0)
+        return found
+
+    def _look_up(self, outline: Outline, parts: list[str], depth: int) -> list[Piece] | None:
+        name, found = parts[0], list(outline.names.get(parts[0], ()))
+        if depth > 8:
+            return found
+        if name in outline.imports:
+            level, module, member = outline.imports[name]
+            sources = [(level, module, [member, *parts[1:]] if member else parts[1:])]
+        else:
+            sources = [] if found else [(level, module, parts) for level, module in outline.stars]
+        for level, module, rest in sources:
+            place = self._locate(outline.unit, level, module)
+            if place is None:
+                spelled = [*module.split("."), *rest]
+                if any(word in module for word in _LIBRARY_WORDS) and _names_an_actor(spelled):
+                    return None
+            elif (inner := self._inside(place, rest, depth)) is None:
+                return None
+            else:
+                found += inner
+        return found
+
+    def _inside(self, place: Place, parts: list[str], depth: int) -> list[Piece] | None:
+        if not parts:
+            return []
+        deeper = locating.in_folder(self._files, place.folder, parts[0]) if place.folder else None
+        found = self._inside(deeper, parts[1:], depth) if deeper else []
+        if found is None or place.path is None:
+            return found
+        self._files.looked_at.add(place.path)
+        own = self._look_up(self._outline(place.path), parts, depth + 1)
+        return None if own is None else found + own
+
+    def _locate(self, importer: Unit, level: int, module: str) -> Place | None:
+        if level:
+            return locating.relative(self._files, importer, level, module)
+        found = locating.absolute(self._files, importer, module, [os.path.dirname(importer.path)])
+        return found[1] if found else None
+
+    def _members(self, piece: Piece) -> dict[str, list[Piece]]:
+        if piece.members is None and isinstance(piece.node, ast.ClassDef):
+            piece.members = {}
+            for node in piece.node.body:
+                if member := piece.outline.pieces.get(node):
+                    for name in {getattr(node, "name", ""), *_SELF_STORE.findall(text_of(member))}:
+                        piece.members.setdefault(name, []).append(member)
+        return piece.members or {}
+
+    def _inherited(self, cls: Piece, name: str, seen: set[Piece]) -> list[Piece]:
+        """What `self.name` may be: a method of the class or of a base, or something that one of them sets."""
+        if cls in seen or not isinstance(cls.node, ast.ClassDef):
+            return []
+        seen.add(cls)
+        found = list(self._members(cls).get(name, ()))
+        for base in cls.node.bases:
+            chain = dotted(base)
+            resolved = cls.outline.resolved
+            for parent in (resolved[chain] if chain in resolved else self._follow(cls.outline, chain)) or ():
+                found += self._inherited(parent, name, seen)
+        return found
+
+    def _outline(self, path: str, unit: Unit | None = None) -> Outline:
+        outline = self._outlines.get(path)
+        if outline is None or (unit is not None and outline.unit is not unit):
+            outline = self._outlines[path] = outline_of(unit or self._files.unit(path))
+        return outline
+
+
+def _names_an_actor(parts: list[str]) -> bool:
+    # `function` is also the name of a module of TensorFlow's, whose contents do not act.
+    return not behaviour.ACTING_NAMES.isdisjoint(parts) and not (
+        "function" in parts[:-1] or parts[-2:] == ["framework", "function"]
+    )
+
+
+def _is_suspect(piece: Piece, text: str) -> bool:
+    """Whether a piece may hold a finding although it runs nothing."""
+    node = piece.node
+    if isinstance(node, ast.ClassDef):
+        return is_framework_class(node)
+    if any(word in text for word in _NEED_NO_LOOP):
+        return True
+    if not piece.outline.unit.uses_tensorflow:
+        return False
+    if ("while True" in text or "while 1" in text) and "break" not in text:
+        return True
+    decorators = (dotted(getattr(each, "func", each)) for each in getattr(node, "decorator_list", ()))
+    if any(name.rpartition(".")[2] in behaviour.WEB_DECORATORS | behaviour.VIEW_DECORATORS for name in decorators):
+        return True
+    return (
+        "for " in text
+        and any(word in text for word in ("Dataset", ".shuffle(", ".map(", ".batch("))
+        and _rewraps_what_it_reads(text)
+    )
+
+
+def is_framework_class(cls: ast.ClassDef) -> bool:
+    defined = {getattr(member, "name", "") for member in cls.body}
+    bases = [dotted(base) for base in cls.bases]
+    return any(
+        not defined.isdisjoint(methods) and any(name.endswith(base) or name == base[1:] or not base for name in bases)
+        for _, base, methods, _ in behaviour.REPEATED_METHODS
+    )
+
+
+def _rewraps_what_it_reads(text: str) -> bool:
+    return any(f" in {name}" in text or f"enumerate({name}" in text for name in set(_REWRAPS.findall(text)))
