@@ -3,21 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from tfleaklint.analysis import Program
 from tfleaklint.checks.claims import Claim
 from tfleaklint.findings import Fix
-from tfleaklint.fixes import hoisting
+from tfleaklint.fixes import datasets, models, tracing
+from tfleaklint.fixes.feeding.loading import load
+from tfleaklint.fixes.feeding.placeholders import feed
+from tfleaklint.fixes.hoisting import hoist
+from tfleaklint.fixes.keeping import keep
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.verdicts import Proposal, Refusal
+from tfleaklint.fixes.verdicts import Proposal, Refusal, first_of
 
 __all__ = ["propose"]
 
-_OPS = (hoisting.hoist,)
 _CURES: dict[str, tuple[Callable[[Code, Claim], Proposal], ...]] = {
-    "TFL101": _OPS,
-    "TFL102": _OPS,
-    "TFL103": _OPS,
+    "TFL101": (hoist, load, feed, keep),
+    "TFL102": (hoist, load, feed, keep),
+    "TFL103": (hoist, load, keep),
+    "TFL104": (load, keep),
+    "TFL201": (models.load_once, models.clear),
+    "TFL204": (models.collect,),
+    "TFL301": (datasets.name_no_file,),
+    "TFL302": (datasets.cache_first,),
+    "TFL401": (tracing.trace_once,),
+    "TFL402": (tracing.pass_tensor,),
 }
 
 
@@ -27,14 +38,9 @@ def propose(program: Program, claim: Claim) -> tuple[Fix | None, str]:
         program.syntax = Code(program)
     code = program.syntax
     code.open(claim.site.unit)
-    reasons = []
-    for cure in _CURES.get(claim.code, ()):
-        try:
-            fix, withheld = cure(code, claim)
-        except Refusal as refusal:
-            reasons.append(str(refusal))
-        except RecursionError:
-            reasons.append("the code nests too deeply to be edited safely")
-        else:
-            return fix, withheld
-    return None, next(filter(None, reasons), "")
+    try:
+        return first_of(partial(cure, code, claim) for cure in _CURES.get(claim.code, ()))
+    except Refusal as refusal:
+        return None, str(refusal)
+    except RecursionError:
+        return None, "the code nests too deeply to be edited safely"

@@ -69,21 +69,13 @@ def place_ops(code: Code, pieces: list[ast.expr], sameness: Sameness) -> Move:
     graphs.require_steady_collections(code, nature, sameness.reach)
     for node in (*pieces, *(each.value for each in sameness.needs if code.holds_op(each.value))):
         uses = Uses(code, node, loop)
-        move.doubts += graphs.sharing_doubts(code, node, nature_of(code, node, sameness), uses)
+        move.doubts += graphs.sharing_doubts(code, node, Nature(code, nature.holes).add(node), uses)
         move.doubts += graphs.mode_doubts(code, uses)
     move.doubts += graphs.seed_doubts(code, nature, loop)
     move.doubts += graphs.naming_doubts(code, nature)
     if graphs.may_be_finalized(code):
         move.held_by = move.held_by or "the graph may be finalized by then"
     return move
-
-
-def nature_of(code: Code, node: ast.AST, sameness: Sameness) -> Nature:
-    """That of one of several expressions. One with a part that changes has no nature of its own."""
-    try:
-        return Nature(code).add(node)
-    except Refusal:
-        return sameness.nature
 
 
 def _can_go_along(code: Code, assignment: ast.Assign, loop: ast.AST) -> bool:

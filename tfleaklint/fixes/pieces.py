@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable
+from itertools import takewhile
 
 from tfleaklint.analysis.repetition import Effect
 from tfleaklint.analysis.units import Site
@@ -43,8 +44,12 @@ def whole_ops(code: Code, sites: Iterable[Site], loop: ast.AST | None) -> list[a
         code.open(unit)
         if isinstance(node, ast.expr):
             found.add(_whole(code, node, loop))
-    outermost = [node for node in found if not any(other is not node and code.within(node, other) for other in found)]
-    return sorted(outermost, key=position)
+    return sorted((node for node in found if not _is_part_of_another(code, node, found)), key=position)
+
+
+def _is_part_of_another(code: Code, node: ast.AST, found: set[ast.expr]) -> bool:
+    holders = takewhile(lambda each: each not in code.runs, code.lineage(node))
+    return any(each is not node and each in found for each in holders)
 
 
 def _whole(code: Code, node: ast.expr, loop: ast.AST | None) -> ast.expr:

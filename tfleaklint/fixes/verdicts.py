@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from tfleaklint.findings import Edit, Fix
@@ -30,3 +30,14 @@ def proposal(action: str, edits: Sequence[Edit], doubts: Sequence[Doubt]) -> Pro
         return Proposal(Fix("safe", action, tuple(edits)), "")
     assumptions = ", and that ".join(dict.fromkeys(doubt.assumption for doubt in doubts))
     return Proposal(Fix("unsafe", f"{action}; assumes that {assumptions}", tuple(edits)), doubts[0].reason)
+
+
+def first_of(attempts: Iterable[Callable[[], Proposal]]) -> Proposal:
+    """The first fix that is not refused, or else the first refusal that has a reason."""
+    reason = ""
+    for attempt in attempts:
+        try:
+            return attempt()
+        except Refusal as refusal:
+            reason = reason or str(refusal)
+    raise Refusal(reason)

@@ -24,8 +24,8 @@ _PURE = (
     | words("len int float bool str abs min max sum round pow zip enumerate reversed slice isinstance", "builtins.")
     | words("join basename dirname splitext", "os.path.")
     | words(
-        "asarray reshape transpose expand_dims squeeze sqrt exp log log2 log10 prod sum mean max min abs ceil floor dot "
-        "argmax argmin float16 float32 float64 int8 int16 int32 int64 uint8 shape ndim power square clip",
+        "asarray reshape transpose expand_dims squeeze sqrt exp log log2 log10 prod sum mean max min abs ceil floor "
+        "dot argmax argmin float16 float32 float64 int8 int16 int32 int64 uint8 shape ndim power square clip",
         "numpy.",
     )
 )

@@ -140,7 +140,8 @@ class Uses:
             return
         self._calls.setdefault(definition, []).append(call)
         self._bound(parameter, is_first=False)
-        self._follow(call) if code.builds(call) else None
+        if code.builds(call):
+            self._built_on(call)
 
     def _collected(self, holder: ast.Name) -> None:
         code, variable = self.code, self.code.variable(holder)
@@ -171,7 +172,9 @@ class Uses:
             if not may_reach(code, target, read):
                 continue
             # After the loop, the first name holds one op, the last. Any other name may hold an earlier one.
-            afterwards = is_first and code.frame(read) is code.frame(target) and self._loop not in code.lineage(read)
+            afterwards = (
+                is_first and code.frame(read) is code.frame(target) and self._loop not in set(code.lineage(read))
+            )
             if not afterwards and not dominates(code, target, read):
                 self.kept = self.kept or read
             self._follow(read)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Collection
 
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.purity import words
@@ -40,6 +41,8 @@ def is_arithmetic(op: ast.AST) -> bool:
     return isinstance(op, (ast.BinOp, ast.UnaryOp, ast.Compare)) and not isinstance(getattr(op, "op", op), ast.MatMult)
 
 
-def takes_any_size(code: Code, op: ast.AST) -> bool:
-    """Whether an op can be built on an input that is empty."""
+def takes_any_size(code: Code, op: ast.AST, holes: Collection[ast.AST]) -> bool:
+    """Whether an op can be built on an input that is empty. An index that is fed is checked only when it is run."""
+    if isinstance(op, ast.Subscript):
+        return op.slice in holes
     return is_arithmetic(op) or name_of(code, op) in _ANY_SIZE

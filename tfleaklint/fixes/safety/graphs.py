@@ -37,10 +37,10 @@ def may_be_finalized(code: Code) -> bool:
     return code.mentions(r"\.finalize\(|Monitored\w*Session|Supervisor")
 
 
-def require_steady_collections(code: Code, nature: Nature, reach: Reach) -> None:
-    """A stale initializer leaves variables unset, so there is no assuming here."""
+def require_steady_collections(code: Code, nature: Nature, reach: Reach, *, trusting: bool = False) -> None:
+    """A stale initializer leaves variables unset, so `trusting` is only for a fix that counts them."""
     for reader in nature.readers:
-        if _names_its_variables(code, reader):
+        if names_its_variables(code, reader):
             continue
         for call in reach.calls:
             if call is not reader and _extends(code, call, reader):
@@ -48,14 +48,14 @@ def require_steady_collections(code: Code, nature: Nature, reach: Reach) -> None
                     f"{code.quote(reader)} covers what the graph holds at the time, and {code.quote(call)} "
                     f"({code.line(call)}) adds to that"
                 )
-        if unseen := reach.unseen_call:
+        if not trusting and (unseen := reach.unseen_call):
             raise Refusal(
                 f"{code.quote(reader)} covers what the graph holds at the time, and {code.quote(unseen)} "
                 f"({code.line(unseen)}) may add to that"
             )
 
 
-def _names_its_variables(code: Code, reader: ast.Call) -> bool:
+def names_its_variables(code: Code, reader: ast.Call) -> bool:
     given = argument(reader, 0 if name_of(code, reader) == "Saver" else None, "var_list")
     return given is not None and not is_none(given)
 
@@ -113,9 +113,9 @@ def _later_draw(code: Code, loop: ast.AST) -> ast.AST | None:
     for call in sorted(later.calls, key=position):
         flags = _flags(code, call)
         starts_at_random = "variables" in flags and name_of(code, call) != "Variable"
-        if "random" in flags or "shuffle" in last_name(call) or (starts_at_random and not is_slotless_step(code, call)):
-            if not code.library_name(call).startswith(("numpy.", "random.")):
-                return call
+        shuffles = "shuffle" in last_name(call) and not code.library_name(call).startswith(("numpy.", "random."))
+        if "random" in flags or shuffles or (starts_at_random and not is_slotless_step(code, call)):
+            return call
     # Whoever imports a module goes on to build what they like.
     if code.tree(loop).source is not code.program.entry.source:
         for event in code.events:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Collection
 
 from tfleaklint import knowledge
 from tfleaklint.analysis.resources import Resource
@@ -33,8 +34,10 @@ DEEPEST_HELPER = 3
 
 
 class Nature:
-    def __init__(self, code: Code) -> None:
+    def __init__(self, code: Code, holes: Collection[ast.AST] = ()) -> None:
+        """`holes` are parts that will be fed, and so stay behind."""
         self.code = code
+        self.holes = holes
         self.doubts: list[Doubt] = []
         self.ops: list[ast.AST] = []
         self.has_identity = False
@@ -50,7 +53,12 @@ class Nature:
         self._depth = 0
 
     def add(self, expression: ast.AST) -> Nature:
-        for node in ast.walk(expression):
+        pending = [expression]
+        while pending:
+            node = pending.pop()
+            if node in self.holes:
+                continue
+            pending += ast.iter_child_nodes(node)
             if isinstance(node, (ast.NamedExpr, ast.Yield, ast.YieldFrom, ast.Await)):
                 raise Refusal(f"{self.code.quote(node)} has an effect of its own")
             if self.code.builds(node):
@@ -98,9 +106,9 @@ class Nature:
         code, short = self.code, name_of(self.code, call)
         returns, flags = self._entry(call, name)
         for given in arguments(call):
-            if isinstance(code.value(given), (Function, Bound)) and not isinstance(given, ast.Lambda):
-                if short not in ("py_func", "numpy_function", "py_function"):
-                    raise Refusal(f"{code.quote(call)} calls {code.quote(given)}, which may build anything")
+            is_function = isinstance(code.value(given), (Function, Bound)) and not isinstance(given, ast.Lambda)
+            if is_function and short not in ("py_func", "numpy_function", "py_function"):
+                raise Refusal(f"{code.quote(call)} calls {code.quote(given)}, which may build anything")
         if short in VARIABLE_READERS | _OTHER_READERS:
             self.readers.append(call)
         if short in ("minimize", "apply_gradients"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+from collections.abc import Collection
 
 from tfleaklint.analysis.values import External, Generator, Instance, Mapping, Module, Sequence, Tensor, integer_of
 from tfleaklint.fixes.reading import order, purity
@@ -22,11 +23,11 @@ _RAISE_WHEN_EMPTY = purity.words("min max log sqrt int float index argmax argmin
 class Sameness:
     """`add` raises a `Refusal` for an expression that changes."""
 
-    def __init__(self, code: Code, loop: ast.AST) -> None:
+    def __init__(self, code: Code, loop: ast.AST, holes: Collection[ast.AST] = ()) -> None:
         self.code = code
         self.loop = loop
         self.reach = reach_of(code, loop)
-        self.nature = Nature(code)
+        self.nature = Nature(code, holes)
         self.doubts: list[Doubt] = []
         self.operands: list[ast.expr] = []
         self.needs: list[ast.Assign] = []
@@ -46,6 +47,8 @@ class Sameness:
 
     def _check(self, node: ast.AST, holder: ast.AST) -> None:
         """Names that `holder` binds for itself are its own affair."""
+        if node in self.nature.holes:
+            return
         if isinstance(node, ast.Name):
             self._name(node, holder)
         elif isinstance(node, ast.Attribute):
@@ -147,12 +150,12 @@ class Sameness:
 
     def _attribute(self, node: ast.Attribute) -> None:
         code, owner = self.code, self.code.value(node.value)
-        if isinstance(owner, Tensor) or (isinstance(owner, External) and owner.name.startswith(("tf", "keras"))):
-            if not code.attribute_stores(node.attr) or node.attr in ("shape", "dtype", "name"):
-                return
-        if any(isinstance(each, FUNCTIONS) and each.decorator_list for each in code.definitions(node.attr)):
-            if not code.function_called(code.parent(node) or node):
-                raise Refusal(f"{code.quote(node)} may be a property, which runs code each time")
+        is_librarys = isinstance(owner, Tensor) or getattr(owner, "spelling", "").startswith(("tensorflow", "keras"))
+        if is_librarys and (not code.attribute_stores(node.attr) or node.attr in ("shape", "dtype", "name")):
+            return
+        decorated = any(isinstance(each, FUNCTIONS) and each.decorator_list for each in code.definitions(node.attr))
+        if decorated and not code.function_called(code.parent(node) or node):
+            raise Refusal(f"{code.quote(node)} may be a property, which runs code each time")
         if isinstance(owner, Instance) and owner.cls and owner.cls.find("__getattr__"):
             raise Refusal(f"{code.quote(node)} may run `__getattr__` each time")
         stores = code.attribute_stores(node.attr)

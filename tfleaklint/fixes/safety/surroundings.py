@@ -103,7 +103,7 @@ class Surroundings:
         if sameness.fragile:
             self.holds_it = "its operands may exist only when it is reached"
         operands = {name for each in sameness.operands for name in _roots(code, each)}
-        needs_size = not all(families.takes_any_size(code, op) for op in sameness.nature.ops)
+        needs_size = not all(families.takes_any_size(code, op, sameness.nature.holes) for op in sameness.nature.ops)
         for condition in self._conditions:
             about_operands = operands & (_roots(code, condition) - self._limits(needs_size))
             if about_operands or not all(map(self._follows_progress, _clauses(condition))):

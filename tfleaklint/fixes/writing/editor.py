@@ -113,14 +113,18 @@ class Editor:
                 return floor + len(before) - 1, closing
         return start, end
 
+    def _place_for(self, node: ast.AST, text: str) -> tuple[int, int]:
+        return self.extent(node) if text.isidentifier() else (self.start(node), self.end(node))
+
     # Text that moves.
 
     def copy(self, node: ast.AST, substitutions: Substitutions = NOTHING) -> str:
-        return self._between(self.start(node), self.end(node), substitutions)
+        return substitutions.get(node) or self._between(self.start(node), self.end(node), substitutions)
 
     def _between(self, start: int, end: int, substitutions: Substitutions) -> str:
         pieces = []
-        for first, last, text in sorted((*self.extent(node), text) for node, text in substitutions.items()):
+        places = [(*self._place_for(node, text), text) for node, text in substitutions.items()]
+        for first, last, text in sorted(places, key=lambda place: (place[0], -place[1])):
             if start <= first and last <= end:
                 self._require_no_comment(first, last, text)
                 pieces += [self.text[start:first], text]
@@ -134,7 +138,7 @@ class Editor:
 
     def assignment(self, name: str, node: ast.AST, margin: str, substitutions: Substitutions = NOTHING) -> str:
         """`name = node`, as a line at another indentation."""
-        text, head = substitutions.get(node) or self.copy(node, substitutions), f"{margin}{name} = "
+        text, head = self.copy(node, substitutions), f"{margin}{name} = "
         if _breaks_outside_brackets(text):
             text, head = text + ")", head + "("
         old = self.text[self.line_start(self.start(node)) : self.start(node)]
@@ -143,9 +147,11 @@ class Editor:
             return head + reindented(text, _margin(old), margin)
         return head + reindented(text, " " * len(old), " " * len(head), margin + " " * 4)
 
-    def lines(self, statement: ast.AST, margin: str, substitutions: Substitutions = NOTHING) -> str:
+    def lines(
+        self, statement: ast.AST, margin: str, substitutions: Substitutions = NOTHING, through: ast.AST | None = None
+    ) -> str:
         """A statement that stands alone, with its comments, at another indentation."""
-        text = self._between(self.top(statement), self.line_end(self.end(statement)), substitutions)
+        text = self._between(self.top(statement), self.line_end(self.end(through or statement)), substitutions)
         return reindented("\n" + text, self.margin(statement), margin)[1:]
 
     def with_argument(self, call: ast.Call, argument: str) -> str:
@@ -178,16 +184,17 @@ class Editor:
 
     def replace(self, node: ast.AST, text: str, *, moved: bool = False) -> None:
         """`moved` says that the old text, and so its comments, live on elsewhere."""
-        if any(isinstance(each, ast.JoinedStr) for each in self.code.lineage(node)):
-            self._require_plain_field(node, text)
-        start, end = self.extent(node) if text.isidentifier() else (self.start(node), self.end(node))
+        self.require_editable(node, text)
+        start, end = self._place_for(node, text)
         if not moved:
             self._require_no_comment(start, end, text)
         self.splice(start, end, text)
 
-    def _require_plain_field(self, node: ast.AST, text: str) -> None:
+    def require_editable(self, node: ast.AST, text: str) -> None:
         """Before Python 3.12 the parser only estimates positions inside an f-string."""
-        field = next(each for each in self.code.lineage(node) if isinstance(each, ast.FormattedValue))
+        field = next((each for each in self.code.lineage(node) if isinstance(each, ast.FormattedValue)), None)
+        if field is None:
+            return
         try:
             exact = ast.dump(ast.parse(self.copy(node), mode="eval").body) == ast.dump(node)
         except SyntaxError:
@@ -195,6 +202,10 @@ class Editor:
         echoes = re.match(r"[\s)]*=", self.text[self.end(field.value) :])
         if not exact or echoes or re.search(r"""["'\\\n]""", text):
             raise Refusal("it stands in an f-string that cannot be edited safely")
+
+    def add_to(self, holder: ast.Call | ast.Dict, item: str) -> None:
+        offset, text = self.addition(holder, item)
+        self.splice(offset, offset, text)
 
     def insert_above(self, statement: ast.AST, lines: Sequence[str], *, over_comments: bool = True) -> None:
         if not self.starts_line(statement):

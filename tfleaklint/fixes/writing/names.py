@@ -49,6 +49,7 @@ _CALLS = {
     "assign_sub": ("decrease_{}", "decrease_op"),
     "dequeue": ("dequeue_op", "dequeue_op"),
     "enqueue": ("enqueue_op", "enqueue_op"),
+    "abs": ("abs_{}", "abs_op"),
     "square": ("{}_squared", "squared"),
     "clip_by_value": ("clipped_{}", "clipped"),
     "boolean_mask": ("masked_{}", "masked"),
@@ -90,6 +91,15 @@ class Names:
         wish = full if full.isidentifier() and len(full) <= LONGEST_NAME else short
         return self.fresh(wish + "_op" if wish in self._taken and not wish.endswith("_op") else wish)
 
+    def for_function(self, evaluation: ast.expr) -> str:
+        """For the Keras function that takes the place of `K.eval(op)`."""
+        op = evaluation.args[0] if isinstance(evaluation, ast.Call) and evaluation.args else evaluation
+        return self.fresh(f"compute_{_described(self.code, op)[1].removesuffix('_op')}")
+
+    def for_cache(self, node: ast.AST, prefix: str) -> str:
+        stem = _described(self.code, node)[1].removesuffix("_ops").removesuffix("_op")
+        return self.fresh(prefix + (f"{stem}s" if stem in ("saver", "loaded_model") else f"{stem}_ops"))
+
     def for_placeholder(self, value: ast.AST, otherwise: str) -> str:
         word = word_for(value)
         return self.fresh(f"{word if word.isidentifier() else otherwise}_ph")
@@ -109,6 +119,15 @@ def word_for(node: ast.AST | None) -> str:
         key = node.slice.value if isinstance(node.slice, ast.Constant) else None
         return key if isinstance(key, str) and key.isidentifier() and key.isascii() else word_for(node.value)
     return last_name(node).strip("_").lower() if isinstance(node, (ast.Name, ast.Attribute)) else ""
+
+
+def _first_word(node: ast.AST | None) -> str:
+    """`tf.reduce_sum(w * w)` is named for `w`, and `tf.abs(a - b)` for the difference."""
+    if not isinstance(node, ast.BinOp):
+        return word_for(node)
+    if isinstance(node.op, ast.Mult) and word_for(node.left) and ast.dump(node.left) == ast.dump(node.right):
+        return f"{word_for(node.left)}_squared"
+    return _OPERATORS.get(type(node.op), ("", ""))[1]
 
 
 def _described(code: Code, node: ast.AST) -> tuple[str, str]:
@@ -151,5 +170,5 @@ def _called(code: Code, call: ast.Call) -> tuple[str, str]:
         return _joined(call.args[0], _AS_OPERATORS[function], call.args[1])
     stem = function.removeprefix("reduce_").lower()
     full, short = _CALLS.get(function, (f"{{}}_{stem}", f"{stem}_op"))
-    word = word_for(operands[0]) if operands else ""
+    word = _first_word(operands[0]) if operands else ""
     return full.format(word) if word or "{}" not in full else "", short

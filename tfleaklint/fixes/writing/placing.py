@@ -25,6 +25,8 @@ class Placer:
         self.names = Names(code, self.statement)
         self.given: list[str] = []
         """The name that each piece now has."""
+        self.called_with = ""
+        """What follows the name where the piece stood, if it has become a function."""
 
     def write(self, first: Sequence[Line] = (), substitutions: Substitutions = NOTHING) -> str:
         """Make the edits, with some lines before the ops, and say what they do."""
@@ -39,7 +41,7 @@ class Placer:
 
     def _is_whole_statement(self) -> bool:
         statement = self.statement
-        if not isinstance(statement, ast.Assign) or self.move.pieces != [statement.value]:
+        if not isinstance(statement, ast.Assign) or self.move.pieces != [statement.value] or self.called_with:
             return False
         return keeps_its_name(self.code, statement, self.move.loop) and self.editor.stands_alone(statement)
 
@@ -78,9 +80,9 @@ class Placer:
         for piece in self.move.pieces:
             name = None if substitutions else self._name_above(piece)
             if name is None:
-                name = self.names.for_op(piece)
+                name = self.names.for_function(piece) if self.called_with else self.names.for_op(piece)
                 lines.append(self.editor.assignment(name, piece, margin, substitutions))
-            self.editor.replace(piece, name, moved=True)
+            self.editor.replace(piece, name + self.called_with, moved=True)
             self.given.append(name)
         return lines
 
@@ -90,7 +92,7 @@ class Placer:
         if self.move.held_by or nature.has_identity or nature.readers or self.move.sameness.needs:
             return None
         block = code.block(self.move.loop)
-        above = block[block.index(self.move.loop) - 1] if self.move.loop in block[1:] else None  # type: ignore[arg-type]
+        above = block[block.index(self.move.loop) - 1] if self.move.loop in block[1:] else None
         target = sole_target(above)
         if target is None or not isinstance(above, ast.Assign) or ast.dump(above.value) != ast.dump(piece):
             return None

@@ -1,0 +1,86 @@
+"""Moving `cache()` before an endless `repeat()`, and saying what to write where no fix can be trusted."""
+
+from __future__ import annotations
+
+import ast
+
+from tfleaklint.checks.claims import Claim
+from tfleaklint.fixes.reading import order
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.tree import arguments, is_dotted, last_name, receiver, sole_target
+from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
+from tfleaklint.fixes.writing.editor import Editor
+
+_REPLAYED = Doubt(
+    "a finished cache replays its elements, so the stages before it run only once",
+    "nothing before `repeat()` has to differ from pass to pass, as a `shuffle` or a random `map` does",
+)
+
+
+def name_no_file(code: Code, claim: Claim) -> Proposal:
+    raise Refusal(
+        'a filename is never made up, since a stale file silently serves old data: write `cache("PATH")` with a path '
+        "that changes whenever the data or the pipeline does"
+    )
+
+
+def cache_first(code: Code, claim: Claim) -> Proposal:
+    cache, cause = claim.site.node, claim.trail[0][0]
+    repeat = cause.node
+    if not isinstance(repeat, ast.Call) or last_name(repeat) != "repeat" or not isinstance(cache, ast.Call):
+        raise Refusal("the source itself never ends, so there is no place for a cache that fills")
+    if cause.unit is not claim.site.unit or code.frame(repeat) is not code.frame(cache) or not receiver(repeat):
+        raise Refusal("`repeat()` is in another function, whose other callers may not want a cache")
+    if not code.within(repeat, cache):
+        if not order.precedes(code, code.statement(repeat), cache):
+            raise Refusal("`repeat()` does not always come before it")
+        if code.block(code.statement(repeat)) is not code.block(code.statement(cache)):
+            raise Refusal("`cache()` is called only in some cases")
+        if not all(_is_known_at(code, each, repeat) for each in arguments(cache)):
+            raise Refusal("its filename may not be known yet where `repeat()` is called")
+    editor = Editor(code, cache)
+    call = _take_out(editor, cache)
+    _put_before(editor, repeat, call)
+    return proposal("Move `cache()` before `repeat()`", editor.edits, [_REPLAYED])
+
+
+def _is_known_at(code: Code, value: ast.expr, place: ast.AST) -> bool:
+    names = [each for each in ast.walk(value) if isinstance(each, ast.Name)]
+    bindings = [binding for each in names for binding in code.variable(each).bindings]
+    return all(getattr(each, "lineno", 0) < getattr(place, "lineno", 0) for each in bindings)
+
+
+def _stage(editor: Editor, call: ast.Call) -> tuple[int, int]:
+    """Where `.name(...)` stands."""
+    return editor.text.rindex(".", 0, editor.end(call.func)), editor.end(call)
+
+
+def _take_out(editor: Editor, cache: ast.Call) -> str:
+    code, (start, end) = editor.code, _stage(editor, cache)
+    text, statement, holder = editor.text[start:end], code.statement(cache), receiver(cache)
+    if "\n" in text or "\r" in text or holder is None:
+        raise Refusal("the call spans several lines")
+    target = sole_target(statement)
+    if target and code.parent(cache) is statement and is_dotted(holder) and ast.unparse(holder) == target.id:
+        if not editor.stands_alone(statement):
+            raise Refusal("it shares its line with another statement")
+        editor.remove(statement)
+    elif (
+        not editor.text[editor.line_start(start) : start].strip()
+        and not editor.text[end : editor.line_end(end)].strip()
+    ):
+        previous_end = len(editor.text[:start].rstrip().removesuffix("\\").rstrip())
+        editor.splice(previous_end, end, "")
+    else:
+        editor.splice(start, end, "")
+    return text
+
+
+def _put_before(editor: Editor, repeat: ast.Call, call: str) -> None:
+    start = _stage(editor, repeat)[0]
+    before = editor.text[editor.line_start(start) : start]
+    if before.strip():
+        editor.splice(start, start, call)
+    else:
+        continues = editor.text[: editor.line_start(start)].rstrip().endswith("\\")
+        editor.splice(start, start, call + (" \\\n" if continues else "\n") + before)

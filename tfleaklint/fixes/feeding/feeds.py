@@ -1,0 +1,207 @@
+"""Writing placeholders, and the feeds that fill them."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from tfleaklint.analysis.values import External, Mapping, Tensor
+from tfleaklint.fixes.feeding.slots import Slot, require_tolerance
+from tfleaklint.fixes.reading import order
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.origins import may_be_missing
+from tfleaklint.fixes.reading.reach import Reach
+from tfleaklint.fixes.reading.tree import argument, is_dotted, is_none, last_name, position, receiver, spreads
+from tfleaklint.fixes.reading.uses import Uses
+from tfleaklint.fixes.safety.nature import Nature, is_slotless_step
+from tfleaklint.fixes.verdicts import Doubt, Refusal
+from tfleaklint.fixes.writing import spelling
+from tfleaklint.fixes.writing.editor import NOTHING, Editor, Substitutions
+from tfleaklint.fixes.writing.names import Names
+
+
+def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.AST | None) -> list[ast.Call]:
+    """Every run that needs the placeholders. One that is missed would fail, so all must be in sight."""
+    uses, name = Uses(code, piece, loop), code.quote(piece)
+    if (place := uses.lost or uses.kept or uses.inspected) or uses.fed or not uses.runs:
+        where = f" ({code.line(place)})" if place else ""
+        raise Refusal(f"{name} is not just run on the turn that builds it{where}, so its value cannot be fed")
+    for op in uses.ops:
+        if op in code.ops and "variables" in code.ops[op].flags and not is_slotless_step(code, op):
+            raise Refusal(f"{code.quote(op)} makes variables from it")
+    for slot in slots:
+        inside = [each for each in code.lineage(slot.node) if code.within(each, piece) and code.builds(each)]
+        require_tolerance(code, slot, [each for each in inside if each is not slot.node] + uses.ops, uses.measured)
+        for run in uses.runs:
+            _require_same_value(code, slot.value, run, loop)
+    return uses.runs
+
+
+def _require_same_value(code: Code, value: ast.expr, run: ast.Call, loop: ast.AST | None) -> None:
+    """The value used to be worked out when the op was built, and now is when it is run."""
+    if code.within(value, run):
+        return
+    moved = Refusal(f"{code.quote(value)} may have changed by the time that the op is run ({code.line(run)})")
+    statement = code.statement(value)
+    if not order.precedes(code, statement, run) or (loop is not None and not code.within(run, loop)):
+        raise moved
+    if code.tree(run).scopes[run] is not code.tree(value).scopes[value]:
+        raise moved
+    Nature(code).add(value)
+    last = max(position(each) for each in ast.walk(_outermost_apart(code, run, statement)))
+    between = [each for each in code.block(statement) if position(statement) < position(each) <= last]
+    reach, own = Reach(code, between), code.statement(run)
+    names = {last_name(each) for each in ast.walk(value)} - {""}
+    stored = [each for each in reach.nodes if isinstance(getattr(each, "ctx", None), (ast.Store, ast.Del))]
+    repeats = set(code.loops_around(run)) - set(code.loops_around(value))
+    stored = [each for each in stored if repeats or each not in getattr(own, "targets", ())]
+    stored += getattr(statement, "targets", ())
+    if any(last_name(part) in names for each in (*stored, *reach.changed) for part in _spine(each)):
+        raise moved
+
+
+def _outermost_apart(code: Code, run: ast.AST, statement: ast.AST) -> ast.AST:
+    return [each for each in code.lineage(run) if not code.within(statement, each)][-1]
+
+
+def _spine(target: ast.AST) -> list[ast.AST]:
+    return [target, *_spine(target.value)] if isinstance(target, ast.Subscript) else [target]
+
+
+def needs_first_value(slot: Slot) -> bool:
+    return not slot.dtype and slot.like is None
+
+
+def assumption(code: Code, slots: Sequence[Slot]) -> Doubt:
+    names = " and ".join(code.quote(slot.value) for slot in slots)
+    verb = "changes" if len(slots) == 1 else "change"
+    reason = f"{names} {verb} from turn to turn, and only a placeholder can take a new value"
+    if any(map(needs_first_value, slots)):
+        return Doubt(reason, "every value has the type of the first")
+    return Doubt(reason, "every value fits the placeholder's type")
+
+
+class Feeder:
+    def __init__(self, editor: Editor, names: Names, slots: Sequence[Slot], runs: Sequence[ast.Call]) -> None:
+        self.code, self.editor, self.names = editor.code, editor, names
+        self.slots, self.runs = slots, runs
+        self.substitutions: dict[ast.AST, str] = {}
+        self.lines: list[str] = []
+        """The statements that must come before the op."""
+        self.placeholders: list[str] = []
+        self._module = ""
+
+    @property
+    def backend(self) -> str:
+        """How Keras's backend is spelled, where it is what runs the op."""
+        holder = receiver(self.runs[0])
+        return self.editor.copy(holder) if holder is not None and isinstance(self.code.value(holder), External) else ""
+
+    def declare(self, piece: ast.expr) -> None:
+        for slot in sorted(self.slots, key=lambda slot: any(slot.like is each.value for each in self.slots)):
+            made = self._placeholder(slot)
+            if slot.node is not piece:
+                name = self.names.for_placeholder(slot.value, slot.role)
+                self.lines.append(f"{name} = {made}")
+                made = name
+            self.substitutions[slot.node] = made
+        self.placeholders = [self.substitutions[slot.node] for slot in self.slots]
+
+    def _placeholder(self, slot: Slot) -> str:
+        if self.backend and spelling.graph_api(self.code, slot.value) is None:
+            return self._keras_placeholder(slot)
+        tf = self._module = self._module or spelling.tensorflow(self.code, self.editor, slot.value)
+        if needs_first_value(slot):
+            Nature(self.code).add(slot.value)
+            value = self._one_line(slot.value)
+            shape = f"[None] * {self._numpy(slot)}.ndim({value})" if slot.has_rank else "[]" if slot.is_scalar else None
+            return f"{tf}.placeholder_with_default({value}, shape={shape})"
+        dtype = f"{tf}.{slot.dtype}" if slot.like is None else self._type_of(slot.like)
+        return f"{tf}.placeholder({dtype}{', shape=[]' if slot.is_scalar else ''})"
+
+    def _keras_placeholder(self, slot: Slot) -> str:
+        Nature(self.code).add(slot.value)
+        value, numpy = self._one_line(slot.value), self._numpy(slot)
+        if slot.like is not None:
+            dtype = f"{self.backend}.dtype({self._named(slot.like)})"
+        elif slot.dtype:
+            dtype = f'"{slot.dtype}"'
+        elif getattr(self.code.value(slot.value), "kind", "") == "array" or last_name(slot.op) == "ctc_decode":
+            dtype = f"{numpy}.asarray({value}).dtype.name"
+        else:
+            raise Refusal(f"the type of {self.code.quote(slot.value)} is not known")
+        return f"{self.backend}.placeholder(ndim={numpy}.ndim({value}), dtype={dtype})"
+
+    def _numpy(self, slot: Slot) -> str:
+        if found := spelling.spelled(self.code, slot.value, "numpy"):
+            return found
+        raise Refusal(f"the rank of {self.code.quote(slot.value)} is not known")
+
+    def _type_of(self, like: ast.expr) -> str:
+        value = self.code.value(like)
+        if isinstance(value, External) or isinstance(like, ast.Constant) or last_name(like) in ("dtype", "base_dtype"):
+            return self._one_line(like)
+        maker = value.built_by if isinstance(value, Tensor) and value.kind == "tensor" else None
+        # A variable of the old kind, and an assignment to one, have a reference type that cannot be fed.
+        is_plain_type = maker is not None and "assign" not in maker.flags and "stateful" not in maker.flags
+        return f"{self._named(like)}.dtype{'' if is_plain_type or like in self.substitutions else '.base_dtype'}"
+
+    def _named(self, tensor: ast.expr) -> str:
+        """Text for a tensor that builds nothing, giving it a name first if need be."""
+        if tensor in self.substitutions:
+            return self.substitutions[tensor]
+        holes = [slot.node for slot in self.slots if self.code.within(slot.node, tensor)]
+        is_target = any(last_name(slot.op).startswith("assign") and slot.like is tensor for slot in self.slots)
+        if not all(each in self.substitutions for each in holes) or not (
+            is_target or isinstance(self.code.value(tensor), Tensor)
+        ):
+            raise Refusal(f"the type of {self.code.quote(tensor)} is not known")
+        if not self.code.holds_op(tensor):
+            text = self._one_line(tensor)
+            return text if is_dotted(tensor) or isinstance(tensor, (ast.Subscript, ast.Call)) else f"({text})"
+        name = self.names.for_op(tensor)
+        self.lines.append(f"{name} = {self._one_line(tensor, self.substitutions)}")
+        self.substitutions[tensor] = name
+        return name
+
+    def _one_line(self, node: ast.expr, substitutions: Substitutions = NOTHING) -> str:
+        text = self.editor.copy(node, substitutions)
+        if "\n" in text and ("#" in text or '"""' in text or "'''" in text):
+            raise Refusal("the fix would lose a comment")
+        return " ".join(line.strip().removesuffix("\\").strip() for line in text.split("\n"))
+
+    def values(self) -> list[str]:
+        return [self._one_line(slot.value) for slot in self.slots]
+
+    def feed(self, keys: Sequence[str]) -> None:
+        pairs = list(zip(keys, self.values(), strict=True))
+        for run in self.runs:
+            self._feed(run, pairs)
+
+    def _feed(self, run: ast.Call, pairs: list[tuple[str, str]]) -> None:
+        code, editor = self.code, self.editor
+        if spreads(run) or last_name(run) not in ("run", "eval") or code.library_name(run):
+            raise Refusal(f"{code.quote(run)} has no place for a feed")
+        is_own_method = run not in code.runs or code.runs[run].fetches is receiver(run)
+        given = argument(run, 0 if is_own_method else 1, "feed_dict")
+        entries = ", ".join(f"{key}: {value}" for key, value in pairs)
+        editor.require_editable(run, entries)
+        if given is None:
+            editor.add_to(run, f"feed_dict={{{entries}}}")
+        elif isinstance(given, ast.Dict):
+            editor.add_to(given, entries)
+        elif is_none(given):
+            editor.replace(given, f"{{{entries}}}")
+        else:
+            editor.replace(given, self._merged(given, entries, pairs))
+
+    def _merged(self, given: ast.expr, entries: str, pairs: list[tuple[str, str]]) -> str:
+        """A new dictionary, since the user's may be shared with runs that must not see the placeholder."""
+        code, text = self.code, self.editor.copy(given)
+        is_atom = isinstance(given, (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.DictComp))
+        text = text if is_atom else f"({text})"
+        if not isinstance(code.value(given), Mapping) or may_be_missing(code, given):
+            text = f"({text} or {{}})"
+        if spelling.is_python3(code, given):
+            return f"{{**{text}, {entries}}}"
+        return f"dict(list({text}.items()) + [{', '.join(f'({key}, {value})' for key, value in pairs)}])"

@@ -1,0 +1,79 @@
+"""Building an op once on placeholders, and feeding what changes."""
+
+from __future__ import annotations
+
+import ast
+from functools import partial
+
+from tfleaklint.checks.claims import Claim
+from tfleaklint.fixes import pieces
+from tfleaklint.fixes.feeding import feeds
+from tfleaklint.fixes.feeding.slots import Slot, inputs_of, slot_for
+from tfleaklint.fixes.hoisting import first_link, hoist_ops
+from tfleaklint.fixes.moving import Move, best_move, place_ops
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.safety.sameness import Sameness, is_same
+from tfleaklint.fixes.verdicts import Proposal, Refusal, first_of, proposal
+from tfleaklint.fixes.writing import spelling
+from tfleaklint.fixes.writing.placing import Placer
+
+
+def feed(code: Code, claim: Claim) -> Proposal:
+    loop = pieces.loop_of(code, claim)
+    found = pieces.whole_ops(code, (each.event.site for each in claim.effects if not each.calls), loop)
+    return first_of(partial(_feed, code, piece, loop, claim.code) for piece in found)
+
+
+def _feed(code: Code, piece: ast.expr, loop: ast.AST, rule: str) -> Proposal:
+    plans: dict[ast.AST, tuple[list[Slot], list[ast.Call]]] = {}
+    move = best_move(pieces.loops_to_leave(code, piece, loop), partial(_plan, code, piece, plans))
+    slots, runs = plans[move.loop]
+    if earlier := first_link(code, move, rule):
+        return hoist_ops(code, [earlier], move.loop, rule)
+    by_keras = bool(code.library_name(runs[0]))
+    if by_keras:
+        if len(runs) != 1 or runs[0].args != [piece] or slots[0].node is piece or "batch" in code.library_name(runs[0]):
+            raise Refusal(f"{code.quote(runs[0])} has no place for a feed")
+        move.pieces = [runs[0]]
+    placer = Placer(code, move)
+    feeder = feeds.Feeder(placer.editor, placer.names, slots, runs)
+    feeder.declare(piece)
+    lines = [partial(_indented, line) for line in feeder.lines]
+    if by_keras:
+        if not feeder.backend:
+            raise Refusal("the file has no name for Keras's backend")
+        placer.called_with = f"([{', '.join(feeder.values())}])[0]"
+        op = placer.editor.copy(piece, feeder.substitutions)
+        function = f"{feeder.backend}.function([{', '.join(feeder.placeholders)}], [{op}])"
+        placer.write(lines, {runs[0]: function})
+    else:
+        placer.write(lines, feeder.substitutions)
+        feeder.feed(placer.given if slots[0].node is piece else feeder.placeholders)
+    action = f"Build {code.quote(piece)} once on a placeholder, and feed the value"
+    return proposal(action, placer.editor.edits, move.doubts)
+
+
+def _indented(line: str, margin: str) -> str:
+    return margin + line
+
+
+def _plan(code: Code, piece: ast.expr, plans: dict[ast.AST, tuple[list[Slot], list[ast.Call]]], loop: ast.AST) -> Move:
+    slots = [slot_for(code, part, op) for part, op in inputs_of(code, piece) if not is_same(code, part, loop)]
+    if not slots:
+        raise Refusal
+    runs = feeds.runs_to_feed(code, piece, slots, loop)
+    sameness = Sameness(code, loop, {slot.node for slot in slots}).add(piece)
+    for slot in slots:
+        if slot.like is not None and not code.within(slot.like, piece) and not is_same(code, slot.like, loop):
+            slot.like = None
+        elif slot.like is not None and not any(slot.like is each.value for each in slots):
+            sameness.add(slot.like)
+    if sameness.nature.savers:
+        raise Refusal
+    move = place_ops(code, [piece], sameness)
+    move.doubts.insert(0, feeds.assumption(code, slots))
+    without_tensorflow = bool(code.library_name(runs[0])) and spelling.graph_api(code, piece) is None
+    if without_tensorflow or any(map(feeds.needs_first_value, slots)):
+        move.held_by = "the placeholder's type is known only once there is a value"
+    plans[loop] = slots, runs
+    return move

@@ -1,0 +1,245 @@
+"""Making a helper build its ops once for each set of operands, and keep them."""
+
+from __future__ import annotations
+
+import ast
+from functools import partial
+
+from tfleaklint.analysis.repetition import Turn
+from tfleaklint.analysis.resources import Resource
+from tfleaklint.analysis.trace import ITEMS
+from tfleaklint.analysis.units import Site
+from tfleaklint.analysis.values import Const, External, Plain, Sequence, Tensor, Unknown, Value, leaves
+from tfleaklint.checks.claims import Claim
+from tfleaklint.fixes import pieces
+from tfleaklint.fixes.feeding import feeds
+from tfleaklint.fixes.feeding.slots import Slot, inputs_of, slot_for
+from tfleaklint.fixes.hoisting import saver_doubts, saver_limits
+from tfleaklint.fixes.reading import order
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.origins import is_setting, values
+from tfleaklint.fixes.reading.reach import Reach
+from tfleaklint.fixes.reading.tree import COMPREHENSIONS, FUNCTIONS, is_dotted, last_name, sole_target
+from tfleaklint.fixes.reading.uses import Uses
+from tfleaklint.fixes.safety import families, graphs
+from tfleaklint.fixes.safety.nature import VARIABLE_READERS, Nature
+from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, first_of, proposal
+from tfleaklint.fixes.writing import spelling
+from tfleaklint.fixes.writing.caching import Cache
+
+_REASON = "a call or an inner loop stands between the loop and the op, so it cannot simply be moved"
+
+
+def keep(code: Code, claim: Claim) -> Proposal:
+    turn = claim.turn
+    assert turn is not None
+    code.open(turn.loop.site.unit)
+    if any("variables" in each.event.flags and "optimizer" not in each.event.label for each in claim.effects):
+        raise Refusal("each turn makes new variables, which ops that are kept cannot stand in for")
+    by_statement: dict[ast.AST, list[Site]] = {}
+    for effect in claim.effects:
+        by_statement.setdefault(effect.event.statement, []).append(effect.event.site)
+    found = [piece for sites in by_statement.values() for piece in pieces.whole_ops(code, sites, None)]
+    return first_of(partial(_keep, code, turn, piece, claim.code) for piece in found)
+
+
+def _keep(code: Code, turn: Turn, piece: ast.expr, rule: str) -> Proposal:
+    _require_room(code, piece, rule)
+    block = Block(code, turn, piece)
+    block.extend()
+    loop, nature = turn.loop.site.node, block.nature
+    doubts = [Doubt(_REASON, "the same operands always call for the same op"), *nature.doubts]
+    doubts += graphs.seed_doubts(code, nature, loop)
+    for saver in nature.savers:
+        doubts += saver_doubts(code, saver, None)
+    graphs.require_steady_collections(code, nature, Reach(code, [loop]), trusting=True)
+    cache = Cache(code, block.pieces, loop if code.frame(loop) is code.frame(piece) else None)
+    keys = block.keys + _graph_keys(code, cache, block)
+    substitutions, first, placeholders = saver_limits(cache.editor, nature.savers, doubts), [], []
+    if block.slots:
+        runs = feeds.runs_to_feed(code, piece, block.slots, None)
+        feeder = feeds.Feeder(cache.editor, cache.names, block.slots, runs)
+        if feeder.backend or block.slots[0].node is piece:
+            raise Refusal(f"{code.quote(runs[0])} has no place for a feed")
+        feeder.declare(piece)
+        feeder.feed(feeder.placeholders)
+        substitutions, first, placeholders = feeder.substitutions, feeder.lines, feeder.placeholders
+        doubts.append(feeds.assumption(code, block.slots))
+    elif nature.has_identity and (kept := _gathered(code, block)):
+        raise Refusal(f"equal ops may be run together ({code.line(kept)}), where one op would run once")
+    name = cache.write(keys, first, placeholders, substitutions)
+    return proposal(f"Build {code.quote(piece)} once, and keep it in `{name}`", cache.editor.edits, doubts)
+
+
+def _require_room(code: Code, piece: ast.expr, rule: str) -> None:
+    source = code.tree(piece).source
+    span = source.span(piece)
+    if source.silenced(rule, span.cell, span.line) or order.first_use_guard(code, piece):
+        raise Refusal
+    for holder in code.lineage(piece):
+        for item in holder.items if isinstance(holder, ast.With) else ():
+            if last_name(item.context_expr) == "control_dependencies":
+                raise Refusal(f"it is built under {code.quote(item.context_expr)}")
+
+
+def _gathered(code: Code, block: Block) -> ast.AST | None:
+    """Where copies of a stateful op are collected, unless each has other operands, as a target network's have."""
+    piece = block.pieces[-1]
+    uses = Uses(code, piece, None)
+    if all(families.name_of(code, op) in ("assign", "value") or families.is_arithmetic(op) for op in block.nature.ops):
+        return None
+    returned = isinstance(uses.lost, ast.Return)
+    return uses.kept or (uses.lost if returned and _is_collected(code, code.frame(piece)) else None)
+
+
+def _is_collected(code: Code, function: ast.AST) -> bool:
+    calls = code.calls(function.name) if isinstance(function, FUNCTIONS) else []
+    all_uses = [Uses(code, call, None) for call in calls]
+    runs = [run for uses in all_uses for run in uses.runs]
+    return len(runs) != len(set(runs)) or any(uses.kept or uses.lost for uses in all_uses)
+
+
+def _graph_keys(code: Code, cache: Cache, block: Block) -> list[str]:
+    """What else decides which op is wanted: the graph, where no operand does, and the variables to cover."""
+    readers = {
+        families.name_of(code, each) for each in block.nature.readers if not graphs.names_its_variables(code, each)
+    }
+    if block.has_tensor and not readers - {"minimize"}:
+        return []
+    tf = spelling.tensorflow(code, cache.editor, block.pieces[0])
+    keys = [] if block.has_tensor else [f"{tf}.get_default_graph()"]
+    if any("local" in name or "report" in name for name in readers):
+        keys.append(f"len({tf}.local_variables())")
+    if any("tables" in name for name in readers):
+        keys.append(f"len({tf}.get_collection({tf}.GraphKeys.TABLE_INITIALIZERS))")
+    if any(name in VARIABLE_READERS and "local" not in name for name in readers):
+        keys.append(f"len({tf}.global_variables())")
+    return keys
+
+
+class Block:
+    """An op, or a run of assignments of ops, with what it is built from."""
+
+    def __init__(self, code: Code, turn: Turn, piece: ast.expr) -> None:
+        self.code, self.turn = code, turn
+        self.pieces: list[ast.expr] = []
+        self.keys: list[str] = []
+        self.slots: list[Slot] = []
+        self.has_tensor = False
+        self.nature = Nature(code)
+        self._own: set[str] = set()
+        self._add(piece)
+
+    def extend(self) -> None:
+        """Take in the assignments of ops that follow, as far as they need no feed."""
+        code, statement = self.code, self.code.statement(self.pieces[0])
+        if not sole_target(statement) or getattr(statement, "value", None) is not self.pieces[0]:
+            return
+        block = code.block(statement)
+        for following in block[block.index(statement) + 1 :]:
+            value = following.value if isinstance(following, ast.Assign) and sole_target(following) else None
+            if value is None or not code.builds(value) or self.slots:
+                return
+            state = list(self.keys), self.has_tensor
+            try:
+                self._add(value, may_feed=False)
+            except Refusal:
+                self.keys, self.has_tensor = state
+                return
+
+    def _add(self, piece: ast.expr, *, may_feed: bool = True) -> None:
+        code = self.code
+        parts = [(piece, piece)] if isinstance(piece, COMPREHENSIONS) else inputs_of(code, piece)
+        slots = [slot_for(code, part, op) for part, op in parts if not self._add_key(part, op)]
+        if slots and not may_feed:
+            raise Refusal
+        holes = {slot.node for slot in slots}
+        if Nature(code, holes).add(piece).helpers:
+            raise Refusal(f"what {code.quote(piece)} builds may rest on more than its arguments")
+        for slot in slots:
+            slot.like = slot.like if slot.like is None or code.within(slot.like, piece) else None
+        self.nature.holes = holes
+        self.nature.add(piece)
+        self.slots += slots
+        self.pieces.append(piece)
+        if target := sole_target(code.parent(piece)):
+            self._own.add(target.id)
+
+    def _add_key(self, part: ast.expr, op: ast.AST) -> bool:
+        """Whether the part can be a key, or needs none. If not, it has to be fed."""
+        code, value = self.code, self.code.value(part)
+        if isinstance(part, ast.Constant) or (isinstance(part, ast.Name) and part.id in self._own):
+            return True
+        if isinstance(value, External) and not is_setting(code, part):
+            return True
+        if any(isinstance(each, ast.Name) and each.id in self._own for each in ast.walk(part)):
+            raise Refusal
+        if isinstance(part, (ast.Lambda, *COMPREHENSIONS)):
+            return all(self._require_key(each, op) for each in _free_operands(code, part))
+        if isinstance(part, (ast.List, ast.Tuple, ast.UnaryOp)) and not self._varies(value):
+            return all(self._require_key(each, op) for each in getattr(part, "elts", None) or _operand_of(part))
+        text = ast.unparse(part) if part.lineno != part.end_lineno else code.tree(part).source.text(part)
+        if self._is_lasting(part, op):
+            self.has_tensor = True
+        elif isinstance(value, Sequence) and self._holds_lasting(value):
+            text, self.has_tensor = f"tuple({text})", True
+        elif not (is_setting(code, part) or (all(map(_is_hashable, values(code, part))) and not self._varies(value))):
+            return False
+        self.keys += [] if text in self.keys else [text]
+        return True
+
+    def _require_key(self, part: ast.expr, op: ast.AST) -> bool:
+        if not self._add_key(part, op):
+            raise Refusal(f"{self.code.quote(part)} may change from call to call")
+        return True
+
+    def _varies(self, value: Value) -> bool:
+        return value.turn >= self.turn.loop.start
+
+    def _is_lasting(self, part: ast.expr, op: ast.AST) -> bool:
+        """Whether it is a tensor or the like, which can be a key, and one that outlives the turn."""
+        code, value = self.code, self.code.value(part)
+        if isinstance(value, Unknown):
+            # Only a variable can be assigned to.
+            first = next(inputs_of(code, op), (None,))[0] if isinstance(op, ast.Call) else None
+            return families.name_of(code, op) in families.ASSIGNMENTS and part is first
+        if not isinstance(value, (Tensor, Resource)):
+            return False
+        if not self.turn.outlives(value.born):
+            raise Refusal(f"{code.quote(part)} is new on every turn")
+        if not all(isinstance(each, (Tensor, Resource, Unknown)) for each in self._values(part)):
+            raise Refusal(f"{code.quote(part)} may be something other than a tensor")
+        return True
+
+    def _values(self, part: ast.expr) -> list[Value]:
+        return [each for each in values(self.code, part) if not isinstance(each, Const)]
+
+    def _holds_lasting(self, sequence: Sequence) -> bool:
+        if (sequence, ITEMS) in self.turn.loop.writes:
+            return False
+        held = list(leaves(sequence, 1))
+        return bool(held) and all(isinstance(each, Tensor) and self.turn.outlives(each.born) for each in held)
+
+
+def _is_hashable(value: Value) -> bool:
+    return isinstance(value, Const) or (isinstance(value, Plain) and value.kind in ("number", "str", "bool"))
+
+
+def _operand_of(part: ast.expr) -> list[ast.expr]:
+    return [part.operand] if isinstance(part, ast.UnaryOp) else []
+
+
+def _free_operands(code: Code, holder: ast.expr) -> list[ast.expr]:
+    """The names, with their attributes, that a comprehension or a lambda takes from outside."""
+    found: list[ast.expr] = []
+    for node in ast.walk(holder):
+        if isinstance(node, ast.Name) and not code.within(code.variable(node).scope, holder):
+            whole: ast.expr = node
+            while isinstance(parent := code.parent(whole), ast.Attribute) and is_dotted(parent):
+                if getattr(code.parent(parent), "func", None) is parent and not isinstance(
+                    code.value(parent), External
+                ):
+                    break
+                whole = parent
+            found.append(whole)
+    return found

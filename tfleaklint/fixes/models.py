@@ -1,0 +1,228 @@
+"""Unsafe fixes for Keras models that are made on every turn."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from tfleaklint.analysis.resources import Dataset, Model, Resource, Traced
+from tfleaklint.analysis.trace import Event, Loop
+from tfleaklint.analysis.values import Const, Container, External, Instance, Plain, Tensor, Value, alternatives
+from tfleaklint.checks.claims import Claim
+from tfleaklint.fixes import pieces
+from tfleaklint.fixes.moving import Move, best_move, place
+from tfleaklint.fixes.reading import order, purity
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.origins import is_setting, values
+from tfleaklint.fixes.reading.reach import Reach, reach_of, statements_after
+from tfleaklint.fixes.reading.tree import LOOPS, arguments, last_name, receiver, spreads
+from tfleaklint.fixes.safety import graphs
+from tfleaklint.fixes.safety.nature import Nature
+from tfleaklint.fixes.safety.sameness import Sameness
+from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
+from tfleaklint.fixes.writing import spelling
+from tfleaklint.fixes.writing.caching import Cache
+from tfleaklint.fixes.writing.editor import Editor
+from tfleaklint.fixes.writing.placing import Placer
+
+_CHANGE_A_MODEL = purity.words(
+    "fit fit_generator train_on_batch compile set_weights load_weights save save_model save_weights pop add assign "
+    "apply_gradients minimize set_value reset_states"
+)
+_SAME_FILE = Doubt("the file, or the model, may change between turns", "neither the file nor the model changes")
+_CLEARED = Doubt(
+    "`clear_session()` also resets layer names, TensorFlow 1's graph seed and session, and the precision policy",
+    "nothing rests on the seed, the session, the layer names or the precision policy that it resets",
+)
+
+
+def load_once(code: Code, claim: Claim) -> Proposal:
+    assert claim.turn is not None and claim.event is not None
+    model, call, turn = claim.event.subject, claim.event.site.node, claim.turn
+    if not (isinstance(model, Model) and model.how == "loaded" and isinstance(call, ast.Call)) or spreads(call):
+        raise Refusal
+    code.open(claim.event.site.unit)
+    code.open(turn.loop.site.unit)
+    reach = Reach(code, [turn.loop.site.node])
+    for each in reach.calls:
+        is_container = isinstance(code.value(receiver(each)), Container)
+        if last_name(each) in _CHANGE_A_MODEL and not is_container:
+            raise Refusal(f"{code.quote(each)} ({code.line(each)}) may change the model or its file")
+    if claim.effects[0].calls or turn.loop.framework:
+        return _cache_load(code, call, model)
+    loops = pieces.loops_to_leave(code, call, turn.loop.site.node)
+    move = best_move(loops, lambda loop: _plan_load(code, call, loop))
+    placer = Placer(code, move)
+    action = placer.write().replace("Build", "Call", 1)
+    return proposal(action, placer.editor.edits, [_SAME_FILE, *move.doubts])
+
+
+def _plan_load(code: Code, call: ast.Call, loop: ast.AST) -> Move:
+    if change := next(
+        (each for each in reach_of(code, loop).calls if last_name(each).startswith(("save", "fit"))), None
+    ):
+        raise Refusal(f"{code.quote(change)} ({code.line(change)}) may change the model or its file")
+    sameness = Sameness(code, loop)
+    for part in (call.func, *arguments(call)):
+        sameness.add(part)
+    # The file may be missing in just those cases in which the loop does not get here.
+    sameness.fragile = True
+    move = place(code, [call], sameness)
+    if reach_of(code, loop).call_named("sleep", "exists", "isfile", "getmtime"):
+        raise Refusal("the loop seems to wait for the file to change")
+    return move
+
+
+def _cache_load(code: Code, call: ast.Call, model: Model) -> Proposal:
+    if not model.same_every_turn or order.first_use_guard(code, call) or code.mentions("|".join(graphs.RESETS)):
+        raise Refusal
+    path = next(iter(arguments(call)), None)
+    if path is None or not (
+        is_setting(code, path) or all(isinstance(each, (Const, Plain)) for each in values(code, path))
+    ):
+        raise Refusal("the file may not be the same on every call")
+    if any(isinstance(each, ast.With) and "as_default" in ast.unparse(each.items[0]) for each in code.lineage(call)):
+        raise Refusal("each model may be meant for another graph")
+    Nature(code).add(path)
+    cache = Cache(code, [call], None)
+    name = cache.write([cache.editor.copy(path)], [], [], {})
+    return proposal(f"Load each file once, and keep its model in `{name}`", cache.editor.edits, [_SAME_FILE])
+
+
+def clear(code: Code, claim: Claim) -> Proposal:
+    """At the top of the body, so that the last turn's model can still be used after the loop."""
+    assert claim.turn is not None and claim.event is not None
+    loop, node = claim.turn.loop, claim.turn.loop.site.node
+    code.open(loop.site.unit)
+    code.open(claim.event.site.unit)
+    if not isinstance(node, (*LOOPS, ast.FunctionDef)) or isinstance(node, ast.FunctionDef) != bool(loop.framework):
+        raise Refusal("the loop has no body to which a statement can be added")
+    if loop.framework and "search" not in loop.framework:
+        raise Refusal("the framework may be using another model at the same time")
+    _require_no_scope(code, node)
+    _require_no_survivor(code, claim, loop)
+    first = next((each for each in node.body if not _is_docstring(each)), node.body[0])
+    editor = Editor(code, first)
+    lines = [f"{spelling.keras_backend(code, editor, first, _keras_package(code, claim.event))}.clear_session()"]
+    version = code.program.tf_version
+    if version is None or version < (2, 16):
+        lines.append(f"{spelling.standard_module(code, editor, first, 'gc')}.collect()")
+    editor.insert_above(first, [editor.margin(first) + line for line in lines])
+    return proposal("Clear Keras's session at the start of each turn", editor.edits, [_CLEARED])
+
+
+def _is_docstring(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def _keras_package(code: Code, event: Event) -> str:
+    made = code.value(getattr(event.site.node, "func", None))
+    bases = [code.value(each) for each in getattr(getattr(getattr(made, "site", None), "node", None), "bases", ())]
+    for each in (made, *bases):
+        if isinstance(each, External) and (found := re.match(r"(.*?keras)\.", each.spelling)):
+            return found[1]
+    raise Refusal("it is not clear which Keras the model belongs to")
+
+
+def _require_no_scope(code: Code, node: ast.AST) -> None:
+    """`clear_session()` raises inside a graph's or a strategy's block, whoever opened it."""
+    pending, done = [node], set()
+    while pending:
+        current = pending.pop()
+        for holder in code.lineage(current):
+            for item in holder.items if isinstance(holder, ast.With) else ():
+                if code.library_name(item.context_expr) != "builtins.open":
+                    raise Refusal(f"`clear_session()` may raise inside {code.quote(item.context_expr)}")
+            if isinstance(holder, ast.FunctionDef) and holder not in done:
+                done.add(holder)
+                pending += code.calls(holder.name)
+    if code.mentions(r"InteractiveSession|set_strategy|Thread"):
+        raise Refusal("`clear_session()` would pull the graph from under a session or a thread")
+
+
+def _require_no_survivor(code: Code, claim: Claim, loop: Loop) -> None:
+    """Nothing from before a `clear_session()` may be used after it."""
+    node, outermost = loop.site.node, loop
+    if claim.unless_seen is not None and not loop.framework:
+        raise Refusal("the callers, which are not in sight, may use a model of their own afterwards")
+    current: Loop | None = loop
+    while current is not None:
+        for (owner, name), writes in current.writes.items():
+            if any(_is_keras(each.value, graph_mode=False) for each in writes) and not _is_remade(
+                code, loop, owner, name
+            ):
+                raise Refusal("a model from an earlier turn may be used after `clear_session()`")
+        outermost, current = current, current.parent
+    version = code.program.tf_version
+    graph_mode = code.program.graph_mode or version is None or version[0] == 1
+    later = Reach(code, [node, *statements_after(code, node)])
+    for each in later.nodes:
+        if isinstance(each, (ast.Name, ast.Attribute)) and isinstance(each.ctx, ast.Load):
+            for value in alternatives(code.program.seen.get(each, Value())):
+                if _is_keras(value, graph_mode=graph_mode, before=loop.start) and not _is_own(code, each, later):
+                    raise Refusal(f"{code.quote(each)} is older than the turn, and `clear_session()` would break it")
+    if outermost is not loop and isinstance(node, ast.FunctionDef):
+        raise Refusal("a model from an earlier turn may be used after `clear_session()`")
+
+
+def _is_own(code: Code, node: ast.AST, later: Reach) -> bool:
+    """Whether a name is sure to have been given its value since the session was cleared."""
+    if not isinstance(node, ast.Name):
+        return False
+    bindings = [each for each in code.variable(node).bindings if order.may_reach(code, each, node)]
+    made = [code.parent(each) for each in bindings]
+    fresh = all(isinstance(each, ast.Assign) and each in later.nodes and code.library_name(each.value) for each in made)
+    return bool(made) and fresh
+
+
+def _is_remade(code: Code, loop: Loop, owner: object, name: str) -> bool:
+    """Whether a plain name gets a new value on every turn before the turn reads it."""
+    node = loop.site.node
+    tree = code.tree(node)
+    if not hasattr(owner, "names") or not isinstance(node, LOOPS):
+        return False
+    variable = tree.look_up(name, tree.scopes[node])
+    inside = [each for each in variable.bindings if code.within(each, node)]
+    sure = [each for each in inside if code.statement(each) in node.body]
+    if not sure or any(code.frame(read) is not code.frame(node) for read in variable.reads):
+        return False
+    before = node.body[: node.body.index(code.statement(sure[0]))]
+    skips = any(order.is_exit(each) for statement in before for each in ast.walk(statement))
+    reads = [
+        each for each in variable.reads if code.within(each, node) or (skips and order.may_reach(code, sure[0], each))
+    ]
+    return all(any(order.dominates(code, each, read) for each in inside) for read in reads)
+
+
+def _is_keras(value: Value, *, graph_mode: bool, before: int | None = None, depth: int = 3) -> bool:
+    """Whether a value is, or holds, something that `clear_session()` breaks."""
+    value = value.base if isinstance(value, Instance) and value.base is not None else value
+    held: list[Value] = []
+    if isinstance(value, Container):
+        held = list(alternatives(value.element)) if value.element is not None else []
+    elif isinstance(value, Instance):
+        held = list(value.attributes.values())
+    elif isinstance(value, (Tensor, Resource)) and (before is None or value.born < before):
+        in_graph = graph_mode and (isinstance(value, (Tensor, Dataset, Traced)) or value.kind in _LIVE_IN_A_GRAPH)
+        return in_graph or value.kind in ("model", "layer") or getattr(value, "keras", False)
+    elif len(options := alternatives(value)) > 1 or options[0] is not value:
+        held = list(options)
+    return depth > 0 and any(_is_keras(each, graph_mode=graph_mode, before=before, depth=depth - 1) for each in held)
+
+
+_LIVE_IN_A_GRAPH = purity.words("optimizer session metric saver iterator callable queue table cell ema")
+
+
+def collect(code: Code, claim: Claim) -> Proposal:
+    assert claim.event is not None
+    code.open(claim.event.site.unit)
+    statement = claim.event.statement
+    if not isinstance(statement, ast.Expr) or statement.value is not claim.event.site.node:
+        raise Refusal("there is no room for a statement after it")
+    editor = Editor(code, statement)
+    module = spelling.standard_module(code, editor, statement, "gc")
+    editor.insert_below(statement, [f"{editor.margin(statement)}{module}.collect()"])
+    doubt = Doubt(
+        "a full collection takes time, and runs finalizers earlier", "a collection on each turn is affordable"
+    )
+    return proposal("Call `gc.collect()` after `clear_session()`", editor.edits, [doubt])

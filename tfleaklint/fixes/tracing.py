@@ -1,0 +1,222 @@
+"""Unsafe fixes for `tf.function`s that are traced on every turn."""
+
+from __future__ import annotations
+
+import ast
+from functools import partial
+
+from tfleaklint.analysis.resources import Traced
+from tfleaklint.analysis.values import Bound, Function, Plain, Tensor, Value, sole
+from tfleaklint.checks.claims import Claim
+from tfleaklint.fixes import pieces
+from tfleaklint.fixes.feeding.slots import python_type
+from tfleaklint.fixes.moving import Move, best_move, place
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.reach import Reach
+from tfleaklint.fixes.reading.tree import FUNCTIONS, arguments, is_dotted, last_name, receiver, spreads
+from tfleaklint.fixes.safety import families
+from tfleaklint.fixes.safety.sameness import Sameness
+from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
+from tfleaklint.fixes.writing import spelling
+from tfleaklint.fixes.writing.editor import Editor
+from tfleaklint.fixes.writing.placing import Placer
+
+_TRACED_ONCE = Doubt(
+    "the function's Python code then runs on the first turn only",
+    "its body has no Python side effect, and reads no Python value that changes",
+)
+_AS_TENSOR = Doubt("the function then computes in the tensor's type", "32 bits hold the number well enough")
+
+
+def trace_once(code: Code, claim: Claim) -> Proposal:
+    loop = pieces.loop_of(code, claim)
+    assert claim.event is not None
+    made, traced = claim.event.site.node, claim.event.subject
+    if claim.effects[0].calls:
+        raise Refusal("it is made in a function that the loop calls")
+    function = _function_in(traced)
+    if function is not None:
+        code.open(function.unit)
+        _require_steady_closure(code, function.node, loop)
+    definition = code.statement(made)
+    if isinstance(definition, FUNCTIONS):
+        return _move_definition(code, definition, loop)
+    if not isinstance(made, ast.Call):
+        raise Refusal
+    move = best_move(pieces.loops_to_leave(code, made, loop)[-1:], partial(_plan, code, made))
+    placer = Placer(code, move)
+    return proposal(placer.write().replace("Build", "Make", 1), placer.editor.edits, [_TRACED_ONCE, *move.doubts])
+
+
+def _function_in(traced: Value) -> Function | None:
+    inner = sole(traced.inner) if isinstance(traced, Traced) and traced.inner else None
+    inner = inner.callee if isinstance(inner, Bound) else inner
+    return inner if isinstance(inner, Function) else None
+
+
+def _require_steady_closure(code: Code, function: ast.AST, loop: ast.AST) -> None:
+    """One trace freezes what the body reads from outside, so none of that may be rebound by the loop."""
+    body = Reach(code, [function])
+    if body.call_named("Variable"):
+        raise Refusal("a function that makes variables can be traced only once")
+    stores = {last_name(each) for each in ast.walk(loop) if isinstance(each, ast.Attribute) and _is_store(each)}
+    for node in body.nodes:
+        if isinstance(node, ast.Attribute) and node.attr in stores:
+            raise Refusal(f"the function reads {code.quote(node)}, which changes from turn to turn")
+        if isinstance(node, ast.Name) and not code.within(code.variable(node).scope, function):
+            bindings = [each for each in code.variable(node).bindings if each is not function]
+            if any(code.within(each, loop) for each in bindings):
+                raise Refusal(f"the function reads `{node.id}`, which changes from turn to turn")
+
+
+def _is_store(node: ast.Attribute) -> bool:
+    return not isinstance(node.ctx, ast.Load)
+
+
+def _plan(code: Code, made: ast.Call, loop: ast.AST) -> Move:
+    sameness = Sameness(code, loop)
+    for part in (made.func, *arguments(made)):
+        if not isinstance(part, ast.Lambda):
+            _add_option(sameness, part)
+    return place(code, [made], sameness)
+
+
+def _add_option(sameness: Sameness, part: ast.expr) -> None:
+    """`TensorSpec`s and the decorator's own call build nothing, so only the names in them matter."""
+    if isinstance(part, ast.Call) and sameness.code.library_name(part).startswith("tf."):
+        parts = [part.func, *arguments(part)]
+    elif isinstance(part, (ast.List, ast.Tuple)):
+        parts = part.elts
+    else:
+        sameness.add(part)
+        return
+    for each in parts:
+        _add_option(sameness, each)
+
+
+def _move_definition(code: Code, definition: ast.FunctionDef | ast.AsyncFunctionDef, loop: ast.AST) -> Proposal:
+    block, variable = code.block(definition), code.variable(definition)
+    if block is not getattr(loop, "body", None) or len(block) == 1 or len(variable.bindings) > 1:
+        raise Refusal(f"`{definition.name}` is not simply defined once on every turn")
+    sameness = Sameness(code, loop)
+    for part in (*definition.decorator_list, *definition.args.defaults, *filter(None, definition.args.kw_defaults)):
+        _add_option(sameness, part)
+    if sameness.fragile or sameness.needs or sameness.settled_in:
+        raise Refusal("its decorators or defaults may not be ready before the loop")
+    editor = Editor(code, definition)
+    editor.insert_above(loop, [editor.lines(definition, editor.margin(loop)), ""])
+    start, end = editor.top(definition), editor.next_line(editor.end(definition))
+    while end < len(editor.text) and not editor.text[end : editor.line_end(end)].strip():
+        end = editor.next_line(end)
+    while block[0] is definition and not editor.text[editor.line_start(start - 1) : start].strip():
+        start = editor.line_start(start - 1)
+    editor.splice(start, end, "")
+    return proposal(f"Define `{definition.name}` once, before the loop", editor.edits, [_TRACED_ONCE, *sameness.doubts])
+
+
+def pass_tensor(code: Code, claim: Claim) -> Proposal:
+    event = claim.event
+    assert event is not None
+    code.open(event.site.unit)
+    call, function = event.site.node, _function_in(event.subject)
+    numbers = [
+        node
+        for node, value in event.arguments
+        if isinstance(node, ast.expr)
+        and isinstance(held := sole(value), Plain)
+        and held.kind == "number"
+        and held.distinct
+    ]
+    if not numbers or not isinstance(call, ast.Call) or spreads(call) or function is None:
+        raise Refusal("only a Python number is turned into a tensor")
+    code.open(function.unit)
+    editor, inside = Editor(code, call), Editor(code, function.node)
+    tf = spelling.spelled(code, call, "tensorflow") or spelling.tensorflow(code, editor, call)
+    for number in numbers:
+        uses = _Uses(code, _parameter(code, call, number, function), python_type(code, number))
+        editor.replace(number, f"{tf}.constant({editor.copy(number)}{uses.dtype(tf)})")
+        for node, dtype in uses.casts:
+            own = spelling.spelled(code, node, "tensorflow") or spelling.tensorflow(code, inside, node)
+            wanted = f"{own}.int64" if dtype is None else f"{inside.copy(dtype)}.dtype"
+            inside.replace(node, f"{own}.cast({inside.copy(node)}, {wanted})")
+    return proposal("Pass a tensor in place of the Python number", editor.edits + inside.edits, [_AS_TENSOR])
+
+
+def _parameter(code: Code, call: ast.Call, given: ast.expr, function: Function) -> ast.arg:
+    signature, callee = function.node.args, code.value(call.func)
+    is_method = isinstance(callee, Bound) or isinstance(getattr(callee, "inner", None), Bound)
+    positional = [*signature.posonlyargs, *signature.args][is_method:]
+    named = {each.value: each.arg for each in call.keywords}
+    named.update(zip(call.args, (each.arg for each in positional), strict=False))
+    found = [each for each in (*positional, *signature.kwonlyargs) if each.arg == named.get(given)]
+    if not found or len(code.variable(found[0]).bindings) > 1:
+        raise Refusal(f"what the function does with {code.quote(given)} is not clear")
+    return found[0]
+
+
+class _Uses:
+    """What a function does with a parameter. A Python number takes on the type beside it; a tensor must be cast."""
+
+    def __init__(self, code: Code, parameter: ast.arg, python: str) -> None:
+        self.code = code
+        self.casts: list[tuple[ast.expr, ast.expr | None]] = []
+        self._python = python
+        self._needs_float = self._is_index = False
+        for read in code.variable(parameter).reads:
+            self._use(read)
+        if self._needs_float and self._is_index:
+            raise Refusal(f"`{parameter.arg}` is used both as an index and as a fraction")
+
+    def dtype(self, tf: str) -> str:
+        return f", {tf}.float32" if self._needs_float and self._python != "float32" else ""
+
+    def _use(self, node: ast.expr) -> None:
+        code, parent = self.code, self.code.parent(node)
+        while isinstance(parent, (ast.BinOp, ast.UnaryOp)) and self._is_plain_arithmetic(node, parent):
+            node, parent = parent, code.parent(parent)
+        keyword = parent.arg if isinstance(parent, ast.keyword) else None
+        parent = code.parent(parent) if isinstance(parent, ast.keyword) else parent
+        name = families.name_of(code, parent) if parent else ""
+        if isinstance(parent, (ast.BinOp, ast.Compare)) and not self._decides(parent):
+            self._beside(node, [each for each in ast.iter_child_nodes(parent) if isinstance(each, ast.expr)])
+        elif isinstance(parent, ast.Call) and name in families.BINARY | families.ASSIGNMENTS | families.COMPARISONS:
+            holder = [] if code.library_name(parent) else [receiver(parent)]
+            self._beside(node, [*filter(None, holder), *parent.args[:2]])
+        elif isinstance(parent, ast.Subscript) and isinstance(code.value(parent.value), Tensor):
+            self._is_index = True
+        elif keyword == "step" and code.library_name(parent or node).startswith("tf.summary."):
+            self.casts.append((node, None))
+        elif not (isinstance(parent, ast.Return) or code.library_name(parent or node) in ("tf.cast", "tf.print")):
+            raise Refusal(f"the function may need {code.quote(node)} as a Python number ({code.line(node)})")
+
+    def _is_plain_arithmetic(self, node: ast.AST, parent: ast.BinOp | ast.UnaryOp) -> bool:
+        if isinstance(parent, ast.UnaryOp):
+            return isinstance(parent.op, ast.USub)
+        other = parent.left if parent.right is node else parent.right
+        if not isinstance(other, ast.Constant) or type(other.value) not in (int, float):
+            return False
+        self._needs_float |= isinstance(other.value, float) or isinstance(parent.op, (ast.Div, ast.Pow))
+        return isinstance(parent.op, (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.Mod, ast.FloorDiv))
+
+    def _decides(self, node: ast.AST) -> bool:
+        return any(child is getattr(parent, "test", None) for child, parent in self.code.steps(node))
+
+    def _beside(self, node: ast.expr, operands: list[ast.expr]) -> None:
+        typed = next(filter(None, (self._typed_like(each) for each in operands if each is not node)), None)
+        if typed is None:
+            raise Refusal(f"the type that {self.code.quote(node)} must have is not known ({self.code.line(node)})")
+        self.casts.append((node, typed))
+
+    def _typed_like(self, node: ast.expr) -> ast.expr | None:
+        """A named tensor that has the same type as an expression."""
+        code, value = self.code, self.code.value(node)
+        if is_dotted(node):
+            is_parameter = isinstance(node, ast.Name) and isinstance(code.variable(node).bindings[0], ast.arg)
+            is_array = is_parameter and isinstance(value, Plain) and value.kind == "array"
+            return node if isinstance(value, Tensor) or is_array else None
+        if isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Add, ast.Sub, ast.Mult, ast.MatMult)):
+            return self._typed_like(node.left) or self._typed_like(node.right)
+        keeps_type = families.UNARY | {"reduce_sum", "reduce_mean", "reduce_max", "reduce_min", "matmul"}
+        if isinstance(node, ast.Call) and node.args and families.name_of(code, node) in keeps_type:
+            return self._typed_like(node.args[0]) if code.library_name(node).startswith("tf.") else None
+        return None

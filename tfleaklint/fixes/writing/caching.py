@@ -1,0 +1,123 @@
+"""Writing a dictionary of things that were built, and the look-up that builds one only when it is missing."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from tfleaklint.analysis.trace import events_in
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.tree import COMPREHENSIONS, FUNCTIONS, last_name, sole_target
+from tfleaklint.fixes.reading.uses import Uses
+from tfleaklint.fixes.verdicts import Refusal
+from tfleaklint.fixes.writing.editor import Editor, Substitutions
+from tfleaklint.fixes.writing.names import Names
+from tfleaklint.fixes.writing.placing import require_direct
+
+LONGEST_INLINE_KEY = 16
+
+
+class Cache:
+    def __init__(self, code: Code, pieces: Sequence[ast.expr], loop: ast.AST | None) -> None:
+        """`loop` is the one that repeats the pieces, where their own function holds it."""
+        self.code, self.pieces, self.loop = code, pieces, loop
+        self.statement = code.statement(pieces[0])
+        self.editor = Editor(code, self.statement)
+        self.names = Names(code, self.statement)
+        require_direct(code, pieces[0])
+        if not self.editor.starts_line(self.statement) or isinstance(code.frame(pieces[0]), (ast.Lambda, ast.ClassDef)):
+            raise Refusal("there is no room for a statement before it")
+        if isinstance(pieces[-1], COMPREHENSIONS) and Uses(code, pieces[-1], None).lost is not None:
+            raise Refusal("the list is handed on to code that may change it")
+
+    def write(self, keys: list[str], first: list[str], outputs: list[str], substitutions: Substitutions) -> str:
+        """`first` are statements that come before the pieces, and `outputs` those of their names to keep."""
+        editor, cache = self.editor, self._declare()
+        margin = editor.margin(self.statement)
+        inner, lines = margin + editor.step(self.statement), []
+        key = keys[0] if len(keys) == 1 else f"({', '.join(keys)})"
+        if len(keys) > 1 or len(key) > LONGEST_INLINE_KEY:
+            lines.append(f"{margin}{(name := self.names.fresh('key'))} = {key}")
+            key = name
+        entry = f"{cache}[{key}]"
+        lines += [f"{margin}if {key} not in {cache}:", *(inner + line for line in first)]
+        start = end = editor.line_start(editor.start(self.statement))
+        if len(self.pieces) > 1:
+            statements = [self.code.statement(each) for each in self.pieces]
+            if not all(map(editor.stands_alone, statements)):
+                raise Refusal("there is no room for a statement before it")
+            start, end = editor.top(statements[0]), editor.next_line(editor.end(statements[-1]))
+            lines.append(editor.lines(statements[0], inner, substitutions, through=statements[-1]))
+            outputs = self._read_later(statements)
+        elif outputs:
+            outputs = [*outputs, self.names.for_op(self.pieces[0])]
+            lines.append(editor.assignment(outputs[-1], self.pieces[0], inner, substitutions))
+            editor.replace(self.pieces[0], outputs[-1], moved=True)
+        else:
+            lines.append(editor.assignment(entry, self.pieces[0], inner, substitutions))
+            editor.replace(self.pieces[0], entry, moved=True)
+        if outputs:
+            lines += [f"{inner}{entry} = {', '.join(outputs)}", f"{margin}{', '.join(outputs)} = {entry}"]
+        editor.splice(start, end, "".join(line + "\n" for line in lines))
+        return cache
+
+    def _read_later(self, statements: list[ast.stmt]) -> list[str]:
+        code, targets = self.code, [target for each in statements if (target := sole_target(each))]
+        variables = dict.fromkeys(map(code.variable, targets))
+        if any(variable.scope is not code.frame(statements[0]) for variable in variables):
+            raise Refusal("the ops are stored in names that other functions share")
+        wanted = [each for each in variables if any(code.statement(read) not in statements for read in each.reads)]
+        return [each.name for each in wanted] or [targets[-1].id]
+
+    def _declare(self) -> str:
+        """Make the dictionary: before the loop, on the method's object, or else in the module."""
+        code, editor, piece = self.code, self.editor, self.pieces[0]
+        if self.loop is not None and not isinstance(self.loop, (*COMPREHENSIONS, *FUNCTIONS, ast.Lambda)):
+            name = self.names.for_cache(piece, "")
+            editor.insert_above(self.loop, [f"{editor.margin(self.loop)}{name} = {{}}"])
+            return name
+        name = Names(code, piece, anywhere=True).for_cache(piece, "_")
+        if constructor := self._constructor():
+            after = self._first_statement(constructor)
+            editor.insert_above(after, [f"{editor.margin(after)}{constructor.args.args[0].arg}.{name} = {{}}"])
+            return f"{getattr(code.frame(piece), 'args').args[0].arg}.{name}"  # noqa: B009
+        if self._drops_graphs():
+            raise Refusal("the program drops its graphs, which ops kept in the module would hold on to")
+        top = list(code.lineage(piece))[-2]
+        editor.insert_above(top, [f"{editor.margin(top)}{name} = {{}}", "", ""])
+        return name
+
+    def _constructor(self) -> ast.FunctionDef | None:
+        """The `__init__` that surely runs for the object whose method this is."""
+        code, method = self.code, self.code.frame(self.pieces[0])
+        owner = code.parent(method)
+        if not isinstance(owner, ast.ClassDef) or not isinstance(method, FUNCTIONS) or not method.args.args:
+            return None
+        if any(last_name(each) != "property" for each in method.decorator_list) or owner.decorator_list:
+            return None
+        if any(last_name(each) != "object" for each in owner.bases) or code.mentions(r"__slots__|__setattr__"):
+            return None
+        if (
+            code.mentions(rf"class\s+\w+\s*\([^)]*\b{owner.name}\b")
+            or len(code.variable(method.args.args[0]).bindings) > 1
+        ):
+            return None
+        found = [each for each in owner.body if isinstance(each, ast.FunctionDef) and each.name == "__init__"]
+        usable = len(found) == 1 and found[0].args.args and self.editor.starts_line(self._first_statement(found[0]))
+        return found[0] if usable and self._first_statement(found[0]) is not _docstring(found[0]) else None
+
+    def _first_statement(self, function: ast.FunctionDef) -> ast.stmt:
+        return next((each for each in function.body if each is not _docstring(function)), function.body[0])
+
+    def _drops_graphs(self) -> bool:
+        loops = [loop for root in self.code.program.roots for loop in root.loops if loop.parent is None]
+        graphs = ((event, loop) for loop in loops for event in events_in(loop))
+        op = self.pieces[0]
+        return any(
+            event.kind == "reset" or (event.site.node is op and event.graph and event.graph.born > loop.start)
+            for event, loop in graphs
+        )
+
+
+def _docstring(function: ast.FunctionDef) -> ast.stmt | None:
+    return function.body[0] if ast.get_docstring(function) is not None else None
