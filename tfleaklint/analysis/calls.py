@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from typing import NamedTuple
 
 from tfleaklint.analysis import attributes, containers, definitions, statements
 from tfleaklint.analysis.conditions import CacheMiss, Holds
@@ -33,13 +34,22 @@ from tfleaklint.analysis.values import (
     text_of,
 )
 
-VISITS_PER_CALL_SITE = 4
-VISITS_PER_FUNCTION = 24
-GENEROUS_CALLS = 20_000
-"""After so many calls in one program, each call site is gone through only once."""
 DEEPEST_RECURSION = 3
-INERT_CALLS = 60
-"""How far to go, in a root or in a loop, into the depths of code that only builds ops."""
+
+
+class Budget(NamedTuple):
+    """How much is gone through in one root, and again in each outermost loop."""
+
+    per_call_site: int
+    per_function: int
+    inert_calls: int
+    """Calls within code that only builds ops, where all that is at stake is the type of a result."""
+
+
+GENEROUS = Budget(3, 16, 40)
+FRUGAL = Budget(1, 3, 4)
+GENEROUS_CALLS = 400
+"""After so many calls in one program, it is large enough to be frugal with, outside its own loops."""
 
 
 def evaluate(m: Machine, node: ast.Call) -> Value:
@@ -133,15 +143,17 @@ def invoke(m: Machine, function: Function, arguments: Arguments, node: ast.AST) 
         return UNKNOWN
     inert = m.files.is_inert(function.unit, definition)
     inert_depth = m.frame.inert_depth + 1 if inert or (inert is None and function.inert) else 0
+    in_own_loop = bool(context.loops) and context.loops[0].site.unit is m.entry and m.calls_made < 10 * GENEROUS_CALLS
+    budget = GENEROUS if m.calls_made < GENEROUS_CALLS or (in_own_loop and not inert_depth) else FRUGAL
     if inert_depth > 1:
         context.inert_calls += 1
-        if context.inert_calls > INERT_CALLS:
+        # However deep it lies, the first op that a loop's call reaches is worth finding.
+        if context.inert_calls > budget.inert_calls and (not context.loops or m.last_op > m.frame.inert_since):
             return UNKNOWN
     region = Call(m.site(node), m.frame.statement, function.name, function)
     here = context.visits.setdefault((node, definition), Visits())
     anywhere = context.visits.setdefault(function, Visits())
-    allowed = VISITS_PER_CALL_SITE if m.calls_made < GENEROUS_CALLS else 1
-    if here.count >= allowed or anywhere.count >= VISITS_PER_FUNCTION:
+    if here.count >= budget.per_call_site or anywhere.count >= budget.per_function:
         earlier = here if here.call else anywhere
         if earlier.call is not None and earlier.call.children:
             region.children, region.reused = earlier.call.children, True
@@ -173,6 +185,7 @@ def _run(m: Machine, function: Function, arguments: Arguments, inert_depth: int)
     scope = Scope(None, function.closure, m.tick())
     frame = m.frame = Frame(function.unit, scope, function, len(m.context.loops))
     frame.inert_depth = inert_depth
+    frame.inert_since = caller.inert_since if inert_depth > 1 else scope.born
     _bind_parameters(m, function, arguments, scope)
     m.depths[definition] += 1
     m.active.append((function, arguments.positional[0] if function.owner and arguments.positional else None))

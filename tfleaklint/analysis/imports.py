@@ -10,7 +10,7 @@ from tfleaklint.analysis import attributes, locating, names, statements
 from tfleaklint.analysis.machine import Flow, Frame, Machine
 from tfleaklint.analysis.trace import Call
 from tfleaklint.analysis.units import Unit
-from tfleaklint.analysis.values import UNKNOWN, Const, External, Imported, Module, Scope, Value, widened
+from tfleaklint.analysis.values import UNKNOWN, Const, Deferred, External, Imported, Module, Scope, Value, widened
 
 
 def run_module(m: Machine, module: Module, unit: Unit, name: str) -> None:
@@ -19,13 +19,31 @@ def run_module(m: Machine, module: Module, unit: Unit, name: str) -> None:
     m.attribute_stores.update(unit.attribute_stores)
     module.scope.names.update(__name__=Const(name), __file__=Const(unit.path))
     outer, m.frame = m.frame, Frame(unit, module.scope, None, len(m.context.loops))
-    if unit.source.is_notebook:
+    if module is not m.main:
+        statements.run_block(m, _defer_definitions(m, module, unit))
+    elif unit.source.is_notebook:
         # An error or an `exit()` ends one cell, and the user goes on with the next.
         for statement in unit.source.tree.body:
             statements.run_block(m, [statement])
     else:
         statements.run_block(m, unit.source.tree.body)
     m.frame = outer
+
+
+def _defer_definitions(m: Machine, module: Module, unit: Unit) -> list[ast.stmt]:
+    """Most of what an imported module defines is never used. Returns the statements to run at once."""
+    for node in unit.sole_definitions:
+        module.scope.names[node.name] = Deferred(module, unit, node)
+    return unit.other_statements
+
+
+def _define(m: Machine, deferred: Deferred) -> Value | None:
+    outer, scope = m.frame, deferred.module.scope
+    with m.in_the_past():
+        m.frame = Frame(deferred.unit, scope, None, 0)
+        statements.run_block(m, [deferred.node])
+    m.frame = outer
+    return scope.names.get(deferred.name)
 
 
 def _load(m: Machine, module: Module) -> None:
@@ -58,7 +76,8 @@ def member(m: Machine, module: Module, name: str) -> Value:
     if isinstance(value, Imported):
         # Unbinding it first ends a cycle of modules that import the name from each other.
         del scope.names[name]
-        value = scope.names[name] = member(m, value.module, value.name)
+        found = _define(m, value) if isinstance(value, Deferred) else member(m, value.module, value.name)
+        value = scope.names[name] = found or UNKNOWN
     if value is None:
         value = (_in_folder(m, module.folder, name) if module.folder else None) or starred(m, scope, name)
     if isinstance(value, Const) and (m.attribute_stores[name] or _is_rebound(m, module, name)):

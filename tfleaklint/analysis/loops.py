@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 
 from tfleaklint.analysis import containers, guards, iteration, names, statements
-from tfleaklint.analysis.machine import Flow, Machine
+from tfleaklint.analysis.machine import Context, Flow, Machine
 from tfleaklint.analysis.trace import Branch, Loop
 from tfleaklint.analysis.units import LoopShape
 from tfleaklint.analysis.values import (
@@ -44,8 +45,16 @@ def looping(m: Machine, node: ast.AST, style: LoopStyle, trips: int | None = Non
     context.loops.pop()
     m.leave(outer)
     context.visits, context.inert_calls = visits, max(inert_calls, context.inert_calls)
-    if loop.children and not context.traced:
+    if loop.children and not context.traced and not (m.frame.inert_depth and _only_builds(loop, context)):
         context.root.loops.append(loop)
+
+
+def _only_builds(loop: Loop, context: Context) -> bool:
+    """A loop that only builds ops, before anything has run, builds a model."""
+    events = context.root.events
+    recent = takewhile(lambda event: event.time > loop.start, reversed(events))
+    is_long = loop.style == "endless" or loop.after_a_run or (loop.trips or 0) >= 1000
+    return not is_long and all(event.kind in ("unknown call", "variable") for event in recent)
 
 
 def run_for(m: Machine, node: ast.For) -> Flow:

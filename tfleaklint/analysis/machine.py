@@ -51,6 +51,7 @@ class Frame:
         self.exited = False
         self.inert_depth = 0
         """How many calls deep this is in code that only builds ops."""
+        self.inert_since = 0
         self.rest_condition: Condition | None = None
         """Set by a statement that may leave, for the statements after it."""
 
@@ -123,6 +124,7 @@ class Machine:
         self.has_run = False
         self.unknown_calls = 0
         self.calls_made = 0
+        self.last_op = 0
         self.seen: dict[ast.AST, Value] = {}
         """The latest value of each expression."""
 
@@ -161,7 +163,9 @@ class Machine:
         event.subject = subject
         event.label = label
         self.context.region.children.append(event)
-        if kind != "op":
+        if kind == "op":
+            self.last_op = event.time
+        else:
             self.context.root.events.append(event)
         return event
 

@@ -50,7 +50,7 @@ def read(m: Machine, node: ast.Name) -> Value:
         if holder is None:
             return imports.starred(m, module_scope(scope), name) or _BUILTINS.get(name, UNKNOWN)
         scope, value = holder, holder.names[name]
-    if type(value) is Imported:
+    if isinstance(value, Imported):
         value = scope.names[name] = imports.member(m, value.module, value.name)
     if type(value) is Const and name in m.frame.unit.shared_names:
         return widened(value)

@@ -62,6 +62,20 @@ class Unit:
         return frozenset(name.strip() for names in _GLOBAL_NAMES.findall(code) for name in names.split(","))
 
     @cached_property
+    def sole_definitions(self) -> list[ast.FunctionDef | ast.ClassDef]:
+        """The top-level functions and classes whose names no other definition or import binds."""
+        body = self.source.tree.body
+        definitions = [node for node in body if isinstance(node, (ast.FunctionDef, ast.ClassDef))]
+        imported = (alias for node in body if isinstance(node, ast.ImportFrom) for alias in node.names)
+        bound = Counter([*(node.name for node in definitions), *(alias.asname or alias.name for alias in imported)])
+        return [node for node in definitions if bound[node.name] == 1]
+
+    @cached_property
+    def other_statements(self) -> list[ast.stmt]:
+        deferred = set(self.sole_definitions)
+        return [node for node in self.source.tree.body if node not in deferred]
+
+    @cached_property
     def uses_tensorflow(self) -> bool:
         return "tensorflow" in self.source.code or "keras" in self.source.code
 

@@ -171,6 +171,15 @@ class Imported(Value):
         self.name = name
 
 
+class Deferred(Imported):
+    """A function or class of an imported module, not yet defined."""
+
+    def __init__(self, module: Module, unit: Unit, node: ast.FunctionDef | ast.ClassDef) -> None:
+        super().__init__(module, node.name)
+        self.unit = unit
+        self.node = node
+
+
 class Object(Value):
     """A value with an identity and attributes of its own."""
 

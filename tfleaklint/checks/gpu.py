@@ -10,7 +10,6 @@ from tfleaklint.analysis.trace import Event
 from tfleaklint.analysis.units import Site
 from tfleaklint.checks.claims import Claim, Inquiry, place, quote
 
-_SUBJECTS = {"config": "this session's GPU memory option"}
 _LIMITS = ("set_memory_growth", "_device_configuration", "TF_FORCE_GPU_ALLOW_GROWTH")
 
 
@@ -69,10 +68,11 @@ def check_late(inquiry: Inquiry) -> Iterator[Claim]:
             in_time.add(event.label)
         # Setting again what was set in time is harmless.
         elif event.label not in in_time:
+            subject = "this session's GPU memory option" if event.label == "config" else f"`{event.label}`"
             yield Claim(
                 "TFL502",
                 event.site,
-                f"{_SUBJECTS.get(event.label, f'`{event.label}`')} comes after {quote(event.cause)} ({place(event.cause, event.site)}) "
+                f"{subject} comes after {quote(event.cause)} ({place(event.cause, event.site)}) "
                 "has started the runtime, when it can no longer take effect; move it above that",
                 "TensorFlow reads its GPU settings once, as it starts. Set them straight after the import.",
                 [(event.cause, f"{quote(event.cause)} starts the runtime"), (event.site, "this comes too late")],

@@ -58,13 +58,23 @@ def _finding(data: dict[str, Any]) -> Finding:
 
 def merge(results: dict[str, Result], wanted: set[str], *, noqa: bool) -> list[Finding]:
     """The findings in the wanted files, each once, from all the programs that reach them."""
+    doubted = {
+        found.unless_seen.rsplit(":", 2)[0] for each in results.values() for found in each.found if found.unless_seen
+    }
     rivals: dict[tuple[object, ...], list[tuple[bool, bool, Finding]]] = {}
+    seen = {
+        f"{path}:{place}"
+        for result in results.values()
+        for path, places in result.seen.items()
+        if path in doubted
+        for place in places
+    }
     for entry in sorted(results):
         for found in results[entry].found:
             finding = found.finding
             if finding.span.path not in wanted or (noqa and found.silenced):
                 continue
-            if found.unless_seen is not None and _seen_elsewhere(results, entry, found.unless_seen):
+            if found.unless_seen in seen:
                 continue
             # The graph rules differ in how one cause is reached, as do the two cache rules.
             family = (
@@ -73,11 +83,6 @@ def merge(results: dict[str, Result], wanted: set[str], *, noqa: bool) -> list[F
             key = (family, finding.span, finding.message if family == "TFL901" else "")
             rivals.setdefault(key, []).append((found.unless_seen is not None, entry != finding.span.path, finding))
     return sorted(map(_agreed, rivals.values()), key=lambda finding: finding.order)
-
-
-def _seen_elsewhere(results: dict[str, Result], entry: str, place: str) -> bool:
-    path, line, column = place.rsplit(":", 2)
-    return any(f"{line}:{column}" in result.seen.get(path, ()) for other, result in results.items() if other != entry)
 
 
 def _agreed(rivals: Iterable[tuple[bool, bool, Finding]]) -> Finding:

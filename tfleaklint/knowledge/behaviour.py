@@ -107,9 +107,9 @@ MODEL_PART_ATTRIBUTES = _words("""
 
 # Code that has none of these, and mentions no code that has, can only build ops.
 ACTING_METHODS = _words("""
-    run eval partial_run make_callable fit fit_generator train_on_batch test_on_batch evaluate evaluate_generator predict
-    predict_on_batch predict_generator predict_classes predict_proba set_weights load_weights from_config finalize
-    as_numpy_iterator
+    run eval partial_run make_callable fit fit_generator train_on_batch test_on_batch evaluate evaluate_generator
+    predict predict_on_batch predict_generator predict_classes predict_proba set_weights load_weights
+    from_config finalize as_numpy_iterator
 """)
 ACTING_NAMES = _words("""
     Session InteractiveSession get_session get_default_session Graph reset_default_graph clear_session Saver

@@ -36,10 +36,17 @@ def make_model(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Mo
     model.tensor = ops.existing(m, "tensor")
     if model.how == "built":
         _absorb(model, arguments.all())
-    if model.how != "built" or ".applications." in name:
+    if model.how != "built" or ".applications." in name or _knows_its_input(arguments):
         gpu.start_eager_runtime(m, node)
     m.emit("model", node, model, name).graph = m.graph if m.context.graphs else None
     return model
+
+
+def _knows_its_input(arguments: Arguments) -> bool:
+    """A `Sequential` that starts with an `Input` makes the weights of its other layers at once."""
+    layers = arguments.first("layers")
+    items = layers.items if isinstance(layers, Sequence) else None
+    return items is not None and len(items) > 1 and isinstance(items[0], Tensor)
 
 
 def as_model(value: Value) -> Model | None:
