@@ -49,6 +49,16 @@ def test_example_gives_the_marked_findings(item: Example, tmp_path: Path) -> Non
     assert lint(item, tmp_path) == [marked for marked in item.marked if marked[1] != "TFL105"]
 
 
+@pytest.mark.parametrize("code", [code for code in RULES if code != "TFL105"])
+def test_fix_is_as_safe_as_the_page_says(code: str, tmp_path: Path) -> None:
+    promise, item = sections(RULES[code].page())["Fix safety"].strip(), example(code, BAD)
+    flags = ("--fix",) if promise.startswith("`--fix`") else ("--fix", "--unsafe-fixes")
+    remains = any(found == code for _, found, _ in lint(item, tmp_path, *flags))
+    assert remains is promise.startswith("There is no fix")
+    if not remains and "--unsafe-fixes" in flags:
+        assert lint(item, tmp_path, "--fix") == item.marked
+
+
 @pytest.mark.parametrize("item", [item for item in EXAMPLES if item.rule == "TFL105"], ids=str)
 def test_observed_growth_example_under_confirm(item: Example, tmp_path: Path) -> None:
     flags = ("--confirm", "--run", "example.py", "--python", tensorflow_python("1.15"))
