@@ -7,7 +7,7 @@ import ast
 from tfleaklint import knowledge
 from tfleaklint.analysis import calls, containers, guards, imports, names
 from tfleaklint.analysis.conditions import FirstUse, Holds
-from tfleaklint.analysis.library import frameworks, gpu, members
+from tfleaklint.analysis.library import frameworks, gpu, keras, members
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.resources import GpuConfig, Traced
 from tfleaklint.analysis.trace import Branch
@@ -184,6 +184,7 @@ def store(m: Machine, owner: Value, name: str, value: Value, node: ast.AST, *, s
         containers.escape(m, value)
         return
     held[name] = join(old, value) if m.context.undecided_since > owner.born or name == "?" else value
+    keras.note_stored(owner, value)
     if isinstance(owner, Object):
         for holder in owner.holders:
             containers.hold(holder, value, 1)

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import ast
-from typing import NamedTuple
 
-from tfleaklint.analysis import attributes, containers, definitions, statements
+from tfleaklint.analysis import attributes, containers, definitions, effort, statements
 from tfleaklint.analysis.conditions import CacheMiss, Holds
 from tfleaklint.analysis.library import dispatch, members
 from tfleaklint.analysis.machine import Flow, Frame, Machine, Visits
@@ -35,21 +34,6 @@ from tfleaklint.analysis.values import (
 )
 
 DEEPEST_RECURSION = 3
-
-
-class Budget(NamedTuple):
-    """How much is gone through in one root, and again in each outermost loop."""
-
-    per_call_site: int
-    per_function: int
-    inert_calls: int
-    """Calls within code that only builds ops, where all that is at stake is the type of a result."""
-
-
-GENEROUS = Budget(3, 16, 40)
-FRUGAL = Budget(1, 3, 4)
-GENEROUS_CALLS = 400
-"""After so many calls in one program, it is large enough to be frugal with, outside its own loops."""
 
 
 def evaluate(m: Machine, node: ast.Call) -> Value:
@@ -141,15 +125,10 @@ def invoke(m: Machine, function: Function, arguments: Arguments, node: ast.AST) 
     definition, context = function.node, m.context
     if m.depths[definition] and _recurses(m, function, arguments):
         return UNKNOWN
-    inert = m.files.is_inert(function.unit, definition)
-    inert_depth = m.frame.inert_depth + 1 if inert or (inert is None and function.inert) else 0
-    in_own_loop = bool(context.loops) and context.loops[0].site.unit is m.entry and m.calls_made < 10 * GENEROUS_CALLS
-    budget = GENEROUS if m.calls_made < GENEROUS_CALLS or (in_own_loop and not inert_depth) else FRUGAL
-    if inert_depth > 1:
-        context.inert_calls += 1
-        # However deep it lies, the first op that a loop's call reaches is worth finding.
-        if context.inert_calls > budget.inert_calls and (not context.loops or m.last_op > m.frame.inert_since):
-            return UNKNOWN
+    inert_depth = effort.inert_depth(m, function)
+    budget = effort.budget(m, inert_depth)
+    if inert_depth and effort.skips(m, inert_depth, arguments, budget):
+        return UNKNOWN
     region = Call(m.site(node), m.frame.statement, function.name, function)
     here = context.visits.setdefault((node, definition), Visits())
     anywhere = context.visits.setdefault(function, Visits())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tfleaklint.analysis.trace import Branch, Location, Loop, Write
-from tfleaklint.analysis.values import Const, Instance, Plain, Scope, Unknown, Value, is_none, leaves, truth
+from tfleaklint.analysis.values import Const, Instance, Plain, Scope, Sequence, Unknown, Value, is_none, leaves, truth
 
 
 class Condition:
@@ -41,6 +41,13 @@ class OnOneTurn(Condition):
         return self.counter.since <= loop.start <= self.counter.turn
 
 
+class InDoubt(Condition):
+    """Something of unknown type is a tensor. What follows from that is not known to happen at all."""
+
+    def stops(self, branch: Branch, loop: Loop) -> bool:
+        return True
+
+
 @dataclass(slots=True)
 class FirstUse(Condition):
     """Something that was born at this time has not been used yet."""
@@ -48,7 +55,7 @@ class FirstUse(Condition):
     born: int
 
     def stops(self, branch: Branch, loop: Loop) -> bool:
-        return self.born < loop.start
+        return self.born < loop.start or loop.is_set_up_time(self.born)
 
 
 @dataclass(slots=True)
@@ -60,7 +67,13 @@ class Holds(Condition):
     other: Value | None = None
 
     def stops(self, branch: Branch, loop: Loop) -> bool:
-        writes = loop.writes.get(self.location)
+        owner, writes = self.location[0], loop.writes.get(self.location)
+        if loop.is_set_up_time(getattr(owner, "born", 0)):
+            # What is stored in an object made lazily, within the loop, goes unrecorded.
+            return self.state in ("none", "falsy")
+        if isinstance(owner, Sequence) and owner.kind == "collection":
+            # Much adds to a graph's collections unseen, and nothing empties them.
+            return self.state != "truthy" and owner.born < loop.start
         if self.state == "equal" and len({write.how for write in writes or ()}) > 1:
             return False  # A count that is set back comes round again.
         return bool(writes) and all(self._ends(write, branch, loop) for write in writes or ())
@@ -93,7 +106,8 @@ class CacheMiss(Condition):
     location: Location | None = None
 
     def stops(self, branch: Branch, loop: Loop) -> bool:
-        if self.born > loop.start or (self.location is not None and self.location not in loop.writes):
+        is_filled = self.location is None or self.location in loop.writes
+        if not (self.born < loop.start and is_filled) and not loop.is_set_up_time(self.born):
             return False
         # Keys that an outer loop goes through again are hits from its second turn on.
         outermost = loop

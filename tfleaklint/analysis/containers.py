@@ -50,9 +50,12 @@ def any_part(m: Machine, value: Value, node: ast.AST) -> Value:
 
 
 def subscript(m: Machine, node: ast.Subscript) -> Value:
-    container, key = sole(m.evaluate(node.value)), m.evaluate(node.slice)
+    whole, key = m.evaluate(node.value), m.evaluate(node.slice)
+    container = sole(whole)
     if isinstance(container, Tensor):
-        if (container.nested and not isinstance(node.slice, ast.Tuple)) or isinstance(getattr(key, "value", 0), str):
+        if ((container.nested or container is not whole) and not isinstance(node.slice, ast.Tuple)) or isinstance(
+            getattr(key, "value", 0), str
+        ):
             return container
         result = ops.build(m, node, "", [container, key])
         return altered(result, grows=_slice_growth(m, node.slice, container))
@@ -171,6 +174,8 @@ def store_item(m: Machine, container: Value, key: Value, value: Value, node: ast
         container.trips = trips
     elif isinstance(container, External) and container.name == "os.environ":
         gpu.set_variable(m, key, value, node)
+    elif isinstance(container, Tensor):
+        container.nested = True
     elif isinstance(container, members.Namespace):
         attributes.store(m, container.instance, text_of(key) or "?", value, node)
     elif isinstance(container, Instance):

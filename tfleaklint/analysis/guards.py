@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from tfleaklint.analysis import names, operators
-from tfleaklint.analysis.conditions import CacheMiss, Condition, Holds, OnOneTurn, all_of, any_of
+from tfleaklint.analysis.conditions import CacheMiss, Condition, FirstUse, Holds, OnOneTurn, all_of, any_of
 from tfleaklint.analysis.library import members
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.trace import ITEMS, Branch, Location
@@ -19,6 +19,7 @@ from tfleaklint.analysis.values import (
     Const,
     Container,
     Either,
+    External,
     Instance,
     Method,
     Module,
@@ -206,6 +207,8 @@ def missing_key(m: Machine, container: ast.expr, key: Value) -> Condition:
     value = m.seen.get(container, UNKNOWN)
     if isinstance(container, ast.Call):
         callee = m.seen.get(container.func)
+        if isinstance(callee, External) and callee.name in ("builtins.globals", "builtins.locals", "builtins.dir"):
+            return FirstUse(m.frame.scope.born if callee.name != "builtins.globals" else 0)
         if isinstance(callee, Method) and callee.name == "keys":
             value = callee.receiver
     owner = value.instance if isinstance(value, members.Namespace) else owner_of(value)

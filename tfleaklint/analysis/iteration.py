@@ -69,7 +69,7 @@ def items_of(m: Machine, value: Value, node: ast.AST) -> Items:
         certain = value.pipeline.certain
         return Items(altered(ops.existing(m, "tensor"), nested=True), "data") if certain else Items(UNKNOWN)
     if isinstance(value, Tensor):
-        return Items(value, "model") if value.nested else Items(ops.existing(m, "tensor"), "data")
+        return Items(value, "model") if value.nested else Items(ops.existing(m, "tensor"), "count")
     if isinstance(value, Plain):
         return Items(altered(Plain("str" if value.kind == "str" else "array"), narrow=value.narrow))
     if isinstance(value, Instance) and value.cls:

@@ -124,6 +124,11 @@ class Machine:
         self.has_run = False
         self.unknown_calls = 0
         self.calls_made = 0
+        self.scouting = False
+        self.cut_short = False
+        """Scouting has left something out."""
+        self.promising: set[ast.AST] | None = None
+        """After scouting, the functions that are worth a run of their own."""
         self.last_op = 0
         self.seen: dict[ast.AST, Value] = {}
         """The latest value of each expression."""

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
-from collections import Counter
 from dataclasses import dataclass
 
 from tfleaklint.analysis import (
@@ -12,6 +10,7 @@ from tfleaklint.analysis import (
     calls,
     containers,
     definitions,
+    effort,
     expressions,
     imports,
     loops,
@@ -62,15 +61,27 @@ class Program:
 
 
 def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
+    m = _run(files, entry, None)
+    if m.cut_short:
+        promising = [root for root in m.roots if effort.is_promising(root)]
+        if promising:
+            m = _run(files, entry, {root.function.node for root in promising if root.function})
+        else:
+            m.roots.clear()
+    m.visited.update({each.site.node: each.site.unit for each in m.configs if each.is_used})
+    version = mode.version_of(m.signs, m.units, project_version)
+    return Program(entry, m.units, m.roots, mode.is_graph_mode(m.signs, version), version, m.signs, m.seen, m.visited)
+
+
+def _run(files: Files, entry: Unit, promising: set[ast.AST] | None) -> Machine:
     m = Machine(files, entry, _EXPRESSIONS, _STATEMENTS)
+    m.scouting, m.promising = promising is None, promising
     imports.run_module(m, m.main, entry, "__main__")
     repeated: set[object] = set()
     _run_repeated_code(m, repeated)
     _run_uncalled_code(m)
     _run_repeated_code(m, repeated)
-    m.visited.update({each.site.node: each.site.unit for each in m.configs if each.is_used})
-    version = mode.version_of(m.signs, m.units, project_version)
-    return Program(entry, m.units, m.roots, mode.is_graph_mode(m.signs, version), version, m.signs, m.seen, m.visited)
+    return m
 
 
 def _run_repeated_code(m: Machine, done: set[object]) -> None:
@@ -122,7 +133,7 @@ def _function_in(value: Value | None) -> Function | None:
 
 def _run_uncalled_code(m: Machine) -> None:
     """Give each function of the entry that has not run a run of its own, callers first."""
-    mentions = Counter(re.findall(r"\w+", m.entry.source.code))
+    code = m.entry.source.code
     done: set[ast.AST] = set()
     while pending := [value for node, value in m.defined.items() if node not in done]:
         done.update(m.defined)
@@ -140,12 +151,16 @@ def _run_uncalled_code(m: Machine) -> None:
                     _invent(m, value, None)
                 methods = ((name, _function_in(member)) for name, member in value.attributes.items())
                 tasks += [(value, name, method) for name, method in methods if method and method.unit is m.entry]
-        for cls, name, function in sorted(tasks, key=lambda task: (mentions[task[1]] > 1, -task[2].node.lineno)):
-            if function.node not in m.visited and _is_worth_a_run(m, cls, function):
+        tasks = [task for task in tasks if task[2].node not in m.visited and _is_worth_a_run(m, task[0], task[2])]
+        tasks.sort(key=lambda task: (code.count(task[1] + "(") > 1, -task[2].node.lineno))
+        for cls, name, function in tasks:
+            if function.node not in m.visited:
                 _run_alone(m, cls, name, function)
 
 
 def _is_worth_a_run(m: Machine, cls: Class | None, function: Function) -> bool:
+    if m.promising is not None:
+        return function.node in m.promising
     # What a real instance was given, such as a model or a session, is not in its class's text.
     has_real_instance = cls in m.instances and cls is not None and not m.instances[cls].invented
     return m.files.matters(m.entry, function.node) or (has_real_instance and _has_loop(m, function))

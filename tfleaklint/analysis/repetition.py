@@ -45,8 +45,7 @@ class Turn:
 
     def __init__(self, loop: Loop) -> None:
         self.loop = loop
-        self.set_up: list[Branch] = []
-        """The branches that run only a bounded number of times."""
+        loop.set_up = []
         self._effects: dict[EventKind, list[Effect]] = {}
         self._reused: set[Event] = set()
         if loop.repeats:
@@ -65,7 +64,7 @@ class Turn:
                 if reused:
                     self._reused.add(node)
             elif isinstance(node, Branch) and self._is_set_up(node, path):
-                self.set_up.append(node)
+                loop.set_up.append(node)
             elif isinstance(node, Region) and id(node.children) not in walked:
                 walked.add(id(node.children))
                 inner, reused = Path(node, path), reused or (isinstance(node, Call) and node.reused)
@@ -97,7 +96,7 @@ class Turn:
         for call in effect.calls if effect else ():
             if call.resumes is not None and call.resumes.start < born < call.resumes.end:
                 return False
-        return born < self.loop.start or any(branch.start < born < branch.end for branch in self.set_up)
+        return born < self.loop.start or self.loop.is_set_up_time(born)
 
     def keeper_of(self, held: Object) -> Container | None:
         """A container that outlives the turn, and keeps something made in it."""

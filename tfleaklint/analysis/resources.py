@@ -48,6 +48,7 @@ class Session(Resource):
 class Model(Resource):
     how: Literal["built", "loaded", "cloned"] = "built"
     part_of: Model | None = None
+    stored = False
     same_every_turn = False
 
 

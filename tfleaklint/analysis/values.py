@@ -450,6 +450,9 @@ def _merge(first: Value, second: Value, depth: int) -> Value | None:
         return newer if first.element and second.element else first if first.element else second
     if isinstance(first, Tensor):
         return newer
+    if getattr(newer, "endless", None):
+        # A dataset is endless only if it is on both paths.
+        newer = first if newer is second else second
     return newer if hasattr(first, "kind") and first.kind == getattr(second, "kind", None) else None
 
 

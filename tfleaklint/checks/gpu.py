@@ -65,7 +65,7 @@ def check_late(inquiry: Inquiry) -> Iterator[Claim]:
         if event.kind != "gpu setting":
             continue
         if event.cause is None or ("if eager" in event.flags and inquiry.program.graph_mode):
-            in_time.add(event.label)
+            in_time.update([event.label, "set_memory_growth"] if event.label == "config" else [event.label])
         # Setting again what was set in time is harmless.
         elif event.label not in in_time:
             subject = "this session's GPU memory option" if event.label == "config" else f"`{event.label}`"

@@ -54,9 +54,9 @@ def _counts_work(turn: Turn, op: Event) -> bool:
         return not turn.makes_variables or not loop.stacks
     if not loop.after_a_run or turn.makes_variables:
         return False
-    return loop.style == "data" or (
-        "discarded" in op.flags and "collection" not in op.flags and loop.style != "unknown"
-    )
+    if loop.style == "data":
+        return not loop.stacks and not any(write.how == "add" for writes in loop.writes.values() for write in writes)
+    return "discarded" in op.flags and "collection" not in op.flags and loop.style != "unknown"
 
 
 def _is_part_of_new_model(op: Event, models_end: int) -> bool:

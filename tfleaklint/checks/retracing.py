@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfleaklint.analysis.repetition import Turn
-from tfleaklint.analysis.resources import Traced
+from tfleaklint.analysis.resources import Resource, Traced
 from tfleaklint.analysis.units import Site
 from tfleaklint.analysis.values import Function, Instance, Mapping, Plain, Sequence, Tensor, Value, leaves, sole
 from tfleaklint.checks.claims import Claim, Inquiry, by_statement, quote, repeated
@@ -24,6 +24,7 @@ def check_functions(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
         if isinstance(function := effect.event.subject, Traced)
         and function in called
         and turn.keeper_of(function) is None
+        and not _uses_new_optimizer(turn, function)
         and turn.is_frequent(effect)
     ]
     inquiry.settle(anew)
@@ -37,6 +38,14 @@ def check_functions(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
             "Traces belong to the function object, so a new one starts from none: each turn pays for tracing.",
             "calls it",
         )
+
+
+def _uses_new_optimizer(turn: Turn, function: Traced) -> bool:
+    scope = function.inner.closure if isinstance(function.inner, Function) else None
+    return scope is not None and any(
+        isinstance(value, Resource) and value.kind == "optimizer" and value.born > turn.loop.start
+        for value in scope.names.values()
+    )
 
 
 def check_arguments(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:

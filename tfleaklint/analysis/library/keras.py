@@ -10,16 +10,19 @@ from tfleaklint.analysis.library import gpu, ops
 from tfleaklint.analysis.library.registry import argument_node
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.resources import Dataset, Model, Resource
+from tfleaklint.analysis.trace import NEVER
 from tfleaklint.analysis.values import (
     NONE,
     Arguments,
     Class,
+    Container,
     Instance,
     Plain,
     Sequence,
     Tensor,
     Value,
     altered,
+    alternatives,
     leaves,
     sole,
     truth,
@@ -57,11 +60,23 @@ def as_model(value: Value) -> Model | None:
 
 def _absorb(whole: Model, pieces: list[Value]) -> None:
     for piece in pieces:
-        for leaf in leaves(piece):
+        for leaf in (each for held in leaves(piece) for each in alternatives(held)):
             tensor = leaf.tensor if isinstance(leaf, Resource) and leaf.kind == "layer" else leaf
             for part in tensor.models if isinstance(tensor, Tensor) else filter(None, [as_model(leaf)]):
                 if part is not whole:
                     part.part_of = whole
+
+
+def note_stored(owner: Value, value: Value) -> None:
+    """A model in an attribute is there to be used later; in a layer's or a model's, it is a part of that."""
+    held = sole(value)
+    is_keras = isinstance(owner, Instance) and isinstance(owner.base, Resource) and owner.base.kind != "callback"
+    if isinstance(held, Container) and is_keras:
+        held.last_used = NEVER
+    elif model := as_model(held):
+        model.stored = True
+        if is_keras and isinstance(owner, Instance) and isinstance(owner.base, Model):
+            model.part_of = owner.base
 
 
 def base_of(m: Machine, cls: Class, arguments: Arguments, node: ast.AST) -> Value | None:

@@ -9,10 +9,9 @@ from tfleaklint.analysis.library import gpu
 from tfleaklint.analysis.library.registry import handles
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.resources import Resource
-from tfleaklint.analysis.trace import ITEMS, Event
+from tfleaklint.analysis.trace import Event
 from tfleaklint.analysis.values import (
     FALSE,
-    NONE,
     UNKNOWN,
     Arguments,
     Const,
@@ -26,7 +25,6 @@ from tfleaklint.analysis.values import (
     altered,
     leaves,
     sole,
-    text_of,
     truth,
     unknown,
 )
@@ -138,17 +136,12 @@ def _variable_scope(m: Machine, name: str, arguments: Arguments, node: ast.AST) 
     return scope
 
 
-@handles("tf.get_collection tf.get_collection_ref tf.add_to_collection")
+@handles("tf.get_collection tf.get_collection_ref")
 def _collection(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
-    """A collection under a name of the user's own can serve as a cache."""
-    key, graph = text_of(arguments.first("key")), m.graph
-    collection = graph.attributes.setdefault(f"collection {key}", _model_sized(m, existing(m, "tensor")))
-    collection.born = graph.born
-    if name != "tf.add_to_collection":
-        return collection if key else _model_sized(m, existing(m, "tensor"))
-    m.note_write((collection, ITEMS), UNKNOWN, "add")
-    m.emit("unknown call", node, label=name)
-    return NONE
+    """A collection can serve as a cache."""
+    collection = _model_sized(m, existing(m, "tensor"))
+    collection.kind, collection.born = "collection", m.graph.born
+    return collection
 
 
 def _assigns_by_turn(m: Machine, target: Value) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from tfleaklint.analysis import attributes, calls, containers, guards, iteration, operators
-from tfleaklint.analysis.conditions import Holds
+from tfleaklint.analysis.conditions import Holds, InDoubt
 from tfleaklint.analysis.library.registry import handles
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.values import (
@@ -221,7 +221,15 @@ def _hasattr(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Valu
 def _isinstance(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     value = arguments.get(0) or UNKNOWN
     verdicts = [_is_instance(value, kind) for kind in leaves(arguments.get(1) or UNKNOWN)]
-    return TRUE if True in verdicts else Plain("bool") if None in verdicts or not verdicts else FALSE
+    if True in verdicts or (verdicts and None not in verdicts):
+        return TRUE if True in verdicts else FALSE
+    kinds = leaves(arguments.get(1) or UNKNOWN)
+    asks_if_tensor = all(isinstance(kind, External) and kind.name in _TENSOR_TYPES for kind in kinds)
+    return _perhaps_a_tensor(value) if asks_if_tensor else Plain("bool")
+
+
+def _perhaps_a_tensor(value: Value) -> Plain:
+    return Plain("bool") if isinstance(sole(value), Tensor) else guards.outcome(InDoubt(), None)
 
 
 def _is_instance(value: Value, kind: Value) -> bool | None:
@@ -248,7 +256,11 @@ def _is_instance(value: Value, kind: Value) -> bool | None:
 def _is_tensor(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     value = arguments.get(0, "x")
     return (
-        TRUE if isinstance(value, Tensor) else FALSE if isinstance(value, (Plain, Const, Container)) else Plain("bool")
+        TRUE
+        if isinstance(value, Tensor)
+        else FALSE
+        if isinstance(value, (Plain, Const, Container))
+        else _perhaps_a_tensor(value)
     )
 
 

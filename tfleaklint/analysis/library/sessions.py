@@ -266,7 +266,7 @@ def method_of_unknown(m: Machine, receiver: Value, name: str, arguments: Argumen
         for argument in arguments.all():
             containers.escape(m, argument)
         return run(m, node, receiver, None, None, frozenset({"perhaps"}))
-    if name == "run" and m.frame.unit.uses_tensorflow and arguments.all():
+    if name in ("run", "eval") and m.frame.unit.uses_tensorflow and (arguments.all() or name == "eval"):
         m.emit("run", node, receiver).flags = frozenset({"perhaps"})
     return None
 
