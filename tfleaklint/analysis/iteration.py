@@ -89,7 +89,10 @@ def _container_items(m: Machine, container: Container) -> Items:
         trips = len(container.items)
     if isinstance(element, Plain) and trips:
         element = altered(element, distinct=True)
-    if style is None and container.element is not None and any(map(is_part_of_a_model, leaves(container.element))):
+    held = (
+        [each for leaf in leaves(container.element or UNKNOWN) for each in alternatives(leaf)] if style is None else []
+    )
+    if any(is_part_of_a_model(each) or _will_be_a_part(each) for each in held):
         style = "model"
     return Items(element, style or ("literal" if trips else "unknown"), trips)
 
@@ -104,6 +107,12 @@ def is_part_of_a_model(value: Value) -> bool:
     return isinstance(value, (Tensor, Resource)) or any(
         isinstance(each, (Tensor, Resource)) for each in alternatives(value)
     )
+
+
+def _will_be_a_part(value: Value) -> bool:
+    """An object of a class that is written with TensorFlow, such as a layer that builds its ops when it is trained."""
+    cls = value.cls if isinstance(value, Instance) else None
+    return cls is not None and len(cls.attributes) > 1 and not cls.fields and cls.site.unit.uses_tensorflow
 
 
 def _instance_items(m: Machine, instance: Instance, node: ast.AST) -> Items:

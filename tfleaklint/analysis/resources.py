@@ -47,7 +47,7 @@ class Session(Resource):
 
 class Model(Resource):
     how: Literal["built", "loaded", "cloned"] = "built"
-    part_of: Model | None = None
+    part_of: Resource | None = None
     stored = False
     same_every_turn = False
 

@@ -46,7 +46,7 @@ def _leaks(inquiry: Inquiry, turn: Turn, effect: Effect) -> bool:
         is_unused = keeper.last_used < model.born and inquiry.root.function is None
         return is_unused and (turn.is_run_loop or not model.stored)
     if not inquiry.program.graph_mode and any(event.subject is model for event in turn.events("model call")):
-        return not turn.loop.stacks
+        return turn.is_run_loop or not (turn.loop.stacks or model.escaped or model.stored)
     # With no run in the turn, a model that is called or handed on is most likely a block of a larger one.
     return turn.is_run_loop or not (
         model.escaped or model.stored or model.last_used or model.holders or turn.loop.stacks

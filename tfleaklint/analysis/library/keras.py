@@ -35,6 +35,7 @@ def make_model(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Mo
     model = Model("model", m.site(node), m.tick())
     model.maker, model.graph = name, m.graph
     model.how = "loaded" if "load" in name else "cloned" if "clone" in name else "built"
+    model.part_of = _being_built(m)
     model.same_every_turn = not arguments.turn
     model.tensor = ops.existing(m, "tensor")
     if model.how == "built":
@@ -68,15 +69,21 @@ def _absorb(whole: Model, pieces: list[Value]) -> None:
 
 
 def note_stored(owner: Value, value: Value) -> None:
-    """A model in an attribute is there to be used later; in a layer's or a model's, it is a part of that."""
+    """A model in an attribute is there to be used later."""
     held = sole(value)
-    is_keras = isinstance(owner, Instance) and isinstance(owner.base, Resource) and owner.base.kind != "callback"
-    if isinstance(held, Container) and is_keras:
+    if isinstance(held, Container) and isinstance(owner, Instance):
         held.last_used = NEVER
     elif model := as_model(held):
         model.stored = True
-        if is_keras and isinstance(owner, Instance) and isinstance(owner.base, Model):
-            model.part_of = owner.base
+
+
+def _being_built(m: Machine) -> Resource | None:
+    """The layer or model whose constructor or `build` is running."""
+    for function, receiver in m.active:
+        base = receiver.base if isinstance(receiver, Instance) else None
+        if isinstance(base, Resource) and base.kind in ("model", "layer") and function.name in ("__init__", "build"):
+            return base
+    return None
 
 
 def base_of(m: Machine, cls: Class, arguments: Arguments, node: ast.AST) -> Value | None:
