@@ -11,7 +11,7 @@ from tfleaklint.findings import Fix
 from tfleaklint.fixes import datasets, models, tracing
 from tfleaklint.fixes.feeding.loading import load
 from tfleaklint.fixes.feeding.placeholders import feed
-from tfleaklint.fixes.hoisting import hoist
+from tfleaklint.fixes.hoisting import hoist, hoist_on_trust
 from tfleaklint.fixes.keeping import keep
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.verdicts import Proposal, Refusal, first_of
@@ -19,9 +19,9 @@ from tfleaklint.fixes.verdicts import Proposal, Refusal, first_of
 __all__ = ["propose"]
 
 _CURES: dict[str, tuple[Callable[[Code, Claim], Proposal], ...]] = {
-    "TFL101": (hoist, load, feed, keep),
-    "TFL102": (hoist, load, feed, keep),
-    "TFL103": (hoist, load, keep),
+    "TFL101": (hoist, load, feed, hoist_on_trust, keep),
+    "TFL102": (hoist, load, feed, hoist_on_trust, keep),
+    "TFL103": (hoist, load, keep, hoist_on_trust),
     "TFL104": (load, keep),
     "TFL201": (models.load_once, models.clear),
     "TFL204": (models.collect,),

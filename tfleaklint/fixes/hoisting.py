@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
+from contextlib import suppress
 from functools import partial
 
 from tfleaklint.checks.claims import Claim
 from tfleaklint.fixes import pieces
 from tfleaklint.fixes.moving import Move, best_move, place_ops
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.tree import argument, last_name, position, spreads
+from tfleaklint.fixes.reading.tree import argument, last_name, position, sole_target, spreads
 from tfleaklint.fixes.reading.uses import Uses
 from tfleaklint.fixes.safety.nature import keeps_every_checkpoint
 from tfleaklint.fixes.safety.sameness import Sameness
@@ -20,13 +21,25 @@ from tfleaklint.fixes.writing.placing import Placer
 KEEP_ALL = "every checkpoint is to be kept, as now: it sets `max_to_keep=None`"
 
 
-def hoist(code: Code, claim: Claim) -> Proposal:
+def hoist(code: Code, claim: Claim, *, on_trust: bool = False) -> Proposal:
     loop = pieces.loop_of(code, claim)
     found = pieces.whole_ops(code, map(pieces.site_in_loop, claim.effects), loop)
-    return hoist_ops(code, found, loop, claim.code)
+    move = _last_link(code, _best(code, found, loop), loop)
+    if move.sameness.doubts and not on_trust:
+        raise Refusal(move.sameness.doubts[0].reason)
+    return _written(code, move, claim.code)
 
 
-def hoist_ops(code: Code, found: list[ast.expr], loop: ast.AST, rule: str) -> Proposal:
+def hoist_on_trust(code: Code, claim: Claim) -> Proposal:
+    """For an operand that may change, and cannot be fed."""
+    return hoist(code, claim, on_trust=True)
+
+
+def hoist_op(code: Code, piece: ast.expr, loop: ast.AST, rule: str) -> Proposal:
+    return _written(code, _best(code, [piece], loop), rule)
+
+
+def _best(code: Code, found: list[ast.expr], loop: ast.AST) -> Move:
     """Those of a statement's ops that can go furthest go now, and the next round sees to the rest."""
     moves, refusals = [], []
     for piece in found:
@@ -38,9 +51,29 @@ def hoist_ops(code: Code, found: list[ast.expr], loop: ast.AST, rule: str) -> Pr
         raise refusals[0] if refusals else Refusal("it is built by a statement that cannot be taken apart")
     best = min(moves, key=lambda move: move.rank)
     alike = [move.pieces[0] for move in moves if (move.rank, move.loop) == (best.rank, best.loop)]
-    move = _plan(code, alike, best.loop) if len(alike) > 1 else best
+    return _plan(code, alike, best.loop) if len(alike) > 1 else best
+
+
+def _last_link(code: Code, move: Move, loop: ast.AST) -> Move:
+    """`h = f(x)`, `h = g(h)` can leave the loop only together, with the last of them."""
+    statement = code.parent(move.pieces[0])
+    target = sole_target(statement)
+    if target is None or statement is None:
+        return move
+    later = [code.parent(each) for each in code.variable(target).bindings if position(each) > position(target)]
+    last = next((each for each in reversed(later) if each in code.block(statement) and sole_target(each)), None)
+    if not isinstance(last, ast.Assign) or not code.builds(last.value):
+        return move
+    with suppress(Refusal):
+        whole = _best(code, [last.value], loop)
+        if statement in whole.sameness.needs and whole.rank == (False, False):
+            return whole
+    return move
+
+
+def _written(code: Code, move: Move, rule: str) -> Proposal:
     if earlier := first_link(code, move, rule):
-        return hoist_ops(code, [earlier], move.loop, rule)
+        return hoist_op(code, earlier, move.loop, rule)
     placer = Placer(code, move)
     action = placer.write(substitutions=saver_limits(placer.editor, move.sameness.nature.savers, move.doubts))
     return proposal(action, placer.editor.edits, move.doubts)
@@ -49,11 +82,11 @@ def hoist_ops(code: Code, found: list[ast.expr], loop: ast.AST, rule: str) -> Pr
 def first_link(code: Code, move: Move, rule: str) -> ast.expr | None:
     """An op that has to be built once before these can be. Above the loop, a chain moves as a whole."""
     links = sorted((each.value for each in move.sameness.needs if code.holds_op(each.value)), key=position)
-    for link in links:
+    for link in (*links, *move.pieces):
         source = code.tree(link).source
         span = source.span(link)
         if any(source.silenced(each, span.cell, span.line) for each in (rule, "TFL101")):
-            raise Refusal(f"it rests on {code.quote(link)}, which `noqa` keeps where it is")
+            raise Refusal(f"it goes with {code.quote(link)}, which `noqa` keeps where it is")
     return links[0] if links and move.held_by else None
 
 

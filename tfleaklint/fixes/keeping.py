@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from functools import partial
+from itertools import takewhile
 
 from tfleaklint.analysis.repetition import Turn
 from tfleaklint.analysis.resources import Resource
@@ -15,7 +16,7 @@ from tfleaklint.fixes import pieces
 from tfleaklint.fixes.feeding import feeds
 from tfleaklint.fixes.feeding.slots import Slot, inputs_of, slot_for
 from tfleaklint.fixes.hoisting import saver_doubts, saver_limits
-from tfleaklint.fixes.reading import order
+from tfleaklint.fixes.reading import order, purity
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import is_setting, values
 from tfleaklint.fixes.reading.reach import Reach
@@ -27,6 +28,7 @@ from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, first_of, propos
 from tfleaklint.fixes.writing import spelling
 from tfleaklint.fixes.writing.caching import Cache
 
+_HARMLESS_BLOCKS = purity.words("as_default Session name_scope variable_scope device open")
 _REASON = "a call or an inner loop stands between the loop and the op, so it cannot simply be moved"
 
 
@@ -48,11 +50,14 @@ def _keep(code: Code, turn: Turn, piece: ast.expr, rule: str) -> Proposal:
     block = Block(code, turn, piece)
     block.extend()
     loop, nature = turn.loop.site.node, block.nature
+    reach = Reach(code, [loop])
+    _require_reuse(code, block, loop, reach)
     doubts = [Doubt(_REASON, "the same operands always call for the same op"), *nature.doubts]
     doubts += graphs.seed_doubts(code, nature, loop)
+    doubts += graphs.naming_doubts(code, nature)
     for saver in nature.savers:
         doubts += saver_doubts(code, saver, None)
-    graphs.require_steady_collections(code, nature, Reach(code, [loop]), trusting=True)
+    graphs.require_steady_collections(code, nature, reach, trusting=True)
     cache = Cache(code, block.pieces, loop if code.frame(loop) is code.frame(piece) else None)
     keys = block.keys + _graph_keys(code, cache, block)
     substitutions, first, placeholders = saver_limits(cache.editor, nature.savers, doubts), [], []
@@ -78,15 +83,36 @@ def _require_room(code: Code, piece: ast.expr, rule: str) -> None:
         raise Refusal
     for holder in code.lineage(piece):
         for item in holder.items if isinstance(holder, ast.With) else ():
-            if last_name(item.context_expr) == "control_dependencies":
-                raise Refusal(f"it is built under {code.quote(item.context_expr)}")
+            manager = item.context_expr
+            if last_name(manager) not in _HARMLESS_BLOCKS or code.function_called(manager):
+                raise Refusal(f"it is built under {code.quote(manager)}, which may act on what is built")
+
+
+def _require_reuse(code: Code, block: Block, loop: ast.AST, reach: Reach) -> None:
+    """A dictionary is worth having only if its keys come back, and if a plain name would not do."""
+    piece = block.pieces[-1]
+    uses = Uses(code, piece, None)
+    if not uses.runs and uses.lost is None:
+        raise Refusal(f"nothing is seen to run {code.quote(piece)}")
+    inner = list(takewhile(lambda each: each is not loop, code.loops_around(piece)))
+    if loop in code.loops_around(piece) and not inner and not block.nature.readers:
+        raise Refusal
+    for operand in block.operands:
+        if isinstance(operand, ast.Attribute):
+            stores: list[ast.AST] = list(code.attribute_stores(operand.attr))
+        else:
+            stores = code.variable(operand).bindings if isinstance(operand, ast.Name) else []
+        for store in stores:
+            assignment = code.parent(store)
+            if store in reach.nodes and isinstance(assignment, ast.Assign) and code.holds_op(assignment.value):
+                raise Refusal(f"{code.quote(operand)} is itself built anew ({code.line(store)})")
 
 
 def _gathered(code: Code, block: Block) -> ast.AST | None:
     """Where copies of a stateful op are collected, unless each has other operands, as a target network's have."""
     piece = block.pieces[-1]
     uses = Uses(code, piece, None)
-    if all(families.name_of(code, op) in ("assign", "value") or families.is_arithmetic(op) for op in block.nature.ops):
+    if families.name_of(code, piece.elt if isinstance(piece, ast.ListComp) else piece) == "assign":
         return None
     returned = isinstance(uses.lost, ast.Return)
     return uses.kept or (uses.lost if returned and _is_collected(code, code.frame(piece)) else None)
@@ -124,6 +150,7 @@ class Block:
         self.code, self.turn = code, turn
         self.pieces: list[ast.expr] = []
         self.keys: list[str] = []
+        self.operands: list[ast.expr] = []
         self.slots: list[Slot] = []
         self.has_tensor = False
         self.nature = Nature(code)
@@ -185,6 +212,7 @@ class Block:
             text, self.has_tensor = f"tuple({text})", True
         elif not (is_setting(code, part) or (all(map(_is_hashable, values(code, part))) and not self._varies(value))):
             return False
+        self.operands.append(part)
         self.keys += [] if text in self.keys else [text]
         return True
 
@@ -202,7 +230,8 @@ class Block:
         if isinstance(value, Unknown):
             # Only a variable can be assigned to.
             first = next(inputs_of(code, op), (None,))[0] if isinstance(op, ast.Call) else None
-            return families.name_of(code, op) in families.ASSIGNMENTS and part is first
+            is_assignment = families.name_of(code, op) in families.ASSIGNMENTS and first is not None
+            return is_assignment and (part is first or _are_twins(code, part, first))
         if not isinstance(value, (Tensor, Resource)):
             return False
         if not self.turn.outlives(value.born):
@@ -219,6 +248,18 @@ class Block:
             return False
         held = list(leaves(sequence, 1))
         return bool(held) and all(isinstance(each, Tensor) and self.turn.outlives(each.born) for each in held)
+
+
+def _are_twins(code: Code, one: ast.AST, other: ast.AST | None) -> bool:
+    """`for a, b in zip(source.weights, target.weights)` gives two of a kind."""
+    if not (isinstance(one, ast.Name) and isinstance(other, ast.Name)):
+        return False
+    bindings = [*code.variable(one).bindings, *code.variable(other).bindings]
+    pairs = {getattr(code.statement(each), "iter", None) for each in bindings}
+    paired = pairs.pop() if len(pairs) == 1 else None
+    if not isinstance(paired, ast.Call) or code.library_name(paired) != "builtins.zip":
+        return False
+    return all(isinstance(each, ast.Attribute) for each in paired.args) and len(set(map(last_name, paired.args))) == 1
 
 
 def _is_hashable(value: Value) -> bool:

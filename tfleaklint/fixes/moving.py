@@ -17,6 +17,9 @@ from tfleaklint.fixes.safety.sameness import Sameness
 from tfleaklint.fixes.safety.surroundings import Surroundings
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 
+# A read that could only have failed may now succeed, which matters to a program that tests for that.
+_EXPECTS_NO_NAME = r"NameError|UnboundLocalError|\b(locals|globals|dir|vars)\(\)"
+
 
 @dataclass
 class Move:
@@ -30,6 +33,12 @@ class Move:
     @property
     def rank(self) -> tuple[bool, bool]:
         return bool(self.doubts), bool(self.held_by)
+
+    def chain(self, code: Code) -> list[ast.AST]:
+        """The assignments that leave the loop together."""
+        own = code.statement(self.pieces[0])
+        is_whole = isinstance(own, ast.Assign) and self.pieces == [own.value]
+        return [*self.sameness.needs, *([own] if is_whole else [])]
 
 
 def best_move(loops: Sequence[ast.AST], plan: Callable[[ast.AST], Move]) -> Move:
@@ -59,7 +68,7 @@ def place(code: Code, pieces: list[ast.expr], sameness: Sameness) -> Move:
         move.held_by = move.held_by or surroundings.holds_it
     if sameness.settled_in or sameness.nature.must_stay:
         move.held_by = "it rests on what the first turn builds"
-    if not all(_can_go_along(code, each, loop) for each in sameness.needs):
+    if not all(_can_go_along(code, each, move) for each in sameness.needs):
         move.held_by = "it rests on an assignment that has to stay in the loop"
     return move
 
@@ -78,31 +87,30 @@ def place_ops(code: Code, pieces: list[ast.expr], sameness: Sameness) -> Move:
     return move
 
 
-def _can_go_along(code: Code, assignment: ast.Assign, loop: ast.AST) -> bool:
-    target = sole_target(assignment)
-    shared = not is_immutable(code, assignment.value) and Uses(code, assignment.value, loop).lost is not None
-    return target is not None and not shared and keeps_its_name(code, assignment, loop)
+def _can_go_along(code: Code, assignment: ast.Assign, move: Move) -> bool:
+    shared = not is_immutable(code, assignment.value) and Uses(code, assignment.value, move.loop).lost is not None
+    return not shared and keeps_its_name(code, assignment, move.loop, move.chain(code))
 
 
-def keeps_its_name(code: Code, assignment: ast.AST | None, loop: ast.AST) -> bool:
-    """Whether no read can tell that an assignment now happens before the loop, and just once."""
+def keeps_its_name(code: Code, assignment: ast.AST, loop: ast.AST, along: Sequence[ast.AST] = ()) -> bool:
+    """Whether no read can tell that an assignment now happens just once, before the loop, `along` with others."""
     target = sole_target(assignment)
-    if target is None or assignment is None or isinstance(loop, COMPREHENSIONS):
+    if target is None or isinstance(loop, COMPREHENSIONS):
         return False
     variable = code.variable(target)
-    others = [each for each in variable.bindings if each is not target]
+    moving = [each for each in variable.bindings if each is target or code.parent(each) in along]
+    others = [each for each in variable.bindings if each not in moving]
     if variable.scope is not code.frame(target) or any(code.within(each, loop) for each in others):
         return False
     if any(code.frame(each) is not variable.scope for each in others) or _may_be_set_unseen(code, target):
         return False
     for read in variable.reads:
-        if order.dominates(code, target, read):
+        if order.dominates(code, moving[-1], read) or code.statement(read) in along:
             continue
-        if not others:
-            # The read can only have failed where it now sees more, unless the program expects that.
-            if code.mentions(r"NameError|UnboundLocalError|\b(locals|globals|dir|vars)\(\)"):
+        if others or len(moving) > 1:
+            if code.within(read, loop) or any(order.may_reach(code, each, read) for each in moving if others):
                 return False
-        elif code.within(read, loop) or _follows_loop(code, read, loop, others):
+        elif code.mentions(_EXPECTS_NO_NAME):
             return False
     return True
 
@@ -116,9 +124,3 @@ def _may_be_set_unseen(code: Code, target: ast.Name) -> bool:
     starred = (tree.source.tree, "*") in tree.variables
     undominated = any(not order.dominates(code, target, read) for read in code.variable(target).reads)
     return undominated and (starred or any(target.id in text for text in unread))
-
-
-def _follows_loop(code: Code, read: ast.Name, loop: ast.AST, others: list[ast.AST]) -> bool:
-    """Whether a read may see what the name holds when the loop has ended."""
-    target = next(each for each in code.variable(read).bindings if each not in others)
-    return order.may_reach(code, target, read)

@@ -68,6 +68,12 @@ def _spine(target: ast.AST) -> list[ast.AST]:
     return [target, *_spine(target.value)] if isinstance(target, ast.Subscript) else [target]
 
 
+def _added_pairs(feed: ast.expr) -> ast.List | None:
+    """The list in `dict(list(feed.items()) + [...])`."""
+    joined = feed.args[0] if isinstance(feed, ast.Call) and last_name(feed) == "dict" and feed.args else None
+    return joined.right if isinstance(joined, ast.BinOp) and isinstance(joined.right, ast.List) else None
+
+
 def needs_first_value(slot: Slot) -> bool:
     return not slot.dtype and slot.like is None
 
@@ -192,6 +198,8 @@ class Feeder:
             editor.add_to(given, entries)
         elif is_none(given):
             editor.replace(given, f"{{{entries}}}")
+        elif extra := _added_pairs(given):
+            editor.add_to(extra, ", ".join(f"({key}, {value})" for key, value in pairs))
         else:
             editor.replace(given, self._merged(given, entries, pairs))
 

@@ -9,10 +9,11 @@ from tfleaklint.checks.claims import Claim
 from tfleaklint.fixes import pieces
 from tfleaklint.fixes.feeding import feeds
 from tfleaklint.fixes.feeding.slots import Slot, inputs_of, slot_for
-from tfleaklint.fixes.hoisting import first_link, hoist_ops
+from tfleaklint.fixes.hoisting import first_link, hoist_op
 from tfleaklint.fixes.moving import Move, best_move, place_ops
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.safety.sameness import Sameness, is_same
+from tfleaklint.fixes.reading.origins import is_plain
+from tfleaklint.fixes.safety.sameness import Sameness, is_same, may_be_same
 from tfleaklint.fixes.verdicts import Proposal, Refusal, first_of, proposal
 from tfleaklint.fixes.writing import spelling
 from tfleaklint.fixes.writing.placing import Placer
@@ -29,7 +30,7 @@ def _feed(code: Code, piece: ast.expr, loop: ast.AST, rule: str) -> Proposal:
     move = best_move(pieces.loops_to_leave(code, piece, loop), partial(_plan, code, piece, plans))
     slots, runs = plans[move.loop]
     if earlier := first_link(code, move, rule):
-        return hoist_ops(code, [earlier], move.loop, rule)
+        return hoist_op(code, earlier, move.loop, rule)
     by_keras = bool(code.library_name(runs[0]))
     if by_keras:
         if len(runs) != 1 or runs[0].args != [piece] or slots[0].node is piece or "batch" in code.library_name(runs[0]):
@@ -53,12 +54,17 @@ def _feed(code: Code, piece: ast.expr, loop: ast.AST, rule: str) -> Proposal:
     return proposal(action, placer.editor.edits, move.doubts)
 
 
+def _changes(code: Code, part: ast.expr, loop: ast.AST) -> bool:
+    """A value that only may change is fed too, where it can be."""
+    return not is_same(code, part, loop) and (is_plain(code, part) or not may_be_same(code, part, loop))
+
+
 def _indented(line: str, margin: str) -> str:
     return margin + line
 
 
 def _plan(code: Code, piece: ast.expr, plans: dict[ast.AST, tuple[list[Slot], list[ast.Call]]], loop: ast.AST) -> Move:
-    slots = [slot_for(code, part, op) for part, op in inputs_of(code, piece) if not is_same(code, part, loop)]
+    slots = [slot_for(code, part, op) for part, op in inputs_of(code, piece) if _changes(code, part, loop)]
     if not slots:
         raise Refusal
     runs = feeds.runs_to_feed(code, piece, slots, loop)

@@ -6,9 +6,9 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tfleaklint.analysis.values import Const, External, Plain, Tensor
+from tfleaklint.analysis.values import Const, External, Plain, Tensor, Value
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import is_plain, origins, sources
+from tfleaklint.fixes.reading.origins import is_plain, origins, sources, values
 from tfleaklint.fixes.reading.purity import words
 from tfleaklint.fixes.reading.tree import COMPREHENSIONS, argument, arguments, is_dotted, last_name, receiver, spreads
 from tfleaklint.fixes.safety import families
@@ -17,7 +17,7 @@ from tfleaklint.fixes.verdicts import Refusal
 
 _DECODERS = words(
     "read_file decode_jpeg decode_png decode_gif decode_bmp decode_image decode_raw decode_base64 decode_wav "
-    "parse_single_example parse_tensor"
+    "parse_single_example parse_tensor to_number string_to_number length"
 )
 _INDEXED = {"one_hot": 0, "gather": 1, "embedding_lookup": 1}
 _PAIRS = families.BINARY | families.COMPARISONS | words("matmul clip_by_value")
@@ -98,7 +98,10 @@ def _index(code: Code, slot: Slot, op: ast.Subscript) -> Slot:
     if any(isinstance(each, is_odd) or last_name(each) == "slice" for each in origins(code, slot.value)):
         raise Refusal(f"{code.quote(slot.value)} may be a mask or a slice rather than an index")
     slot.dtype, slot.is_scalar, slot.role = "int32", True, "index"
-    slot.keeps_shapes = not isinstance(code.parent(slot.value), ast.Slice)
+    if isinstance(ends := code.parent(slot.value), ast.Slice):
+        slot.role = "start" if slot.value is ends.lower else "stop" if slot.value is ends.upper else "stride"
+    else:
+        slot.keeps_shapes = True
     return slot
 
 
@@ -174,7 +177,10 @@ def _fetched_as(code: Code, value: ast.expr) -> ast.expr | None:
 
 
 def is_number(code: Code, node: ast.expr) -> bool:
-    value = code.value(node)
+    return all(map(_is_number, values(code, node)))
+
+
+def _is_number(value: Value) -> bool:
     if isinstance(value, Const):
         return isinstance(value.value, (int, float))
     return isinstance(value, Plain) and value.kind == "number"
@@ -232,7 +238,7 @@ def require_tolerance(code: Code, slot: Slot, built_on: list[ast.AST], measured:
 def _sets_axis(code: Code, slot: Slot, op: ast.AST) -> bool:
     """Whether a fed value is used for more than data, or meets a choice of axis that needs the rank."""
     name = name_of(code, op)
-    if not isinstance(op, ast.Call) or name in _PAIRS | families.ASSIGNMENTS:
+    if not isinstance(op, ast.Call) or name in _PAIRS | families.ASSIGNMENTS | {"ctc_decode"}:
         return False
     later = arguments(op)[1:]
     return any(code.within(slot.node, each) for each in later) or ("softmax" in name and bool(later))

@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from tfleaklint.analysis.resources import Resource
+from tfleaklint.analysis.resources import Graph, Resource
 from tfleaklint.analysis.values import (
     UNKNOWN,
     Class,
@@ -135,7 +135,7 @@ def is_immutable_value(value: Value) -> bool:
         return all(map(is_immutable_value, value.items))
     if isinstance(value, Plain):
         return value.kind in ("number", "str", "bool")
-    return isinstance(value, (Tensor, Const, External, Function, Class, Module, Resource))
+    return isinstance(value, (Tensor, Const, External, Function, Class, Module, Resource, Graph))
 
 
 def is_tensor(code: Code, node: ast.AST) -> bool:

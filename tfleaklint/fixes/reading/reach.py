@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from tfleaklint import knowledge
-from tfleaklint.analysis.values import Class, External, Generator, Instance, Method, Unknown, Wrapped
+from tfleaklint.analysis.resources import Resource
+from tfleaklint.analysis.units import own_nodes
+from tfleaklint.analysis.values import Class, External, Generator, Instance, Method, Module, Unknown, Wrapped
 from tfleaklint.fixes.reading import purity
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.tree import FUNCTIONS, arguments, last_name, receiver
+from tfleaklint.fixes.reading.tree import FUNCTIONS, Definition, Tree, arguments, last_name, receiver
 
 _REFLECTION = purity.words("setattr delattr exec globals vars __dict__ __setattr__ set_shape")
 _QUIET_TENSORFLOW = ("tf.summary.", "tf.Summary", "tf.logging.", "tf.gfile.", "tf.io.gfile.", "tf.Run", "tf.errors.")
@@ -20,6 +22,7 @@ class Reach:
     def __init__(self, code: Code, roots: Iterable[ast.AST]) -> None:
         self.code = code
         self.nodes: dict[ast.AST, None] = {}
+        self._searched: set[Tree] = set()
         pending = list(roots)[::-1]
         while pending:
             root = pending.pop()
@@ -38,13 +41,41 @@ class Reach:
             yield from self._special_methods(value.cls, constructs=False)
         elif isinstance(value, Class):
             yield from self._special_methods(value, constructs=True)
-        if isinstance(node, ast.Call) or isinstance(value, External) or self._is_librarys(node):
-            return
-        for definition in code.definitions(last_name(node)):
-            if isinstance(definition, FUNCTIONS):
-                yield definition
-            elif not isinstance(value, Class):
-                yield from definition.body
+        if isinstance(node, ast.Call):
+            yield from self._callbacks(node) if self._is_indirect(node.func) else ()
+        elif not isinstance(value, External) and not self._is_librarys(node):
+            for definition in self._named_by(node):
+                if isinstance(definition, FUNCTIONS):
+                    yield definition
+                elif not isinstance(value, Class):
+                    yield from definition.body
+
+    def _named_by(self, node: ast.Name | ast.Attribute) -> list[Definition]:
+        code = self.code
+        found = code.definitions(last_name(node))
+        root = node.value if isinstance(node, ast.Attribute) else node
+        bindings = code.variable(root).bindings if isinstance(root, ast.Name) else [root]
+        if not bindings or isinstance(code.value(root), Module) or any(isinstance(b, ast.alias) for b in bindings):
+            return found
+        if isinstance(node, ast.Name):
+            return [each for each in found if each in bindings]
+        return [each for each in found if isinstance(code.parent(each), ast.ClassDef)]
+
+    def _is_indirect(self, callee: ast.expr) -> bool:
+        """Whether what is called is a value that was stored or passed, and so may be any of several functions."""
+        code = self.code
+        if isinstance(code.value(callee), (External, Resource)):
+            return False
+        if isinstance(callee, ast.Name):
+            return any(isinstance(each, (ast.Name, ast.arg)) for each in code.variable(callee).bindings)
+        return not isinstance(callee, ast.Attribute) or bool(code.attribute_stores(callee.attr))
+
+    def _callbacks(self, call: ast.Call) -> Iterator[ast.AST]:
+        code, tree = self.code, self.code.tree(call)
+        if tree not in self._searched:
+            self._searched.add(tree)
+            functions = (each for each in tree.parents if isinstance(each, (*FUNCTIONS, ast.Lambda)))
+            yield from (each for each in functions if code.is_handed_on(each) and not code.within(call, each))
 
     def _is_librarys(self, node: ast.AST) -> bool:
         value = self.code.value(node)
@@ -114,8 +145,18 @@ class Reach:
 
 def reach_of(code: Code, loop: ast.AST) -> Reach:
     if loop not in code.reaches:
-        code.reaches[loop] = Reach(code, [loop])
+        code.reaches[loop] = Reach(code, [loop, *(_consumers(code, loop) if pauses(loop) else ())])
     return code.reaches[loop]
+
+
+def pauses(loop: ast.AST) -> bool:
+    """Whether the callers' code runs between the loop's turns."""
+    return any(isinstance(each, (ast.Yield, ast.YieldFrom, ast.Await)) for each in own_nodes(loop))
+
+
+def _consumers(code: Code, loop: ast.AST) -> list[ast.AST]:
+    calls = code.calls(getattr(code.frame(loop), "name", "lambda"))
+    return [each for call in calls for each in (code.statement(call), *statements_after(code, call))]
 
 
 def statements_after(code: Code, node: ast.AST) -> list[ast.AST]:

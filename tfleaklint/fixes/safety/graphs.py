@@ -17,7 +17,10 @@ from tfleaklint.fixes.verdicts import Doubt, Refusal
 
 GRAPH_SEED = r"set_random_seed|set_seed|tf_random_seed|\.seed\s*=[^=]"
 RESETS = ("reset_default_graph", "clear_session")
-_NUMBERED_NODE = r"""["'][\w/.]*_(\d+|%[ds]|\{\w*\})(/[\w/]+)?:\d["']|get_operation_by_name"""
+_NUMBERED_NODE = (
+    r"""(["'](?!Placeholder|input|dense|Variable)[A-Za-z_]\w*_(\d+|%[ds]|\{\w*\})(:\d["']))"""
+    r"""|get_operation_by_name\(["']\w+_(\d+|%[ds]|\{\w*\})["']"""
+)
 _LOOKS_UP_NODES = r"""["'][\w/.%{}]*:\d["']|get_(tensor|operation)_by_name|output_node_names|convert_variables_to"""
 _COLLECTION_WRITERS = ("add_to_collection", "add_to_collections", "add_loss", "get_collection_ref", "clear_collection")
 
@@ -126,9 +129,11 @@ def _later_draw(code: Code, loop: ast.AST) -> ast.AST | None:
 
 
 def naming_doubts(code: Code, nature: Nature) -> Iterator[Doubt]:
+    reason = "the program looks nodes up by name, and the numbers in names depend on what was built before"
+    if code.mentions(_NUMBERED_NODE):
+        raise Refusal(reason)
     named = any(isinstance(op, ast.Call) and argument(op, None, "name") for op in nature.ops)
-    if code.mentions(_LOOKS_UP_NODES if named else _NUMBERED_NODE):
-        reason = "the program looks nodes up by name, and the numbers in names depend on what was built before"
+    if named and code.mentions(_LOOKS_UP_NODES):
         yield Doubt(reason, "no name that is looked up changes")
 
 

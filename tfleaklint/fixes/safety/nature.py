@@ -27,7 +27,7 @@ _OTHER_READERS = purity.words(
 )
 _SLOTLESS = ("tf.train.GradientDescentOptimizer", "tf.train.ProximalGradientDescentOptimizer")
 _RESULTS = purity.words("tensor tensors operation sparse dict unknown dataset")
-_HELPERS = purity.words("TensorShape as_dtype int_shape floatx epsilon get_default_graph")
+_HELPERS = purity.words("TensorShape as_dtype int_shape floatx epsilon get_default_graph Dimension")
 _LOOK_UPS = purity.words("get_tensor_by_name get_operation_by_name get_layer get_slot average")
 _READS_LOSSES = r"get_total_loss|get_losses|GraphKeys\.LOSSES|[\"']losses[\"']"
 DEEPEST_HELPER = 3

@@ -11,7 +11,7 @@ from tfleaklint.fixes.reading import order, purity
 from tfleaklint.fixes.reading.aliases import change_to
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import is_setting, may_be_missing, origins
-from tfleaklint.fixes.reading.reach import reach_of
+from tfleaklint.fixes.reading.reach import pauses, reach_of
 from tfleaklint.fixes.reading.tree import FUNCTIONS, Variable, is_dotted, last_name, sole_target
 from tfleaklint.fixes.safety.nature import Nature
 from tfleaklint.fixes.verdicts import Doubt, Refusal
@@ -79,9 +79,12 @@ class Sameness:
                 raise Refusal(f"in Python 2 the comprehension also sets `{node.id}` around it")
             return
         inside = [each for each in variable.bindings if code.within(each, self.loop)]
+        home = code.tree(node).frame(variable.scope)
         for binding in variable.bindings:
-            if code.frame(binding) is not code.tree(binding).frame(variable.scope):
+            if code.frame(binding) is not home:
                 self._written_elsewhere(node, binding)
+        if home is not code.frame(self.loop):
+            self._rebound_around(node, variable)
         if isinstance(variable.scope, ast.Module):
             self._module_name(node, variable)
         if inside:
@@ -91,6 +94,12 @@ class Sameness:
             self.fragile |= not order.is_bound_at(code, variable, place)
         elif not hasattr(builtins, node.id) and not isinstance(code.value(node), External):
             self.fragile = True
+
+    def _rebound_around(self, node: ast.Name, variable: Variable) -> None:
+        """The scope around a generator, or around a thread's function, goes on while the loop runs."""
+        code = self.code
+        if len(variable.bindings) > 1 and (pauses(self.loop) or code.is_handed_on(code.frame(self.loop))):
+            self._doubt(node, f"{code.line(variable.bindings[-1])} can rebind it while the loop runs")
 
     def _is_named_outside(self, variable: Variable) -> bool:
         tree = self.code.tree(variable.scope)
@@ -108,8 +117,7 @@ class Sameness:
         if store in self.reach.nodes:
             raise Refusal(f"{code.quote(node)} is rebound while the loop runs ({code.line(store)})")
         frame = code.frame(store)
-        callers_run = any(isinstance(each, (ast.Yield, ast.YieldFrom, ast.Await)) for each in ast.walk(self.loop))
-        if callers_run or self._runs_unseen(frame, set()):
+        if pauses(self.loop) or self._runs_unseen(frame, set()):
             self._doubt(node, f"{code.line(store)} can rebind it while the loop runs")
 
     def _runs_unseen(self, function: ast.AST, done: set[ast.AST]) -> bool:
@@ -241,9 +249,16 @@ def _is_other_class(code: Code, owner: object, store: ast.Attribute) -> bool:
     return not related and last_name(store.value) == "self" and isinstance(store.value, ast.Name)
 
 
+def may_be_same(code: Code, node: ast.AST, loop: ast.AST) -> bool:
+    return _doubts_of(code, node, loop) is not None
+
+
 def is_same(code: Code, node: ast.AST, loop: ast.AST) -> bool:
+    return _doubts_of(code, node, loop) == []
+
+
+def _doubts_of(code: Code, node: ast.AST, loop: ast.AST) -> list[Doubt] | None:
     try:
-        Sameness(code, loop).add(node)
+        return Sameness(code, loop).add(node).doubts
     except Refusal:
-        return False
-    return True
+        return None

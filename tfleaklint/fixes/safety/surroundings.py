@@ -12,7 +12,7 @@ from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import MOST_ORIGINS, sources
 from tfleaklint.fixes.reading.tree import COMPREHENSIONS, LOOPS, argument, arguments, last_name, receiver
 from tfleaklint.fixes.safety import families
-from tfleaklint.fixes.safety.sameness import Sameness, is_same
+from tfleaklint.fixes.safety.sameness import Sameness, may_be_same
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 
 _RAISED_BY_RUNS = purity.words(
@@ -63,7 +63,9 @@ class Surroundings:
 
     def _enter(self, manager: ast.expr) -> None:
         code, name = self.code, last_name(manager)
-        if code.library_name(manager) == "builtins.open" or isinstance(code.value(receiver(manager)), Session):
+        if code.library_name(manager) in ("builtins.open", "io.open") or isinstance(
+            code.value(receiver(manager)), Session
+        ):
             return
         if name == "Session" and isinstance(manager, ast.Call) and argument(manager, 1, "graph") is None:
             return
@@ -122,7 +124,7 @@ class Surroundings:
         """A test of the step or of a result says nothing of whether an op can be built. A setting may."""
         if any(isinstance(each, ast.Constant) and isinstance(each.value, str) for each in ast.walk(clause)):
             return False
-        return not is_same(self.code, clause, self.loop) and not any(
+        return not may_be_same(self.code, clause, self.loop) and not any(
             last_name(each) in ("hasattr", "isinstance", "len", "locals", "globals") for each in ast.walk(clause)
         )
 

@@ -71,7 +71,7 @@ class Cache:
 
     def _declare(self) -> str:
         """Make the dictionary: before the loop, on the method's object, or else in the module."""
-        code, editor, piece = self.code, self.editor, self.pieces[0]
+        code, editor, piece = self.code, self.editor, self.pieces[-1]
         if self.loop is not None and not isinstance(self.loop, (*COMPREHENSIONS, *FUNCTIONS, ast.Lambda)):
             name = self.names.for_cache(piece, "")
             editor.insert_above(self.loop, [f"{editor.margin(self.loop)}{name} = {{}}"])

@@ -158,7 +158,7 @@ class Editor:
         offset, text = self.addition(call, argument)
         return self._between(self.start(call), offset, NOTHING) + text + self._between(offset, self.end(call), NOTHING)
 
-    def addition(self, holder: ast.Call | ast.Dict, item: str) -> tuple[int, str]:
+    def addition(self, holder: ast.Call | ast.Dict | ast.List, item: str) -> tuple[int, str]:
         """Where to insert what, for a call to have one more argument or a dictionary one more entry."""
         closing = self.end(holder) - 1
         inside = _LINE_END.sub(lambda ending: "\n".rjust(len(ending[0])), self.text[self.start(holder) : closing])
@@ -203,7 +203,7 @@ class Editor:
         if not exact or echoes or re.search(r"""["'\\\n]""", text):
             raise Refusal("it stands in an f-string that cannot be edited safely")
 
-    def add_to(self, holder: ast.Call | ast.Dict, item: str) -> None:
+    def add_to(self, holder: ast.Call | ast.Dict | ast.List, item: str) -> None:
         offset, text = self.addition(holder, item)
         self.splice(offset, offset, text)
 

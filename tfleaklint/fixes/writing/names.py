@@ -13,7 +13,7 @@ from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.tree import FUNCTIONS, last_name, receiver
 
 LONGEST_NAME = 28
-_WORD = re.compile(r"(?<![\w.])[^\W\d]\w*")
+_MAGIC_LINE = re.compile(r"(?m)^(?:[\w, ]+=)?[ \t]*[%!].*")
 _OPERATORS: dict[type, tuple[str, str]] = {
     ast.Add: ("plus", "total"),
     ast.Sub: ("minus", "difference"),
@@ -50,6 +50,11 @@ _CALLS = {
     "dequeue": ("dequeue_op", "dequeue_op"),
     "enqueue": ("enqueue_op", "enqueue_op"),
     "abs": ("abs_{}", "abs_op"),
+    "add_n": ("{}_sum", "total"),
+    "gather": ("gathered_{}", "gathered"),
+    "cast": ("{}_cast", "converted"),
+    "scalar": ("scalar_summary", "scalar_summary"),
+    "decode_raw": ("decoded_{}", "decoded"),
     "square": ("{}_squared", "squared"),
     "clip_by_value": ("clipped_{}", "clipped"),
     "boolean_mask": ("masked_{}", "masked"),
@@ -71,12 +76,12 @@ class Names:
         self.code = code
         tree = code.tree(near)
         functions = [each for each in code.lineage(near) if isinstance(each, FUNCTIONS)]
-        if functions and not anywhere:
-            self._taken = set(_WORD.findall(_without_comments(tree.source.text(functions[-1]))))
-            self._taken |= {name for scope, name in tree.variables if scope is tree.source.tree}
-        else:
-            texts = [_without_comments(cell.text) for cell in tree.source.cells.values()]
-            self._taken = {word for text in texts for word in re.findall(r"\w+" if anywhere else _WORD, text)}
+        scopes = {tree.source.tree, *ast.walk(functions[-1])} if functions else None
+        self._taken = {name for scope, name in tree.variables if anywhere or scopes is None or scope in scopes}
+        for cell in tree.source.cells.values():
+            # The tree lacks the names in magics and in cells that do not parse, and an attribute may be anywhere.
+            unread = cell.text if anywhere or cell.code is None else " ".join(_MAGIC_LINE.findall(cell.text))
+            self._taken.update(re.findall(r"\w+", unread))
 
     def fresh(self, wish: str) -> str:
         if keyword.iskeyword(wish) or hasattr(builtins, wish):
@@ -89,7 +94,7 @@ class Names:
     def for_op(self, node: ast.AST) -> str:
         full, short = _described(self.code, node)
         wish = full if full.isidentifier() and len(full) <= LONGEST_NAME else short
-        return self.fresh(wish + "_op" if wish in self._taken and not wish.endswith("_op") else wish)
+        return self.fresh(wish + "_op" if wish in self._taken and "_" not in wish else wish)
 
     def for_function(self, evaluation: ast.expr) -> str:
         """For the Keras function that takes the place of `K.eval(op)`."""
@@ -103,10 +108,6 @@ class Names:
     def for_placeholder(self, value: ast.AST, otherwise: str) -> str:
         word = word_for(value)
         return self.fresh(f"{word if word.isidentifier() else otherwise}_ph")
-
-
-def _without_comments(text: str) -> str:
-    return re.sub(r"(?m)^[ \t]*#.*", "", text)
 
 
 def word_for(node: ast.AST | None) -> str:
@@ -168,6 +169,8 @@ def _called(code: Code, call: ast.Call) -> tuple[str, str]:
     operands = [holder, *call.args] if is_method else list(call.args)
     if function in _AS_OPERATORS and len(call.args) == 2:
         return _joined(call.args[0], _AS_OPERATORS[function], call.args[1])
+    if function.startswith("resize"):
+        return "", "resized"
     stem = function.removeprefix("reduce_").lower()
     full, short = _CALLS.get(function, (f"{{}}_{stem}", f"{stem}_op"))
     word = _first_word(operands[0]) if operands else ""

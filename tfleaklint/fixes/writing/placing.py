@@ -43,7 +43,8 @@ class Placer:
         statement = self.statement
         if not isinstance(statement, ast.Assign) or self.move.pieces != [statement.value] or self.called_with:
             return False
-        return keeps_its_name(self.code, statement, self.move.loop) and self.editor.stands_alone(statement)
+        along = () if self.move.held_by else self.move.chain(self.code)
+        return keeps_its_name(self.code, statement, self.move.loop, along) and self.editor.stands_alone(statement)
 
     def _above_loop(self, first: Sequence[Line], substitutions: Substitutions) -> None:
         editor, holder = self.editor, self.code.statement(self.move.loop)
