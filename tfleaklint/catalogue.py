@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from tfleaklint.findings import Severity
 
@@ -17,6 +16,8 @@ class Rule:
 
     def page(self) -> str:
         """The rule's Markdown page, which a wheel holds inside the package and a checkout beside it."""
+        from pathlib import Path
+
         package = Path(__file__).parent
         folder = package / "rule_pages" if (package / "rule_pages").is_dir() else package.parent / "rules"
         return (folder / f"{self.code}.md").read_text(encoding="utf-8")
