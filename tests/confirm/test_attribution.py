@@ -18,6 +18,7 @@ def test_growth_is_given_to_the_right_line(folder: Path, python: str, monkeypatc
     agent = write(
         folder / "agent.py",
         """\
+        import tensorflow.compat.v1 as tf
         def sync(sess, weights):
             for weight in weights:
                 half = weight * 0.5
@@ -25,13 +26,15 @@ def test_growth_is_given_to_the_right_line(folder: Path, python: str, monkeypatc
         def serve(sess, x):
             first = x + 1.0
             sess.run(-first)
+        async def answer(sess, x):
+            sess.run(tf.abs(x))
         """,
     )
     main = write(
         folder / "main.py",
         GRAPH,
         """\
-        import threading, agent, vendor
+        import threading, asyncio, agent, vendor
         weights = [tf.Variable(1.0), tf.Variable(2.0)]
         sess.run(tf.global_variables_initializer())
         for step in range(24):
@@ -44,12 +47,16 @@ def test_growth_is_given_to_the_right_line(folder: Path, python: str, monkeypatc
             sess.run(tf.cos(x))  # noqa: TFL102
             sess.run(tf.tan(x))  # noqa: E501
             sess.run(tf.exp(x))
+        async def answer_all():
+            await asyncio.gather(*[agent.answer(sess, x) for _ in range(24)])
+        asyncio.run(answer_all())
         """,
     )
     loop = (main, "for step")
     findings = [
         flag(main, "agent.sync", "TFL103", loop, (agent, "half = ")),
         flag(main, "Thread(", "TFL103", loop, (agent, "first = ")),
+        flag(main, "asyncio.gather", "TFL103", (main, "asyncio.gather"), (agent, "tf.abs")),
         flag(main, "import threading", "TFL503"),
     ]
     result = confirm(findings, [str(main), str(agent)], ConfirmOptions(python=python), known=[flag(main, "tf.exp")])
@@ -60,6 +67,7 @@ def test_growth_is_given_to_the_right_line(folder: Path, python: str, monkeypatc
         ("TFL103", line_of(main, "Thread("), "confirmed", 3),
         ("TFL105", line_of(main, "vendor.shrink"), "confirmed", 2),
         ("TFL105", line_of(main, "tf.tan"), "confirmed", 1),
+        ("TFL103", line_of(main, "asyncio.gather"), "confirmed", 1),
     ]
     assert result.findings[1].evidence["turns"] == 24
     assert json.loads(json.dumps(result.findings[1].evidence)) == result.findings[1].evidence

@@ -46,7 +46,8 @@ def test_flagged_leaks_are_confirmed_and_flagged_look_alikes_are_not(version: st
 @pytest.mark.parametrize("version", ["1.15", "latest"])
 def test_unflagged_leaks_and_nothing_else_are_observed_with_their_stacks(version: str) -> None:
     unflagged = run(version, [])
-    assert set(unflagged) == set(map(place, LEAKS))
+    # A leak that has paused is taken for stopped, unless a finding speaks for it.
+    assert set(unflagged) == {place(marker) for marker in LEAKS if marker.words[0] != "best_so_far"}
     assert {(finding.code, finding.verdict) for finding in unflagged.values()} == {("TFL105", "confirmed")}
 
     (marker,) = [marker for marker in LEAKS if marker.words[0] == "generator"]

@@ -121,7 +121,7 @@ def test_a_module_and_the_processes_that_it_launches_run_as_without_us(
         ("print 'python 2'\n", "SyntaxError"),
         ("input()\n", "EOFError"),
         ("print('usage: main.py DATA')\nraise SystemExit(3)\n", "exit status 3:\n    usage: main.py DATA"),
-        (GRAPH + "open('no-such-data.csv')\n", "no-such-data.csv"),
+        (GRAPH + "sess.run(tf.read_file('no-such-data.csv'))\n", "sess.run(tf.read_file('no-such-data.csv'))"),
     ],
 )
 def test_a_program_that_fails_to_start_is_an_error(folder: Path, python: str, start: str, cause: str) -> None:

@@ -16,7 +16,7 @@ from tfleaklint.confirm.places import Lines, Places
 from tfleaklint.confirm.probe.lines import MOST_HITS
 from tfleaklint.confirm.recording import Recording, Tally
 from tfleaklint.confirm.results import counted
-from tfleaklint.confirm.thresholds import FLAGGED, FRESH_GRAPHS, is_decisive
+from tfleaklint.confirm.thresholds import FLAGGED, is_decisive, is_replaced
 from tfleaklint.findings import Finding, Verdict
 
 _ON_CALLS = ("TFL103", "TFL201", "TFL202", "TFL203", "TFL303", "TFL401", "TFL402")
@@ -46,8 +46,7 @@ class Claim:
     def owns(self, stack: Stack) -> bool:
         if self.statement.is_on(stack.frames):
             return True
-        # In another thread, a stack begins below the call that the finding stands on.
-        return stack.in_thread and self.leaf != self.statement and self.helper.is_on(stack.frames)
+        return stack.detached and self.leaf != self.statement and self.helper.is_on(stack.frames)
 
 
 def claim_of(finding: Finding, places: Places) -> Claim | None:
@@ -102,7 +101,7 @@ class Assessor:
         leaks, reason = {}, graph_growth.FEW
         for site in sites:
             judgement = graph_growth.judge(site, flagged=True)
-            if graphs[site.stack_name] >= FRESH_GRAPHS > len(site.rounds) and judgement.ran_between:
+            if is_replaced(graphs[site.stack_name], len(site.rounds)) and judgement.ran_between:
                 reason = _REPLACED
             elif judgement.turns and (judgement.ran_between or not 0 < len(hits) < FLAGGED):
                 leaks[site] = judgement
@@ -177,7 +176,8 @@ def node_growth(leaks: dict[Site, graph_growth.Judgement], recording: Recording,
 
 def _by_execution(turns: Sequence[Turn], hits: Sequence[float]) -> Sequence[Turn]:
     """A helper that builds and runs once for each variable makes one turn of the flagged loop, not many."""
-    firsts: dict[int, Turn] = {}
+    firsts: dict[tuple[int, int], Turn] = {}
     for turn in turns:
-        firsts.setdefault(bisect_right(hits, turn.time), turn)
-    return list(firsts.values()) if len(firsts) >= FLAGGED and len(hits) < MOST_HITS else turns
+        firsts.setdefault((bisect_right(hits, turn.time), turn.thread), turn)
+    executions = {execution for execution, _ in firsts}
+    return list(firsts.values()) if len(executions) >= FLAGGED and len(hits) < MOST_HITS else turns

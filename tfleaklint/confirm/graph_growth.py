@@ -47,7 +47,7 @@ def _judge_rounds(site: Site, flagged: bool) -> Judgement:
     relentless = len(site.rounds) >= RELENTLESS and rounds.is_steady and rounds.lasts_to_the_end
     if rounds.fill_a_cache and not relentless:
         return Judgement(reason=CACHE)
-    if rounds.stopped:
+    if rounds.stopped and not (flagged and rounds.may_be_pausing):
         return Judgement(reason=STOPPED)
     repeats = rounds.repeats(FLAGGED if flagged else UNFLAGGED_SPREAD, count_new_parts=not relentless)
     if repeats >= (FLAGGED if flagged else UNFLAGGED) or (repeats >= UNFLAGGED_SPREAD and rounds.are_periodic_waste):
@@ -77,6 +77,11 @@ class _Rounds:
     @property
     def stopped(self) -> bool:
         return has_stopped(self._gaps[:-1], self._gaps[-1])
+
+    @property
+    def may_be_pausing(self) -> bool:
+        """It built through most of its loop, as under `if loss < best`."""
+        return len(self._starts) >= UNFLAGGED and self._gaps[-1] < sum(self._gaps[:-1])
 
     @property
     def is_steady(self) -> bool:
@@ -148,6 +153,8 @@ def _judge_unrun(site: Site, flagged: bool) -> Judgement:
     turns = [turn for turn in site.turns if turn.ops]
     if site.graph.has_unknown_fetches or not turns:
         return Judgement(reason=BUILDING)
+    if len(site.rounds) == 1 and any(op.uses > 2 for turn in turns for op in turn.ops):
+        return Judgement(reason=BUILDING)  # A table of ops, of which the program may need only a few.
     old_inputs = [frozenset(i for op in turn.ops for i in op.inputs if i < turns[0].first_op) for turn in turns]
     sightings = Counter(old_inputs)
     alike = [turn for turn, inputs in zip(turns, old_inputs, strict=True) if sightings[inputs] >= FLAGGED]

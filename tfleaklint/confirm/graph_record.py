@@ -15,7 +15,8 @@ class Stack(NamedTuple):
 
     frames: tuple[Frame, ...]
     in_keras: bool = False
-    in_thread: bool = False
+    detached: bool = False
+    """It is a thread's or an asyncio task's, so the call that started the work is not on it."""
 
 
 @dataclass(eq=False, slots=True)
@@ -90,8 +91,10 @@ class GraphRecord:
         self._ran_at: dict[int, int] = {}
 
     def begin_turn(self, site: Site, time: float, memory: int | None, thread: int, first_op: int) -> None:
+        # The thread's own last turn counts, since the workers of a pool build side by side.
+        previous = self._turns.get((site.stack_name, thread)) or (site.turns[-1] if site.turns else None)
         turn = self._turns[site.stack_name, thread] = Turn(time, memory, thread, first_op, len(self.runs))
-        if not site.turns or self._ran_since(site.turns[-1], thread):
+        if previous is None or self._ran_since(previous, thread):
             site.rounds.append([])
         site.rounds[-1].append(turn)
         site.turns.append(turn)

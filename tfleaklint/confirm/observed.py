@@ -15,7 +15,7 @@ from tfleaklint.confirm.graph_record import Site, Stack
 from tfleaklint.confirm.places import Frame, Lines, Places
 from tfleaklint.confirm.recording import Recording, Tally
 from tfleaklint.confirm.results import counted, shown
-from tfleaklint.confirm.thresholds import FLAGGED, FRESH_GRAPHS
+from tfleaklint.confirm.thresholds import FLAGGED, is_replaced
 from tfleaklint.findings import Finding, Step
 
 CODE = "TFL105"
@@ -68,7 +68,7 @@ class Observer:
         rebuilt = self._rebuilt_models()
         graphs = Counter(site.stack_name for site in self._recording.sites)
         for site in self._recording.sites:
-            if len(site.turns) < turns or graphs[site.stack_name] >= FRESH_GRAPHS > len(site.turns):
+            if len(site.turns) < turns or is_replaced(graphs[site.stack_name], len(site.turns)):
                 continue
             period = site.turns[0].time, site.turns[-1].time
             if not self._is_explained(site.stack, site.graph.process, period, rebuilt):

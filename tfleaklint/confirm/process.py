@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -13,8 +14,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
-_KEPT_BYTES = 8192
+_KEPT_BYTES = 32768
 _SHOWN_LINES = 12
+# TensorFlow's frames alone would fill the lines that are shown.
+_LIBRARY_FRAME = re.compile(r'^  File ".*\b(site|dist)-packages\b.*\n(    .*\n)*', re.MULTILINE)
 
 
 class _Tail:
@@ -32,7 +35,8 @@ class _Tail:
 
     def lines(self) -> list[str]:
         self._thread.join(1)
-        lines = [line for line in self._kept.decode(errors="replace").splitlines() if line.strip()]
+        text = _LIBRARY_FRAME.sub("", self._kept.decode(errors="replace"))
+        lines = [line for line in text.splitlines() if line.strip()]
         starts = [number for number, line in enumerate(lines) if line.startswith("Traceback (most recent")]
         return lines[max(starts, default=0) :][-_SHOWN_LINES:]
 

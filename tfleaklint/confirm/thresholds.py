@@ -13,9 +13,8 @@ SPREAD_RUNS = 24
 """Fewer turns make a TFL105 if they are spread over this many runs."""
 RELENTLESS = 32
 """From here on, steady growth counts even if the program keeps and uses what it makes."""
-FRESH_GRAPHS = 8
-"""A site seen in this many graphs, for fewer turns in each, is bounded by the graphs' replacement."""
 
+_FRESH_GRAPHS = 8
 _DECISIVE = ((64, 0.0), (12, 10.0), (FLAGGED, 30.0))
 _DANGEROUS_BYTES = 1 << 30
 
@@ -28,5 +27,10 @@ def is_decisive(turns: int, seconds: float, grown_bytes: int = 0) -> bool:
 
 
 def has_stopped(gaps: Sequence[float], since: float) -> bool:
-    """Whether the pause since something last happened is out of line with the pauses before."""
-    return since > 2 * max(gaps, default=0) + 2
+    """Whether the pause since something last happened is out of line with the pauses before, or outlasts them all."""
+    return since > min(2 * max(gaps, default=0), sum(gaps)) + 2
+
+
+def is_replaced(graphs: int, turns: int) -> bool:
+    """Whether a site that was seen in so many graphs, for so many turns in one, is bounded by their replacement."""
+    return graphs >= _FRESH_GRAPHS and turns < min(graphs, UNFLAGGED)

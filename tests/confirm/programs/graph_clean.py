@@ -75,6 +75,14 @@ def warm_up(sess, x):
         sess.run(x)
 
 
+def milestones(sess, x):
+    rate = tf.Variable(0.0)
+    for step in range(STEPS):
+        if step in (5, 10, 20):
+            sess.run(rate.assign(step))  # clean milestones
+        sess.run(x)
+
+
 def weights_loaded_once(sess, x):
     weights = [tf.Variable(np.zeros((2, 2))) for _ in range(STEPS)]
     for weight in weights:
@@ -135,6 +143,13 @@ def towers(sess, x):
     train(sess, tf.add_n(losses))
 
 
+def table_of_which_little_is_used(sess, x):
+    above = []
+    for threshold in range(STEPS):
+        above.append(x > float(threshold))  # clean table_of_which_little_is_used
+    train(sess, above[3])
+
+
 def model_built_beside_a_running_thread(sess, x):
     done, ran = threading.Event(), threading.Event()
 
@@ -164,7 +179,7 @@ def numbers_and_not_tensors(sess, x):
 def fresh_graphs(*_):
     for _ in range(12):
         with tf.Graph().as_default(), tf.Session() as own:
-            for _ in range(4):
+            for _ in range(10):
                 own.run(tf.constant(1.0) * 2.0)  # clean fresh_graphs
 
 

@@ -24,6 +24,14 @@ def every_tenth_step(sess, x):
             sess.run(-x)  # leak every_tenth_step 1 4
 
 
+def best_so_far(sess, x):
+    best = tf.Variable(0.0)
+    for step in range(STEPS):
+        sess.run(x)
+        if step < 25:
+            sess.run(best.assign(x))  # leak best_so_far 1 25
+
+
 def swallowed_error(sess, x):
     for _ in range(STEPS):
         try:
@@ -65,6 +73,19 @@ def thread_per_request(sess, x):
         handler = threading.Thread(target=handle)
         handler.start()
         handler.join()
+
+
+def workers_side_by_side(sess, x):
+    together = threading.Barrier(4)
+
+    def work(_):
+        op = tf.asinh(x)  # leak workers_side_by_side - 37
+        together.wait()
+        sess.run(op)
+        together.wait()
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(STEPS)))
 
 
 def library_call_in_a_thread(sess, x):

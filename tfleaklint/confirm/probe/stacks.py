@@ -16,6 +16,7 @@ checked_files: Set[str] = set()
 """These are the user's, wherever they lie."""
 
 _START_FOLDER = os.getcwd()
+_EVENT_LOOP = os.path.join("asyncio", "events.py")
 _libraries = [os.path.realpath(os.path.dirname(path)) + os.sep for path in (os.__file__, __file__)]
 _user_paths: Dict[str, str] = {}
 _names: Dict[Tuple[Tuple[Frame, ...], bool, bool], str] = {}
@@ -64,12 +65,12 @@ _SEEN = _Mark()
 class Stack:
     """The calling thread's stack at this moment."""
 
-    __slots__ = ("_callee", "_in_keras", "frames", "whole")
+    __slots__ = ("_callee", "_in_keras", "_in_task", "frames", "whole")
 
     def __init__(self) -> None:
         frames: List[Frame] = []
         whole = []
-        self._in_keras = False
+        self._in_keras = self._in_task = False
         self._callee = frame = sys._getframe(1)
         while True:
             filename = frame.f_code.co_filename
@@ -79,6 +80,7 @@ class Stack:
             else:
                 whole.append((filename, frame.f_lasti))
                 self._in_keras = self._in_keras or "keras" + os.sep in filename
+                self._in_task = self._in_task or filename.endswith(_EVENT_LOOP)
                 if not frames:
                     self._callee = frame
             if frame.f_back is None:
@@ -89,7 +91,7 @@ class Stack:
 
     @property
     def name(self) -> str:
-        return _name(self.frames, self._in_keras)
+        return _name(self.frames, self._in_keras, self._in_task or threading.get_ident() != _first_thread)
 
     def is_new_call(self) -> bool:
         """Whether this is the first time that anyone asks during the user's current call into a library."""
@@ -116,8 +118,8 @@ def _tidy(frames: List[Frame]) -> Tuple[Frame, ...]:
     return tuple(dict.fromkeys(frames)) or getattr(threading.current_thread(), "_tfleaklint_origin", ())
 
 
-def _name(frames: Tuple[Frame, ...], in_keras: bool) -> str:
-    key = frames, in_keras, threading.get_ident() != _first_thread
+def _name(frames: Tuple[Frame, ...], in_keras: bool, detached: bool) -> str:
+    key = frames, in_keras, detached
     name = _names.get(key)
     if name is None:
         # With the process id, a name stays unique among forked children, which inherit the earlier ones.
