@@ -131,6 +131,7 @@ def test_a_program_that_fails_to_start_is_an_error(folder: Path, python: str, st
     (error,) = result.errors
     assert error.startswith("main.py failed with exit status")
     assert cause in error
+    assert "session.py" not in error and "graphs.py" not in error
 
 
 def test_a_failure_is_an_error_even_without_findings(folder: Path, python: str) -> None:

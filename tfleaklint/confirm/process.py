@@ -16,8 +16,10 @@ from typing import IO
 
 _KEPT_BYTES = 32768
 _SHOWN_LINES = 12
-# TensorFlow's frames alone would fill the lines that are shown.
-_LIBRARY_FRAME = re.compile(r'^  File ".*\b(site|dist)-packages\b.*\n(    .*\n)*', re.MULTILINE)
+# TensorFlow's frames alone would fill the lines that are shown, and the probe's would draw the blame.
+_LIBRARY_FRAME = re.compile(
+    r'^  File ".*\b(site-packages|dist-packages|tfleaklint.confirm.probe)\b.*\n(    .*\n)*', re.MULTILINE
+)
 
 
 class _Tail:
