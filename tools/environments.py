@@ -81,7 +81,9 @@ def development() -> Path:
 
 def activated(python: Path) -> dict[str, str]:
     """Environment variables under which the programs installed beside `python` are found first."""
-    return {**os.environ, "PATH": os.pathsep.join([str(python.parent), os.environ.get("PATH", "")])}
+    path = os.pathsep.join([str(python.parent), os.environ.get("PATH", "")])
+    # uv compiles nothing, so with no bytecode written every import of TensorFlow would compile it again.
+    return {**os.environ, "PATH": path, "PYTHONDONTWRITEBYTECODE": ""}
 
 
 def _local_pythons(versions: Sequence[str]) -> Iterator[str | Path]:

@@ -38,7 +38,11 @@ from tfleaklint.analysis.values import (
 
 
 def read(m: Machine, node: ast.Attribute) -> Value:
-    return get(m, m.evaluate(node.value), node.attr, node)
+    holder = node.value
+    owner = m.seen[holder] = m.expressions[type(holder)](m, holder)
+    if type(owner) is External and (known := m.externals.get(f"{owner.spelling}.{node.attr}")):
+        return known
+    return get(m, owner, node.attr, node)
 
 
 def external(m: Machine, spelling: str) -> Value:

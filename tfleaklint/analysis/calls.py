@@ -7,7 +7,7 @@ import ast
 from tfleaklint.analysis import attributes, containers, definitions, effort, statements
 from tfleaklint.analysis.conditions import CacheMiss, Holds
 from tfleaklint.analysis.library import dispatch, members
-from tfleaklint.analysis.machine import Flow, Frame, Machine, Visits
+from tfleaklint.analysis.machine import Flow, Frame, Machine
 from tfleaklint.analysis.trace import Branch, Call
 from tfleaklint.analysis.values import (
     NONE,
@@ -40,9 +40,11 @@ def evaluate(m: Machine, node: ast.Call) -> Value:
     m.callees.add(node.func)
     callee = m.evaluate(node.func)
     arguments = Arguments([], {})
+    seen, expressions = m.seen, m.expressions
     for argument in node.args:
-        if type(argument) is not ast.Starred:
-            value = m.evaluate(argument)
+        kind = type(argument)
+        if kind is not ast.Starred:
+            value = seen[argument] = expressions[kind](m, argument)
             if not arguments.incomplete:
                 arguments.positional.append(value)
             continue
@@ -61,6 +63,8 @@ def evaluate(m: Machine, node: ast.Call) -> Value:
             arguments.incomplete |= not value.complete
         else:
             arguments.incomplete = True
+    if type(callee) is External:
+        return dispatch.call(m, callee, arguments, node)
     return call(m, callee, arguments, node)
 
 
@@ -123,15 +127,14 @@ def call_special(m: Machine, instance: Instance, name: str, arguments: Arguments
 
 def invoke(m: Machine, function: Function, arguments: Arguments, node: ast.AST) -> Value:
     definition, context = function.node, m.context
-    if m.depths[definition] and _recurses(m, function, arguments):
+    if m.depths.get(definition) and _recurses(m, function, arguments):
         return UNKNOWN
     inert_depth = effort.inert_depth(m, function)
     budget = effort.budget(m, inert_depth)
-    if inert_depth and effort.skips(m, inert_depth, arguments, budget):
+    if inert_depth > 1 and effort.skips(m, budget):
         return UNKNOWN
     region = Call(m.site(node), m.frame.statement, function.name, function)
-    here = context.visits.setdefault((node, definition), Visits())
-    anywhere = context.visits.setdefault(function, Visits())
+    here, anywhere = context.visits[node, definition], context.visits[function]
     if here.count >= budget.per_call_site or anywhere.count >= budget.per_function:
         earlier = here if here.call else anywhere
         if earlier.call is not None and earlier.call.children:

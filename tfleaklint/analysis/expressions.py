@@ -20,6 +20,7 @@ from tfleaklint.analysis.values import (
     Value,
     join,
     join_all,
+    latest_turn,
     text_of,
     widened,
 )
@@ -31,11 +32,11 @@ def _constant(m: Machine, node: ast.Constant) -> Value:
 
 def _display(m: Machine, node: ast.List | ast.Tuple | ast.Set) -> Value:
     kind = "tuple" if isinstance(node, ast.Tuple) else "list"
-    items = [m.evaluate(element) for element in node.elts]
-    if any(isinstance(element, ast.Starred) for element in node.elts):
+    items = list(map(m.evaluate, node.elts))
+    if ast.Starred in map(type, node.elts):
         return m.sequence(join_all(map(widened, items)), kind)
     result = Sequence(kind, items, m.tick())
-    result.turn = max((item.turn for item in items), default=0)
+    result.turn = latest_turn(items)
     return result
 
 

@@ -16,11 +16,12 @@ from tfleaklint.analysis.values import UNKNOWN, Const, Deferred, External, Impor
 def run_module(m: Machine, module: Module, unit: Unit, name: str) -> None:
     module.started = True
     m.units.append(unit)
-    m.attribute_stores.update(unit.attribute_stores)
+    for attribute, count in unit.attribute_stores.items():
+        m.attribute_stores[attribute] += count
     module.scope.names.update(__name__=Const(name), __file__=Const(unit.path))
     outer, m.frame = m.frame, Frame(unit, module.scope, None, len(m.context.loops))
     if module is not m.main:
-        statements.run_block(m, _defer_definitions(m, module, unit))
+        statements.run_block(m, _defer_definitions(module, unit))
     elif unit.source.is_notebook:
         # An error or an `exit()` ends one cell, and the user goes on with the next.
         for statement in unit.source.tree.body:
@@ -30,20 +31,30 @@ def run_module(m: Machine, module: Module, unit: Unit, name: str) -> None:
     m.frame = outer
 
 
-def _defer_definitions(m: Machine, module: Module, unit: Unit) -> list[ast.stmt]:
+def _defer_definitions(module: Module, unit: Unit) -> list[ast.stmt]:
     """Most of what an imported module defines is never used. Returns the statements to run at once."""
-    for node in unit.sole_definitions:
-        module.scope.names[node.name] = Deferred(module, unit, node)
+    if unit.deferred is None:
+        unit.deferred = {node.name: Deferred(unit, node) for node in unit.sole_definitions}
+    module.scope.names.update(unit.deferred)
     return unit.other_statements
 
 
-def _define(m: Machine, deferred: Deferred) -> Value | None:
-    outer, scope = m.frame, deferred.module.scope
+def resolve(m: Machine, scope: Scope, name: str, pending: Imported | Deferred) -> Value:
+    """Work out what a name stands for, on its first use."""
+    # Unbinding it first ends a cycle of modules that import the name from each other.
+    del scope.names[name]
+    found = _define(m, scope, pending) if isinstance(pending, Deferred) else member(m, pending.module, pending.name)
+    value = scope.names[name] = found or UNKNOWN
+    return value
+
+
+def _define(m: Machine, scope: Scope, deferred: Deferred) -> Value | None:
+    outer = m.frame
     with m.in_the_past():
         m.frame = Frame(deferred.unit, scope, None, 0)
         statements.run_block(m, [deferred.node])
     m.frame = outer
-    return scope.names.get(deferred.name)
+    return scope.names.get(deferred.node.name)
 
 
 def _load(m: Machine, module: Module) -> None:
@@ -73,11 +84,8 @@ def member(m: Machine, module: Module, name: str) -> Value:
     _load(m, module)
     scope = module.scope
     value = scope.names.get(name)
-    if isinstance(value, Imported):
-        # Unbinding it first ends a cycle of modules that import the name from each other.
-        del scope.names[name]
-        found = _define(m, value) if isinstance(value, Deferred) else member(m, value.module, value.name)
-        value = scope.names[name] = found or UNKNOWN
+    if isinstance(value, (Imported, Deferred)):
+        value = resolve(m, scope, name, value)
     if value is None:
         value = (_in_folder(m, module.folder, name) if module.folder else None) or starred(m, scope, name)
     if isinstance(value, Const) and (m.attribute_stores[name] or _is_rebound(m, module, name)):

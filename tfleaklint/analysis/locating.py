@@ -20,6 +20,11 @@ class Place(NamedTuple):
     folder: str | None
 
 
+class Located(NamedTuple):
+    candidates: list[tuple[Place, Place]]
+    rests_on: set[str]
+
+
 def in_folder(files: Files, folder: str, name: str) -> Place | None:
     path = folder + os.sep + name
     is_folder = files.is_folder(path)
@@ -50,24 +55,35 @@ def absolute(files: Files, importer: Unit, dotted: str, search_path: Sequence[st
     top, *rest = dotted.split(".")
     if top in _LIBRARIES or top in sys.builtin_module_names:
         return None
+    key = (importer.folder, importer.source.python2, dotted, *search_path)
+    known = files.located.get(key)
+    if known is None:
+        looked_at, files.looked_at = files.looked_at, set()
+        known = files.located[key] = Located(_candidates(files, importer, top, rest, search_path), files.looked_at)
+        files.looked_at = looked_at
+    files.looked_at |= known.rests_on
+    for pair in known.candidates:
+        if pair[1].path != importer.path:
+            return pair
+    return None
+
+
+def _candidates(
+    files: Files, importer: Unit, top: str, rest: list[str], search_path: Sequence[str]
+) -> list[tuple[Place, Place]]:
     is_standard = top in sys.stdlib_module_names
     folders = _folders(files, importer, search_path)
-    found = [
-        first
-        for folder in (folders[:1] if is_standard and not rest else folders)
-        if (first := in_folder(files, folder, top))
-    ]
+    found = filter(
+        None, (in_folder(files, each, top) for each in (folders[:1] if is_standard and not rest else folders))
+    )
     # A folder with no `__init__.py` gives way to a module of its name, and to the standard library.
-    for first in sorted(found, key=lambda place: place.path is None):
-        last = _descend(files, first, rest)
-        if last and last.path != importer.path and (last.path or not is_standard):
-            return first, last
-    return None
+    pairs = ((first, _descend(files, first, rest)) for first in sorted(found, key=lambda place: place.path is None))
+    return [(first, last) for first, last in pairs if last and (last.path or not is_standard)]
 
 
 def _folders(files: Files, importer: Unit, search_path: Sequence[str]) -> list[str]:
     """Nearest first, since names such as `model` and `utils` recur within one repository."""
-    here = os.path.dirname(importer.path)
+    here = importer.folder
     in_package = files.exists(here + os.sep + "__init__.py") and not importer.source.python2
     folders = [*search_path[:1], here, *search_path[1:]] if in_package else [here, *search_path]
     while here.startswith(files.root + os.sep):

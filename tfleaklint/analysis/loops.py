@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import takewhile
 
 from tfleaklint.analysis import containers, guards, iteration, names, statements
-from tfleaklint.analysis.machine import Context, Flow, Machine
+from tfleaklint.analysis.machine import Context, Flow, Machine, Visits
 from tfleaklint.analysis.trace import Branch, Loop
 from tfleaklint.analysis.units import LoopShape
 from tfleaklint.analysis.values import (
@@ -38,7 +39,7 @@ def looping(m: Machine, node: ast.AST, style: LoopStyle, trips: int | None = Non
     visits, inert_calls = context.visits, context.inert_calls
     if not context.loops and not m.frame.inert_depth:
         # A model's construction must not use up the visits that the loop after it needs.
-        context.visits, context.inert_calls = {}, 0
+        context.visits, context.inert_calls = defaultdict(Visits), 0
     outer = m.enter(loop)
     context.loops.append(loop)
     yield loop

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -74,7 +74,7 @@ class Context:
     graphs: list[Graph] = field(default_factory=list)
     variable_scopes: list[Resource] = field(default_factory=list)
     loops: list[Loop] = field(default_factory=list)
-    visits: dict[object, Visits] = field(default_factory=dict)
+    visits: defaultdict[object, Visits] = field(default_factory=lambda: defaultdict(Visits))
     undecided_since: int = 0
     """The start of the innermost branch that may or may not run."""
     traced: bool = False
@@ -105,12 +105,12 @@ class Machine:
         self.modules: dict[str, Module] = {entry.path: self.main}
         self.units: list[Unit] = []
         self.search_path = [os.path.dirname(entry.path)]
-        self.attribute_stores: Counter[str] = Counter()
+        self.attribute_stores: defaultdict[str, int] = defaultdict(int)
         self.frame = Frame(entry, self.main.scope, None, 0)
         self.context = _new_context(None)
         self.roots = [self.context.root]
         self.active: list[tuple[Function, Value | None]] = []
-        self.depths: Counter[ast.AST] = Counter()
+        self.depths: defaultdict[ast.AST, int] = defaultdict(int)
         self.visited: dict[ast.AST, Unit] = {}
         self.defined: dict[ast.AST, Function | Class] = {}
         """The entry's own functions and classes."""
@@ -124,11 +124,6 @@ class Machine:
         self.has_run = False
         self.unknown_calls = 0
         self.calls_made = 0
-        self.scouting = False
-        self.cut_short = False
-        """Scouting has left something out."""
-        self.promising: set[ast.AST] | None = None
-        """After scouting, the functions that are worth a run of their own."""
         self.last_op = 0
         self.seen: dict[ast.AST, Value] = {}
         """The latest value of each expression."""
@@ -164,7 +159,8 @@ class Machine:
         return Sequence(kind, None, self.tick(), element)
 
     def emit(self, kind: EventKind, node: ast.AST, subject: Value = UNKNOWN, label: str = "") -> Event:
-        event = Event(kind, Site(self.frame.unit, node), self.frame.statement, self.tick())
+        self.clock += 1
+        event = Event(kind, Site(self.frame.unit, node), self.frame.statement, self.clock)
         event.subject = subject
         event.label = label
         self.context.region.children.append(event)
@@ -188,13 +184,13 @@ class Machine:
         """Make a region the current one. `leave` takes the one that this returns."""
         outer = self.context.region
         outer.children.append(region)
-        region.start = self.tick()
+        region.start = self.clock = self.clock + 1
         self.context.region = region
         return outer
 
     def leave(self, outer: Region) -> None:
         region = self.context.region
-        region.end = self.tick()
+        region.end = self.clock = self.clock + 1
         self.context.region = outer
         matters = region.children or isinstance(region, Loop) or getattr(region, "condition", None)
         if not matters and outer.children[-1] is region:

@@ -12,6 +12,7 @@ from tfleaklint.analysis.trace import Location
 from tfleaklint.analysis.values import (
     UNKNOWN,
     Const,
+    Deferred,
     External,
     Imported,
     Instance,
@@ -44,14 +45,13 @@ def module_scope(scope: Scope) -> Scope:
 
 def read(m: Machine, node: ast.Name) -> Value:
     name, scope = node.id, m.frame.scope
-    value = scope.names.get(name)
-    if value is None:
-        holder = holder_of(scope, name)
-        if holder is None:
-            return imports.starred(m, module_scope(scope), name) or _BUILTINS.get(name, UNKNOWN)
-        scope, value = holder, holder.names[name]
-    if isinstance(value, Imported):
-        value = scope.names[name] = imports.member(m, value.module, value.name)
+    while name not in scope.names:
+        if scope.parent is None:
+            return imports.starred(m, scope, name) or _BUILTINS.get(name, UNKNOWN)
+        scope = scope.parent
+    value = scope.names[name]
+    if type(value) is Imported or type(value) is Deferred:
+        value = imports.resolve(m, scope, name, value)
     if type(value) is Const and name in m.frame.unit.shared_names:
         return widened(value)
     return value
@@ -122,5 +122,5 @@ def join_names(first: dict[str, Value], second: dict[str, Value]) -> dict[str, V
         other = first.get(name)
         if other is not value:
             # Of two imports under one name, as in `try: import a` / `except: import b`, the first is taken.
-            first[name] = other if isinstance(other, Imported) else join(other, value)
+            first[name] = other if isinstance(other, (Imported, Deferred)) else join(other, value)
     return first

@@ -10,7 +10,6 @@ from tfleaklint.analysis import (
     calls,
     containers,
     definitions,
-    effort,
     expressions,
     imports,
     loops,
@@ -61,27 +60,15 @@ class Program:
 
 
 def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
-    m = _run(files, entry, None)
-    if m.cut_short:
-        promising = [root for root in m.roots if effort.is_promising(root)]
-        if promising:
-            m = _run(files, entry, {root.function.node for root in promising if root.function})
-        else:
-            m.roots.clear()
-    m.visited.update({each.site.node: each.site.unit for each in m.configs if each.is_used})
-    version = mode.version_of(m.signs, m.units, project_version)
-    return Program(entry, m.units, m.roots, mode.is_graph_mode(m.signs, version), version, m.signs, m.seen, m.visited)
-
-
-def _run(files: Files, entry: Unit, promising: set[ast.AST] | None) -> Machine:
     m = Machine(files, entry, _EXPRESSIONS, _STATEMENTS)
-    m.scouting, m.promising = promising is None, promising
     imports.run_module(m, m.main, entry, "__main__")
     repeated: set[object] = set()
     _run_repeated_code(m, repeated)
     _run_uncalled_code(m)
     _run_repeated_code(m, repeated)
-    return m
+    m.visited.update({each.site.node: each.site.unit for each in m.configs if each.is_used})
+    version = mode.version_of(m.signs, m.units, project_version)
+    return Program(entry, m.units, m.roots, mode.is_graph_mode(m.signs, version), version, m.signs, m.seen, m.visited)
 
 
 def _run_repeated_code(m: Machine, done: set[object]) -> None:
@@ -159,8 +146,6 @@ def _run_uncalled_code(m: Machine) -> None:
 
 
 def _is_worth_a_run(m: Machine, cls: Class | None, function: Function) -> bool:
-    if m.promising is not None:
-        return function.node in m.promising
     # What a real instance was given, such as a model or a session, is not in its class's text.
     has_real_instance = cls in m.instances and cls is not None and not m.instances[cls].invented
     return m.files.matters(m.entry, function.node) or (has_real_instance and _has_loop(m, function))

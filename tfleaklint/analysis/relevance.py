@@ -19,6 +19,7 @@ from tfleaklint.knowledge import behaviour
 _CHAIN = re.compile(r"[^\W\d][\w.]*\(?")
 _SELF_STORE = re.compile(r"self\.(\w+)(?=[\w., ]*=[^=])")
 _MAY_REPEAT = re.compile(r"\b(?:for|while|lambda|def \w)|map\(|function|make_callable|@")
+_LOOP = re.compile(r"\bfor [\w(), \[\]*]+ in\b|\n[ \t]*while\b|\bmap\(|Callback|Hook|Sequence|Handler")
 _REWRAPS = re.compile(rf"\b([\w.]+) = (?:\1\.(?:{'|'.join(sorted(behaviour.DATASET_STAGES))})\(|\w+\(\1[,)])")
 _NEED_NO_LOOP = (".cache(", "use_multiprocessing", "sys.path.", *GPU_SETTINGS)
 _LIBRARY_WORDS = ("tensorflow", "keras", "importlib")
@@ -199,6 +200,11 @@ def _is_suspect(piece: Piece, text: str) -> bool:
         and any(word in text for word in ("Dataset", ".shuffle(", ".map(", ".batch("))
         and _rewraps_what_it_reads(text)
     )
+
+
+def may_hold_a_finding(unit: Unit) -> bool:
+    """Whether a finding can stand in this very file, whatever it imports."""
+    return any(word in unit.source.code for word in _NEED_NO_LOOP) or bool(_LOOP.search(unit.source.code))
 
 
 def is_framework_class(cls: ast.ClassDef) -> bool:

@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 import ast
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from tfleaklint.findings import Span
 from tfleaklint.source import Source
 
+if TYPE_CHECKING:
+    from tfleaklint.analysis.locating import Located
+    from tfleaklint.analysis.values import Deferred
+
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-_NESTED_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+_NOT_ENTERED = (ast.Name, ast.Constant, ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 
 # These scan text because a walk of the tree costs ten times as much. A spurious match only loses precision.
 _ATTRIBUTE_STORE = re.compile(r"\.(\w+)[ \t]*(?::[\w\[\]., |]+|,[\w., ]+)?([-+*/|&]?)=(?!=)")
 _GLOBAL_NAMES = re.compile(r"\b(?:global|nonlocal)[ \t]+([\w, ]+)")
+_TEST_SIGNS = re.compile(r"TestCase|unittest|pytest|test\.main\(|\ndef test\w*\(\):\n(?s:(?!.*__main__))")
 GPU_SETTINGS = (
     "set_memory_growth",
     "_visible_devices",
@@ -36,8 +42,10 @@ class Unit:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.path = source.path
+        self.folder = os.path.dirname(source.path)
         self._loop_shapes: dict[ast.AST, LoopShape] = {}
         self._generators: dict[ast.AST, bool] = {}
+        self.deferred: dict[str, Deferred] | None = None
 
     @cached_property
     def lines(self) -> list[str]:
@@ -80,11 +88,19 @@ class Unit:
         return "tensorflow" in self.source.code or "keras" in self.source.code
 
     @cached_property
+    def is_test(self) -> bool:
+        """A unit test, as opposed to a `test_net.py` that evaluates a model."""
+        name = os.path.basename(self.path)
+        return (name.startswith("test") or name.endswith(("_test.py", "_tests.py"))) and bool(
+            _TEST_SIGNS.search(self.source.code)
+        )
+
+    @cached_property
     def sets_gpu_options(self) -> bool:
         return any(word in self.source.code for word in GPU_SETTINGS)
 
     def mentions(self, node: ast.stmt | ast.expr, word: str) -> bool:
-        return any(word in line for line in self.lines[node.lineno - 1 : node.end_lineno])
+        return word in "\n".join(self.lines[node.lineno - 1 : node.end_lineno])
 
     def is_generator(self, function: FunctionNode) -> bool:
         known = self._generators.get(function)
@@ -129,6 +145,8 @@ class Files(Protocol):
     root: str
     looked_at: set[str]
     """Every file asked about joins these, as does every folder, with a separator at its end."""
+    located: dict[tuple[object, ...], Located]
+    """Where earlier imports led. It is emptied when any file may have changed."""
 
     def exists(self, path: str) -> bool: ...
 
@@ -146,13 +164,13 @@ class Files(Protocol):
 
 
 def own_nodes(root: ast.AST) -> Iterator[ast.AST]:
-    """The nodes under `root`, without the insides of nested functions and classes."""
+    """The nodes under `root`, without operators, and without the insides of nested functions and classes."""
     pending = list(ast.iter_child_nodes(root))
     while pending:
         node = pending.pop()
         yield node
-        if not isinstance(node, _NESTED_SCOPES):
-            pending.extend(ast.iter_child_nodes(node))
+        if not isinstance(node, _NOT_ENTERED):
+            pending += [child for child in ast.iter_child_nodes(node) if child._fields or isinstance(child, ast.stmt)]
 
 
 @dataclass(slots=True)

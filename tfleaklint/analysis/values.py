@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from tfleaklint.analysis.units import FunctionNode, Site, Unit
@@ -171,11 +170,10 @@ class Imported(Value):
         self.name = name
 
 
-class Deferred(Imported):
-    """A function or class of an imported module, not yet defined."""
+class Deferred(Value):
+    """A function or class of an imported module, not yet defined. All programs share it."""
 
-    def __init__(self, module: Module, unit: Unit, node: ast.FunctionDef | ast.ClassDef) -> None:
-        super().__init__(module, node.name)
+    def __init__(self, unit: Unit, node: ast.FunctionDef | ast.ClassDef) -> None:
         self.unit = unit
         self.node = node
 
@@ -227,8 +225,8 @@ class Class(Object):
         self.foreign_bases += [name for parent in parents for name in parent.foreign_bases]
 
     def find(self, name: str, after: Class | None = None) -> Value | None:
-        start = self.lineage.index(after) + 1 if after in self.lineage and after else 0
-        for ancestor in self.lineage[start:]:
+        start = self.lineage.index(after) + 1 if after and after in self.lineage else 0
+        for ancestor in self.lineage[start:] if start else self.lineage:
             if name in ancestor.attributes:
                 return ancestor.attributes[name]
         return None
@@ -301,17 +299,20 @@ class Either(Value):
     def __init__(self, alternatives: tuple[Value, ...], doubtful: bool) -> None:
         self.alternatives = alternatives
         self.doubtful = doubtful
-        self.turn = max((value.turn for value in alternatives), default=0)
+        self.turn = latest_turn(alternatives)
 
 
-@dataclass(slots=True)
 class Arguments:
-    positional: list[Value] = field(default_factory=list)
-    keywords: dict[str, Value] = field(default_factory=dict)
-    incomplete: bool = False
-    """A `*` or `**` of unknown contents may give more."""
     spread: Value | None = None
     """What a `*` of unknown length spreads."""
+
+    def __init__(
+        self, positional: list[Value] | None = None, keywords: dict[str, Value] | None = None, incomplete: bool = False
+    ) -> None:
+        self.positional = [] if positional is None else positional
+        self.keywords = {} if keywords is None else keywords
+        self.incomplete = incomplete
+        """A `*` or `**` of unknown contents may give more."""
 
     def get(self, index: int | None, name: str = "") -> Value | None:
         if index is not None and index < len(self.positional):
@@ -326,13 +327,21 @@ class Arguments:
 
     @property
     def turn(self) -> int:
-        return max((value.turn for value in self.all()), default=0)
+        return latest_turn(self.all())
 
 
 UNKNOWN = Unknown()
 NONE = Const(None)
 TRUE = Const(True)
 FALSE = Const(False)
+
+
+def latest_turn(values: Iterable[Value]) -> int:
+    turn = 0
+    for value in values:
+        if value.turn > turn:
+            turn = value.turn
+    return turn
 
 
 def unknown(turn: int) -> Unknown:
@@ -402,7 +411,7 @@ def join(first: Value | None, second: Value | None, depth: int = 0) -> Value:
     if merged is not None:
         return merged
     kept: list[Value] = []
-    doubtful = any(isinstance(side, Either) and side.doubtful for side in (first, second))
+    doubtful = (isinstance(first, Either) and first.doubtful) or (isinstance(second, Either) and second.doubtful)
     for candidate in (*alternatives(first), *alternatives(second)):
         if isinstance(candidate, Unknown) or is_none(candidate):
             doubtful = True

@@ -113,7 +113,7 @@ class Checker:
     def _run(self, tasks: list[Task], progress: Callable[[int, int], None] | None) -> None:
         if not tasks:
             return
-        from tfleaklint.engine import workers
+        from tfleaklint.engine.running import run_here
         from tfleaklint.engine.workspace import Workspace
 
         finished = 0
@@ -127,12 +127,14 @@ class Checker:
 
         jobs = self._jobs_for(tasks)
         if jobs > 1:
-            for task, result in workers.run_in_workers(tasks, self._disk.contents, jobs):
+            from tfleaklint.engine.pool import run_in_workers
+
+            for task, result in run_in_workers(tasks, self._disk.contents, jobs):
                 done(task, result)
         else:
             self._workspace = self._workspace or Workspace(self._disk)
             self._workspace.refresh()
-            workers.run_here(self._workspace, tasks, done)
+            run_here(self._workspace, tasks, done)
 
     def _jobs_for(self, tasks: list[Task]) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -40,24 +40,20 @@ def _check(files: WatchedFiles, entry: Unit, task: Task) -> Result:
         if not task.analyse or not files.anything_matters(entry):
             return result
         program = analyse(files, entry, task.tf_version)
-        result.found += [_found(program, claim, task.fixes) for claim in claims_about(program)]
+        # A test calls with small made-up arguments, which show nothing about the real use of other files.
+        claims = (claim for claim in claims_about(program) if not entry.is_test or claim.site.unit is entry)
+        result.found += [_found(program, claim, task.fixes) for claim in claims]
     except RecursionError:
         return unreadable(task.path, "cannot be checked: its calls or expressions nest too deeply")
     except Exception as error:
         where = traceback.extract_tb(error.__traceback__)[-1]
         cause = f"{type(error).__name__}: {error} ({os.path.basename(where.filename)}:{where.lineno})"
         return replace(result, error=f"{task.path}: internal error: {cause}", lasting=False)
-    # A test calls with small made-up arguments, which show nothing about real use.
-    if not _is_test(task.path):
+    if not entry.is_test:
         for node, unit in program.visited.items():
             if unit is not entry:
                 result.seen.setdefault(unit.path, []).append(_position(node))
     return result
-
-
-def _is_test(path: str) -> bool:
-    name = os.path.basename(path)
-    return name.startswith("test_") or name.endswith("_test.py")
 
 
 def _position(node: ast.AST) -> str:

@@ -7,8 +7,9 @@ import gc
 import os
 from collections import OrderedDict
 
+from tfleaklint.analysis.locating import Located
 from tfleaklint.analysis.outlines import Piece
-from tfleaklint.analysis.relevance import Relevance, is_framework_class
+from tfleaklint.analysis.relevance import Relevance, is_framework_class, may_hold_a_finding
 from tfleaklint.analysis.units import IMPORT_EFFECTS, Unit
 from tfleaklint.engine.disk import Disk, digest_of
 from tfleaklint.source import read_source
@@ -24,10 +25,11 @@ class Workspace:
         self._effects: dict[str, tuple[str, bool]] = {}
         self._size = 0
         self._relevance: dict[str, Relevance] = {}
+        self.located: dict[str, dict[tuple[object, ...], Located]] = {}
 
     def refresh(self) -> None:
         """Forget what rests on several files, since any may have changed."""
-        self._relevance = {}
+        self._relevance, self.located = {}, {}
 
     def relevance(self, root: str) -> Relevance:
         if root not in self._relevance:
@@ -68,6 +70,7 @@ class WatchedFiles:
     def __init__(self, workspace: Workspace, root: str) -> None:
         self.root = root
         self.looked_at: set[str] = set()
+        self.located = workspace.located.setdefault(root, {})
         self._implied: set[frozenset[str]] = set()
         self._workspace = workspace
         self._units: dict[str, tuple[str, Unit]] = {}
@@ -117,6 +120,8 @@ class WatchedFiles:
         return piece is None or piece.matters
 
     def anything_matters(self, unit: Unit) -> bool:
+        if unit.is_test and not may_hold_a_finding(unit):
+            return False
         definitions = self._workspace.relevance(self.root).definitions(unit)
         # A class matters through its methods, unless a framework is what calls them.
         return any(

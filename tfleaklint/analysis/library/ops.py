@@ -23,6 +23,7 @@ from tfleaklint.analysis.values import (
     Unknown,
     Value,
     altered,
+    latest_turn,
     leaves,
     sole,
     truth,
@@ -93,7 +94,7 @@ def apply(m: Machine, node: ast.AST, name: str, returns: str, flags: frozenset[s
     first = sole(inputs[0]) if inputs else UNKNOWN
     short = name.rpartition(".")[2]
     kind = _TENSOR_KINDS.get(returns, "variable" if returns == "variables" else "tensor")
-    turn = max((value.turn for value in inputs), default=0)
+    turn = latest_turn(inputs)
     passes = "passthrough" in flags and isinstance(first, (Tensor, Unknown)) and short != "cast"
     if ("op" in flags and not passes) or (short == "get_variable" and _names_a_new_variable(m, inputs)):
         tensor = build(m, node, name, inputs, flags, kind)

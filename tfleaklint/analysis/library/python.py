@@ -254,7 +254,7 @@ def _is_instance(value: Value, kind: Value) -> bool | None:
 
 @handles("tf.is_tensor tf.contrib.framework.is_tensor keras.backend.is_tensor")
 def _is_tensor(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
-    value = arguments.get(0, "x")
+    value = arguments.get(0, "x") or UNKNOWN
     return (
         TRUE
         if isinstance(value, Tensor)
