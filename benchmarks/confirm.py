@@ -105,7 +105,7 @@ def slowdown(python: str, folder: Path) -> bool:
     (folder / "clean.py").write_text(CLEAN)
     if verdicts := confirm("clean.py", python, folder)[1]:
         sys.exit(f"the clean loop gave {verdicts}")
-    pairs = json.loads((folder / "steps.json").read_text())
+    pairs: list[list[float]] = json.loads((folder / "steps.json").read_text())
     bare, share = median(bare for bare, _ in pairs), median(probed / bare - 1 for bare, probed in pairs)
     print(f"clean loop: {bare * 1e3:.2f} ms a step, {share:+.1%} under the probe (at most {MOST_SLOWDOWN:+.0%})")
     return share <= MOST_SLOWDOWN
