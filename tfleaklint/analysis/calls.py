@@ -42,9 +42,9 @@ def evaluate(m: Machine, node: ast.Call) -> Value:
     arguments = Arguments([], {})
     seen, expressions = m.seen, m.expressions
     for argument in node.args:
-        kind = type(argument)
-        if kind is not ast.Starred:
-            value = seen[argument] = expressions[kind](m, argument)
+        if type(argument) is not ast.Starred:
+            # `m.evaluate`, written out: this is the busiest line of all.
+            value = seen[argument] = expressions[type(argument)](m, argument)
             if not arguments.incomplete:
                 arguments.positional.append(value)
             continue

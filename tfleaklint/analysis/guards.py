@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from tfleaklint.analysis import names, operators
 from tfleaklint.analysis.conditions import CacheMiss, Condition, FirstUse, Holds, OnOneTurn, all_of, any_of
-from tfleaklint.analysis.library import members
+from tfleaklint.analysis.library import members, sessions
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.trace import ITEMS, Branch, Location
 from tfleaklint.analysis.values import (
@@ -21,6 +21,7 @@ from tfleaklint.analysis.values import (
     Either,
     External,
     Instance,
+    Mapping,
     Method,
     Module,
     Object,
@@ -81,7 +82,11 @@ def outcome(when_true: Condition | None, when_false: Condition | None, turn: int
 
 def negation(m: Machine, node: ast.UnaryOp) -> Value:
     decided, when_true, when_false = test(m, node.operand)
-    return outcome(when_false, when_true) if decided is None else FALSE if decided else TRUE
+    if decided is not None:
+        return FALSE if decided else TRUE
+    result, eager = outcome(when_false, when_true), sessions.asks_if_eager(m, node.operand)
+    result.means_eager = None if eager is None else not eager
+    return result
 
 
 def boolean(m: Machine, node: ast.BoolOp) -> Value:
@@ -151,9 +156,8 @@ def _describe(m: Machine, node: ast.Compare, left: Value, right: Value) -> tuple
     """What it means that a comparison holds and that it fails, reading `!=` as `==` and so on."""
     op, subject = node.ops[0], node.left
     if isinstance(op, (ast.In, ast.NotIn)):
-        if isinstance(left, Plain) and left.since and isinstance(right, Sequence) and right.items is not None:
-            return OnOneTurn(left), None
-        return None, missing_key(m, node.comparators[0], left)
+        on_listed_turns = OnOneTurn(left) if isinstance(left, Plain) and left.since and _is_a_list(right) else None
+        return on_listed_turns, missing_key(m, node.comparators[0], left)
     if is_none(right):
         return _absence(m, subject, "none"), None
     if isinstance(left, Const) and isinstance(op, (ast.Eq, ast.NotEq)):
@@ -173,6 +177,13 @@ def _describe(m: Machine, node: ast.Compare, left: Value, right: Value) -> tuple
     other = _location(m, node.comparators[0])
     changed = all_of([Holds(location, "unequal"), Holds(other, "unequal") if other else None])
     return Holds(location, "equal", right), changed
+
+
+def _is_a_list(steps: Value) -> bool:
+    """Whether these are steps that someone has listed, as a schedule's milestones are, rather than a range."""
+    if isinstance(steps, Sequence):
+        return steps.items is not None
+    return steps.complete if isinstance(steps, Mapping) else isinstance(steps, (Unknown, External)) and not steps.turn
 
 
 def owner_of(value: Value) -> object:

@@ -73,9 +73,9 @@ def _candidates(
 ) -> list[tuple[Place, Place]]:
     is_standard = top in sys.stdlib_module_names
     folders = _folders(files, importer, search_path)
-    found = filter(
-        None, (in_folder(files, each, top) for each in (folders[:1] if is_standard and not rest else folders))
-    )
+    if is_standard and not rest:
+        del folders[1:]
+    found = filter(None, (in_folder(files, folder, top) for folder in folders))
     # A folder with no `__init__.py` gives way to a module of its name, and to the standard library.
     pairs = ((first, _descend(files, first, rest)) for first in sorted(found, key=lambda place: place.path is None))
     return [(first, last) for first, last in pairs if last and (last.path or not is_standard)]

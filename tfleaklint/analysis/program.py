@@ -17,7 +17,7 @@ from tfleaklint.analysis import (
     statements,
 )
 from tfleaklint.analysis.machine import Machine, ModeSign
-from tfleaklint.analysis.relevance import is_framework_class
+from tfleaklint.analysis.relevance import is_framework_class, may_hold_a_finding
 from tfleaklint.analysis.trace import Root
 from tfleaklint.analysis.units import Files, Site, Unit
 from tfleaklint.analysis.values import (
@@ -34,6 +34,7 @@ from tfleaklint.analysis.values import (
 )
 from tfleaklint.knowledge import behaviour
 
+_Uncalled = tuple[Class | None, str, Function]
 _EXPRESSIONS = expressions.handlers()
 _STATEMENTS = statements.handlers()
 
@@ -124,7 +125,7 @@ def _run_uncalled_code(m: Machine) -> None:
     done: set[ast.AST] = set()
     while pending := [value for node, value in m.defined.items() if node not in done]:
         done.update(m.defined)
-        tasks: list[tuple[Class | None, str, Function]] = []
+        tasks: list[_Uncalled] = []
         for value in pending:
             if isinstance(value, Function):
                 tasks.append((None, value.name, value))
@@ -138,11 +139,19 @@ def _run_uncalled_code(m: Machine) -> None:
                     _invent(m, value, None)
                 methods = ((name, _function_in(member)) for name, member in value.attributes.items())
                 tasks += [(value, name, method) for name, method in methods if method and method.unit is m.entry]
+        tasks = _with_own_findings(m.entry, tasks) if m.entry.is_test else tasks
         tasks = [task for task in tasks if task[2].node not in m.visited and _is_worth_a_run(m, task[0], task[2])]
         tasks.sort(key=lambda task: (code.count(task[1] + "(") > 1, -task[2].node.lineno))
         for cls, name, function in tasks:
             if function.node not in m.visited:
                 _run_alone(m, cls, name, function)
+
+
+def _with_own_findings(test: Unit, tasks: list[_Uncalled]) -> list[_Uncalled]:
+    """A test is not asked about other files, so it takes a loop of its own, or of a helper beside it."""
+    texts = {task: test.lines_of(task[2].node) for task in tasks}
+    looping = {task[1] + "(" for task, text in texts.items() if may_hold_a_finding(text)}
+    return [task for task, text in texts.items() if any(name in text for name in looping)]
 
 
 def _is_worth_a_run(m: Machine, cls: Class | None, function: Function) -> bool:

@@ -202,9 +202,9 @@ def _is_suspect(piece: Piece, text: str) -> bool:
     )
 
 
-def may_hold_a_finding(unit: Unit) -> bool:
-    """Whether a finding can stand in this very file, whatever it imports."""
-    return any(word in unit.source.code for word in _NEED_NO_LOOP) or bool(_LOOP.search(unit.source.code))
+def may_hold_a_finding(text: str) -> bool:
+    """Whether a finding can stand in this very code, whatever it calls."""
+    return any(word in text for word in _NEED_NO_LOOP) or bool(_LOOP.search(text))
 
 
 def is_framework_class(cls: ast.ClassDef) -> bool:

@@ -141,11 +141,21 @@ class Turn:
 
     def times(self, effect: Effect) -> int | None:
         """How often an effect happens over the whole loop, if constants say."""
-        total = self.loop.trips
-        for region in effect.regions:
-            if total is not None and isinstance(region, Loop) and region.style != "model":
-                total = None if region.trips is None and region.style != "unknown" else total * (region.trips or 1)
+        total, leaves_from = self.loop.trips, effect.event.leaves
+        for region in reversed(effect.regions):
+            if total is not None and isinstance(region, Loop) and leaves_from > region.start:
+                trips = self._trips_within_a_turn(region)
+                total = None if trips is None else total * trips
+            leaves_from = min(leaves_from, region.leaves)
         return total
+
+    def _trips_within_a_turn(self, inner: Loop) -> int | None:
+        if inner.style == "model":
+            return 1
+        if inner.trips is not None:
+            return inner.trips or 1
+        runs = any(inner.start < event.time < inner.end for event in self.events("run"))
+        return None if runs and inner.style != "unknown" else 1
 
     def is_short_and_cleared(self, effect: Effect) -> bool:
         """Whether only a handful of turns pass before an outer loop drops all that they made."""

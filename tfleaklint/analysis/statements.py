@@ -95,12 +95,28 @@ def _if(m: Machine, node: ast.If) -> Flow:
         _run_dormant(m, node.orelse if decided else node.body)
         return run_block(m, node.body if decided else node.orelse)
     eager = sessions.asks_if_eager(m, node.test)
-    taken = Elsewhere() if eager is True else Branch(when_true)
-    other = Elsewhere() if eager is False else Branch(when_false)
-    first, second = run_alternatives(m, [(taken, node.body), (other, node.orelse)])
+    if eager is not None:
+        return _by_mode(m, *((node.body, node.orelse) if eager else (node.orelse, node.body)))
+    first, second = run_alternatives(m, [(Branch(when_true), node.body), (Branch(when_false), node.orelse)])
     if bool(first) != bool(second):
         m.frame.rest_condition = when_false if first else when_true
     return min(first, second)
+
+
+def _by_mode(m: Machine, if_eager: list[ast.stmt], if_graph: list[ast.stmt]) -> Flow:
+    """Code written for both modes shows nothing of the program's. Only in graphs does it matter what a value is."""
+    frame, signs = m.frame, set(m.signs)
+    before, result = frame.scope.names, frame.result
+    frame.scope.names = dict(before)
+    eager_flow = run_branch(m, Elsewhere(), if_eager)
+    eager_names, eager_result = frame.scope.names, frame.result
+    frame.scope.names, frame.result = before, result
+    graph_flow = run_branch(m, Branch(None), if_graph)
+    m.signs -= {"default session", "eager use", "tf1 name", "tf2 name"} - signs
+    if graph_flow < Flow.RAISES:
+        return graph_flow
+    frame.scope.names, frame.result = eager_names, eager_result
+    return eager_flow
 
 
 def _run_dormant(m: Machine, block: list[ast.stmt]) -> None:

@@ -63,6 +63,8 @@ class Event(Node):
     symbolic = False
     tentative = False
     """An op only if it turns out to be run: a method of an object of unknown type."""
+    presumes: tuple[Event, ...] = ()
+    """The tentative ops whose results alone make this operator one too."""
     fetches: ast.AST | None = None
     arguments: tuple[tuple[ast.AST | None, Value], ...] = ()
     location: Location | None = None

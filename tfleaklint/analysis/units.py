@@ -99,8 +99,11 @@ class Unit:
     def sets_gpu_options(self) -> bool:
         return any(word in self.source.code for word in GPU_SETTINGS)
 
+    def lines_of(self, node: ast.stmt | ast.expr) -> str:
+        return "\n".join(self.lines[node.lineno - 1 : node.end_lineno])
+
     def mentions(self, node: ast.stmt | ast.expr, word: str) -> bool:
-        return word in "\n".join(self.lines[node.lineno - 1 : node.end_lineno])
+        return word in self.lines_of(node)
 
     def is_generator(self, function: FunctionNode) -> bool:
         known = self._generators.get(function)

@@ -62,6 +62,8 @@ class Plain(Value):
     """A number that the model's size bounds, such as the length of a list of its variables."""
     narrow = False
     """An array of bytes, which a cast to floats makes four times as large."""
+    means_eager: bool | None = None
+    """For the answer to `tf.executing_eagerly()` or its negation, which truth value means eager."""
     when_true: Condition | None = None
     when_false: Condition | None = None
 

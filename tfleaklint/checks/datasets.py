@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from tfleaklint.analysis.repetition import Turn
+from tfleaklint.analysis.repetition import HANDFUL, Turn
 from tfleaklint.analysis.resources import Dataset
 from tfleaklint.analysis.trace import Event
 from tfleaklint.analysis.units import Site
@@ -69,6 +69,9 @@ def check_rewrapping(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
         event, dataset = effect.event, effect.event.subject
         if not isinstance(dataset, Dataset) or not dataset.pipeline.certain or not turn.is_frequent(effect, 2):
             continue
+        outer = turn.loop.parent
+        if outer is not None and (turn.times(effect) or HANDFUL + 1) <= HANDFUL and _source(dataset).born > outer.start:
+            continue
         writes = turn.loop.writes.get(event.location or (None, ""), [])
         # Any other store there, such as `ds = base`, starts the chain afresh.
         chained = {each.subject for each in turn.events("rewrap") if each.location == event.location}
@@ -94,6 +97,12 @@ def check_rewrapping(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
             "Every stage from earlier turns still runs, with its own buffer, each time the dataset is read.",
             "reads the dataset",
         )
+
+
+def _source(dataset: Dataset) -> Dataset:
+    while dataset.parent is not None:
+        dataset = dataset.parent
+    return dataset
 
 
 def _within(node: ast.AST, statement: ast.AST) -> bool:

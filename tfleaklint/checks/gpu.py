@@ -60,7 +60,8 @@ def _session_without_keras(inquiry: Inquiry, session: Session) -> Iterator[Claim
 
 
 def check_late(inquiry: Inquiry) -> Iterator[Claim]:
-    in_time: set[str] = set()
+    # A function that is run by itself may follow, in truth, the constructor that has made the first session.
+    in_time: set[str] = set() if inquiry.root.function is None else {"config"}
     for event in inquiry.root.events:
         if event.kind != "gpu setting":
             continue

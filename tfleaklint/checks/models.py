@@ -31,7 +31,11 @@ def check_models(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
 
 
 def _clears(inquiry: Inquiry, turn: Turn) -> bool:
-    return any(inquiry.program.graph_mode or "clear_session" in event.label for event in turn.events("reset"))
+    """In eager mode Keras's state is not in the default graph, so it takes `clear_session`."""
+    program = inquiry.program
+    shown = bool(program.signs & {"eager on", "eager use"}) or (program.tf_version or (0,))[0] == 2
+    is_eager = shown and not program.graph_mode
+    return any(not is_eager or "clear_session" in event.label for event in turn.events("reset"))
 
 
 def _leaks(inquiry: Inquiry, turn: Turn, effect: Effect) -> bool:

@@ -120,7 +120,7 @@ class WatchedFiles:
         return piece is None or piece.matters
 
     def anything_matters(self, unit: Unit) -> bool:
-        if unit.is_test and not may_hold_a_finding(unit):
+        if unit.is_test and not may_hold_a_finding(unit.source.code):
             return False
         definitions = self._workspace.relevance(self.root).definitions(unit)
         # A class matters through its methods, unless a framework is what calls them.

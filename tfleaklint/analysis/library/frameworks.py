@@ -112,6 +112,9 @@ def method(m: Machine, receiver: Resource, name: str, arguments: Arguments, node
         entered = sessions.enter(m, arguments.first(), node)
         sessions.leave(m, arguments.first(), node)
         return entered
+    if name == "callback" and receiver.maker == "contextlib.ExitStack":
+        calls.call(m, arguments.first(), Arguments(arguments.positional[1:], arguments.keywords), node)
+        return UNKNOWN
     if name == "add_url_rule" and (view := arguments.get(2, "view_func")):
         m.handlers.append((view, m.site(node), "the server calls {} for every request"))
     if receiver.maker in _PROCESS_POOLS and arguments.positional:

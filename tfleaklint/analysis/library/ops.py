@@ -9,7 +9,6 @@ from tfleaklint.analysis.library import gpu
 from tfleaklint.analysis.library.registry import handles
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.resources import Resource
-from tfleaklint.analysis.trace import Event
 from tfleaklint.analysis.values import (
     FALSE,
     UNKNOWN,
@@ -65,7 +64,7 @@ def build(
     tensor.symbolic = entered and m.in_graph
     if entered and m.graph is not m.default_graph:
         tensor.anchor = m.graph.born
-    newest = -1
+    newest, is_certain = -1, bool(label)
     for value in inputs:
         for held in leaves(value) if not isinstance(value, (Tensor, Const)) else (value,):
             if held.turn > tensor.turn:
@@ -75,6 +74,10 @@ def build(
                 continue
             if not entered and held.graph.born > newest:
                 tensor.graph, newest = held.graph, held.graph.born
+            if held.built_by is not None and held.built_by.tentative:
+                event.presumes += (held.built_by,)
+            else:
+                is_certain = True
             tensor.anchor = min(tensor.anchor, held.anchor)
             tensor.symbolic |= held.symbolic
             if held.models:
@@ -83,6 +86,7 @@ def build(
                 tensor.keras = True
     event.subject, event.flags, event.graph = tensor, flags, tensor.graph
     event.anchor, event.symbolic = tensor.anchor, tensor.symbolic
+    event.tentative = bool(event.presumes) and not is_certain
     tensor.built_by = event
     if not tensor.symbolic and label != "keras.Input" and ("variables" in flags or not tensor.keras):
         gpu.start_eager_runtime(m, node)
@@ -200,6 +204,9 @@ def growth(function: str, inputs: list[Value]) -> int:
 
 def confirm_tentative(value: Value) -> None:
     """What is run must be a tensor, so the call that made it was an op."""
-    event: Event | None = value.built_by if isinstance(value, Tensor) else None
-    if event is not None:
-        event.tentative = False
+    pending = [value.built_by] if isinstance(value, Tensor) and value.built_by else []
+    while pending:
+        event = pending.pop()
+        if event.tentative:
+            event.tentative = False
+            pending += event.presumes

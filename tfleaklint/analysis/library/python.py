@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 
-from tfleaklint.analysis import attributes, calls, containers, guards, iteration, operators
+from tfleaklint.analysis import attributes, calls, containers, guards, iteration, loops, operators
 from tfleaklint.analysis.conditions import Holds, InDoubt
+from tfleaklint.analysis.library import frameworks
 from tfleaklint.analysis.library.registry import handles
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.values import (
@@ -14,6 +15,7 @@ from tfleaklint.analysis.values import (
     TRUE,
     UNKNOWN,
     Arguments,
+    Bound,
     Class,
     Const,
     Container,
@@ -83,11 +85,18 @@ def _collect(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Valu
     if isinstance(given, Sequence) and given.items is not None and name.endswith(("list", "tuple")):
         given.last_used = m.tick()
         return altered(Sequence(kind, list(given.items), m.tick()), grows=given.grows)
+    _call_key(m, arguments, node)
     items = iteration.items_of(m, given, node)
     result = m.sequence(items.element, kind)
     result.style = None if items.style in ("endless", "while", "unknown") else items.style
     result.trips, result.grows = items.trips, given.grows
     return result
+
+
+def _call_key(m: Machine, arguments: Arguments, node: ast.AST) -> None:
+    key = sole(arguments.keywords.get("key", UNKNOWN))
+    if isinstance(key, (Function, Bound)):
+        frameworks.map_over(m, "", Arguments([key, arguments.first()]), node)
 
 
 @handles("builtins.iter tqdm.tqdm tqdm.auto.tqdm tqdm.notebook.tqdm tqdm.tqdm_notebook tqdm.autonotebook.tqdm")
@@ -156,6 +165,7 @@ def _number(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value
 @handles("min max", BUILTINS)
 def _extreme(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     if len(arguments.positional) == 1:
+        _call_key(m, arguments, node)
         return containers.any_part(m, arguments.first(), node)
     result = widened(join_all(arguments.positional) or UNKNOWN)
     return Plain(result.kind, result.turn) if isinstance(result, Plain) else result
@@ -293,5 +303,10 @@ def _property(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Val
 
 @handles("functools.reduce builtins.reduce")
 def _reduce(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
-    element = containers.any_part(m, arguments.get(1) or UNKNOWN, node)
-    return calls.call(m, arguments.first(), Arguments([arguments.get(2) or element, element]), node)
+    items = iteration.items_of(m, arguments.get(1) or UNKNOWN, node)
+    with loops.looping(m, node, items.style, items.trips) as loop:
+        element = iteration.take(m, items, node, loop)
+        start = widened(arguments.get(2) or element, loop.start)
+        result = calls.call(m, arguments.first(), Arguments([start, element]), node)
+        loop.stacks = isinstance(sole(start), Tensor)
+    return result

@@ -16,7 +16,6 @@ from tfleaklint.analysis.values import (
     UNKNOWN,
     Arguments,
     Const,
-    External,
     Generator,
     Instance,
     Plain,
@@ -24,6 +23,7 @@ from tfleaklint.analysis.values import (
     Tensor,
     Unknown,
     Value,
+    altered,
     is_none,
     leaves,
     sole,
@@ -63,9 +63,10 @@ def _enable_eager(m: Machine, name: str, arguments: Arguments, node: ast.AST) ->
     return NONE
 
 
-@handles("tf.executing_eagerly")
+@handles("tf.executing_eagerly tf.executing_eagerly_outside_functions tf.contrib.eager.executing_eagerly")
+@handles("tensorflow.python.eager.context.executing_eagerly tf.python.eager.context.executing_eagerly")
 def _executing_eagerly(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
-    return FALSE if m.in_graph else Plain("bool")
+    return FALSE if m.in_graph else altered(Plain("bool"), means_eager=True)
 
 
 @handles("tf.GradientTape tf.contrib.eager.GradientTape")
@@ -88,10 +89,8 @@ def note_eager_use(m: Machine, node: ast.AST) -> None:
 
 def asks_if_eager(m: Machine, test: ast.expr) -> bool | None:
     """Which outcome of a test means that TensorFlow is eager, if that is what it asks."""
-    negated = isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not)
-    asked = test.operand if isinstance(test, ast.UnaryOp) else test
-    callee = m.seen.get(asked.func) if isinstance(asked, ast.Call) else None
-    return not negated if isinstance(callee, External) and callee.name.endswith("executing_eagerly") else None
+    answer = m.seen.get(test)
+    return answer.means_eager if isinstance(answer, Plain) else None
 
 
 @handles("tf.Session tf.InteractiveSession")
