@@ -111,6 +111,15 @@ USES = [
     "try:\n    {n} = tf.matmul(grid, grid)\nexcept ValueError:\n    {n} = {a}\nprint(sess.run({n}))",
     "if maybe is not None:\n    print(sess.run(maybe + {a}))",
     "if off:\n    print(sess.run(tf.matmul(grid, grid)))",
+    "{n} = {a}\n{n} += {b}\nprint(sess.run({n}))",
+    "{n} = {a}\nif step % 2:\n    {n} *= 2\nprint(sess.run({n} + 1))",
+    "{n}, {n}_other = {a}, {b}\nprint(sess.run({n} - {n}_other))",
+    "{n}, {n}_spread = tf.nn.moments(grid[:, :2] * ({a}), [0])\nprint(sess.run({n} + {n}_spread))",
+    "{n} = {a}; {n}_next = {n} * 2; print(sess.run({n}_next))",
+    '{n} = {{"y": y}}\n{n}["a"] = {a}\nprint(sorted(sess.run({n}).items()))',
+    "{n} = [tf.square(each) for each in (x, z)]\n{n}.append({a})\nprint(sess.run({n}))",
+    "box.last = {a}\nprint(sess.run(box.last))",
+    "print(rescale(), [sess.run({a}) for _ in range(2)])",
 ]
 BLOCKS = ["if step % 2 == 0:", "if on:", "if off:", "for inner in range(2):", "with sess.as_default():"]
 LOOPS = [

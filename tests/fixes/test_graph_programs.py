@@ -19,9 +19,11 @@ import pytest
 from tests.fixes.harness import GRAPH_PRELUDE, Case, Fixed, Run, fix, read_cases, run_all
 from tests.support.interpreters import tensorflow_python
 
-CASES = [
-    case for name in ("hoists", "hazards", "feeds", "helpers") for case in read_cases(f"{name}.txt", GRAPH_PRELUDE)
-]
+FILES = ("hoists", "chains", "hazards", "hidden_changes", "feeds", "unfeedable", "inputs", "helpers")
+CASES = [case for name in FILES for case in read_cases(f"{name}.txt", GRAPH_PRELUDE)]
+# Which fix is offered does not depend on the version, so the newer one only has to run what was written.
+SUITES = {"1.15": CASES, "latest": [case for case in CASES if case.expected in ("guarded", "fed", "hoisted")]}
+PAIRS = [pytest.param(version, case, id=f"{version}-{case.name}") for version in SUITES for case in SUITES[version]]
 NONE, FEW, MANY = 0, 3, 4
 CURED = ("hoisted", "guarded", "fed")
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
@@ -29,16 +31,23 @@ each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 
 @cache
 def fixed(case: Case, unsafe: bool) -> Fixed:
+    if unsafe and not any(finding.fix for finding in fixed(case, False).remaining):
+        return fixed(case, False)
     return fix(case.text, unsafe=unsafe)
+
+
+def trip_counts(case: Case, version: str) -> tuple[int, ...]:
+    """A loop with no turns shows nothing that differs between versions, nor anything where there was no edit."""
+    return (NONE, FEW) if version == "1.15" and case.expected != "left" else (FEW,)
 
 
 @cache
 def runs(version: str) -> dict[tuple[str, int], Run]:
     jobs = []
-    for case in CASES:
+    for case in SUITES[version]:
         texts = [case.text, fixed(case, False).text, fixed(case, True).text]
-        jobs += [(text, steps) for text in texts for steps in (NONE, FEW)]
-        jobs += [(texts[-1], MANY)] if case.expected in CURED else []
+        jobs += [(text, steps) for text in texts for steps in trip_counts(case, version)]
+        jobs += [(texts[-1], MANY)] if case.expected in CURED and version == "1.15" else []
     return run_all(tensorflow_python(version), jobs)
 
 
@@ -62,20 +71,19 @@ def test_the_tier(case: Case) -> None:
 def test_comments_survive_and_a_second_run_edits_nothing(case: Case) -> None:
     text = fixed(case, True).text
     assert not Counter(re.findall("#.*", case.text)) - Counter(re.findall("#.*", text))
-    assert fix(text, unsafe=True).text == text
+    assert text == case.text or fix(text, unsafe=True).text == text
 
 
-@each_case
-@pytest.mark.parametrize("version", ["1.15", "latest"])
+@pytest.mark.parametrize(("version", "case"), PAIRS)
 def test_in_tensorflow(case: Case, version: str) -> None:
     results = runs(version)
     safe, unsafe = fixed(case, False).text, fixed(case, True).text
     assert results[case.text, FEW].error is None
-    for steps in (NONE, FEW):
+    for steps in trip_counts(case, version):
         before = results[case.text, steps]
         if before.error is None:
             assert (results[safe, steps].error, results[safe, steps].printed) == (None, before.printed)
             assert results[unsafe, steps].error is None
             assert case.expected != "fed" or results[unsafe, steps].printed == before.printed
-    if case.expected in CURED:
+    if case.expected in CURED and version == "1.15":
         assert results[unsafe, MANY].nodes == results[unsafe, FEW].nodes

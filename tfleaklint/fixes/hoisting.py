@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
 from tfleaklint.checks.claims import Claim
 from tfleaklint.fixes import pieces
-from tfleaklint.fixes.moving import Move, best_move, place_ops
+from tfleaklint.fixes.moving import Move, best_move, keeps_its_name, place_ops
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.tree import argument, last_name, position, sole_target, spreads
+from tfleaklint.fixes.reading.tree import (
+    Assignment,
+    Piece,
+    argument,
+    built_by,
+    last_name,
+    names_assigned,
+    position,
+    spreads,
+)
 from tfleaklint.fixes.reading.uses import Uses
 from tfleaklint.fixes.safety.nature import keeps_every_checkpoint
 from tfleaklint.fixes.safety.sameness import Sameness
@@ -24,7 +34,7 @@ KEEP_ALL = "every checkpoint is to be kept, as now: it sets `max_to_keep=None`"
 def hoist(code: Code, claim: Claim, *, on_trust: bool = False) -> Proposal:
     loop = pieces.loop_of(code, claim)
     found = pieces.whole_ops(code, map(pieces.site_in_loop, claim.effects), loop)
-    move = _last_link(code, _best(code, found, loop), loop)
+    move = _whole_chain(code, code.statement(claim.site.node), loop) or _best(code, found, loop)
     if move.sameness.doubts and not on_trust:
         raise Refusal(move.sameness.doubts[0].reason)
     return _written(code, move, claim.code)
@@ -39,7 +49,7 @@ def hoist_op(code: Code, piece: ast.expr, loop: ast.AST, rule: str) -> Proposal:
     return _written(code, _best(code, [piece], loop), rule)
 
 
-def _best(code: Code, found: list[ast.expr], loop: ast.AST) -> Move:
+def _best(code: Code, found: Sequence[Piece], loop: ast.AST) -> Move:
     """Those of a statement's ops that can go furthest go now, and the next round sees to the rest."""
     moves, refusals = [], []
     for piece in found:
@@ -54,21 +64,20 @@ def _best(code: Code, found: list[ast.expr], loop: ast.AST) -> Move:
     return _plan(code, alike, best.loop) if len(alike) > 1 else best
 
 
-def _last_link(code: Code, move: Move, loop: ast.AST) -> Move:
-    """`h = f(x)`, `h = g(h)` can leave the loop only together, with the last of them."""
-    statement = code.parent(move.pieces[0])
-    target = sole_target(statement)
-    if target is None or statement is None:
-        return move
-    later = [code.parent(each) for each in code.variable(target).bindings if position(each) > position(target)]
-    last = next((each for each in reversed(later) if each in code.block(statement) and sole_target(each)), None)
-    if not isinstance(last, ast.Assign) or not code.builds(last.value):
-        return move
+def _whole_chain(code: Code, statement: ast.AST, loop: ast.AST) -> Move | None:
+    """`h = f(x)`, `h = g(h)`, `h += y` can leave the loop only together, with the last of them."""
+    target = next(iter(names_assigned(statement)), None)
+    block = code.block(statement) if target else []
+    links = [code.parent(each) for each in code.variable(target).bindings] if target else []
+    links = [each for each in links if each in block and names_assigned(each)]
+    last = links[-1] if len(links) > 1 else None
+    if not isinstance(last, Assignment) or not code.builds(built_by(last)):
+        return None
     with suppress(Refusal):
-        whole = _best(code, [last.value], loop)
-        if statement in whole.sameness.needs and whole.rank == (False, False):
-            return whole
-    return move
+        whole = _best(code, [built_by(last)], loop)
+        if statement in whole.chain(code) and whole.rank == (False, False):
+            return whole if keeps_its_name(code, last, whole.loop, whole.chain(code)) else None
+    return None
 
 
 def _written(code: Code, move: Move, rule: str) -> Proposal:
@@ -87,10 +96,12 @@ def first_link(code: Code, move: Move, rule: str) -> ast.expr | None:
         span = source.span(link)
         if any(source.silenced(each, span.cell, span.line) for each in (rule, "TFL101")):
             raise Refusal(f"it goes with {code.quote(link)}, which `noqa` keeps where it is")
+    if move.held_by and any(isinstance(each, ast.AugAssign) for each in move.sameness.needs):
+        raise Refusal(move.held_by)
     return links[0] if links and move.held_by else None
 
 
-def _plan(code: Code, found: list[ast.expr], loop: ast.AST) -> Move:
+def _plan(code: Code, found: list[Piece], loop: ast.AST) -> Move:
     sameness = Sameness(code, loop)
     for piece in found:
         sameness.add(piece)

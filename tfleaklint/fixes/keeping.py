@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from contextlib import suppress
 from functools import partial
 from itertools import takewhile
 
@@ -18,17 +19,29 @@ from tfleaklint.fixes.feeding.slots import Slot, inputs_of, slot_for
 from tfleaklint.fixes.hoisting import saver_doubts, saver_limits
 from tfleaklint.fixes.reading import order, purity
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import is_setting, values
+from tfleaklint.fixes.reading.origins import is_setting, origins, values
 from tfleaklint.fixes.reading.reach import Reach
-from tfleaklint.fixes.reading.tree import COMPREHENSIONS, FUNCTIONS, is_dotted, last_name, sole_target
+from tfleaklint.fixes.reading.tree import (
+    COMPREHENSIONS,
+    FUNCTIONS,
+    Assignment,
+    arguments,
+    built_by,
+    is_dotted,
+    last_name,
+    receiver,
+    sole_target,
+)
 from tfleaklint.fixes.reading.uses import Uses
 from tfleaklint.fixes.safety import families, graphs
 from tfleaklint.fixes.safety.nature import VARIABLE_READERS, Nature
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, first_of, proposal
 from tfleaklint.fixes.writing import spelling
 from tfleaklint.fixes.writing.caching import Cache
+from tfleaklint.fixes.writing.placing import require_direct
 
 _HARMLESS_BLOCKS = purity.words("as_default Session name_scope variable_scope device open")
+_TRACERS = ("cond", "case", "while_loop", "map_fn", "scan", "foldl", "foldr", "function", "map", "Lambda")
 _REASON = "a call or an inner loop stands between the loop and the op, so it cannot simply be moved"
 
 
@@ -49,9 +62,10 @@ def _keep(code: Code, turn: Turn, piece: ast.expr, rule: str) -> Proposal:
     _require_room(code, piece, rule)
     block = Block(code, turn, piece)
     block.extend()
-    loop, nature = turn.loop.site.node, block.nature
-    reach = Reach(code, [loop])
+    loop, nature, reach = turn.loop.site.node, block.nature, block.reach
     _require_reuse(code, block, loop, reach)
+    for each in block.pieces:
+        graphs.require_unchanged_result(code, each)
     doubts = [Doubt(_REASON, "the same operands always call for the same op"), *nature.doubts]
     doubts += graphs.seed_doubts(code, nature, loop)
     doubts += graphs.naming_doubts(code, nature)
@@ -86,6 +100,20 @@ def _require_room(code: Code, piece: ast.expr, rule: str) -> None:
             manager = item.context_expr
             if last_name(manager) not in _HARMLESS_BLOCKS or code.function_called(manager):
                 raise Refusal(f"it is built under {code.quote(manager)}, which may act on what is built")
+    for _, holder in code.holders(piece):
+        if _is_traced(code, holder):
+            raise Refusal(f"it is also built inside another op ({code.line(holder)}), where it cannot be shared")
+
+
+def _is_traced(code: Code, node: ast.AST) -> bool:
+    """Whether it is a function that TensorFlow calls to build a branch, a loop's body or a graph of its own."""
+    if not isinstance(node, (*FUNCTIONS, ast.Lambda)):
+        return False
+    if any(last_name(each) in _TRACERS for each in getattr(node, "decorator_list", ())):
+        return True
+    calls = [call for name in _TRACERS for call in code.calls(name) if receiver(call)]
+    given = [part for call in calls for each in arguments(call) for part in ast.walk(each)]
+    return node in given or getattr(node, "name", None) in set(map(last_name, given))
 
 
 def _require_reuse(code: Code, block: Block, loop: ast.AST, reach: Reach) -> None:
@@ -98,14 +126,28 @@ def _require_reuse(code: Code, block: Block, loop: ast.AST, reach: Reach) -> Non
     if loop in code.loops_around(piece) and not inner and not block.nature.readers:
         raise Refusal
     for operand in block.operands:
-        if isinstance(operand, ast.Attribute):
-            stores: list[ast.AST] = list(code.attribute_stores(operand.attr))
-        else:
-            stores = code.variable(operand).bindings if isinstance(operand, ast.Name) else []
-        for store in stores:
+        for store in _stores_of(code, operand):
             assignment = code.parent(store)
-            if store in reach.nodes and isinstance(assignment, ast.Assign) and code.holds_op(assignment.value):
+            if store in reach.nodes and isinstance(assignment, Assignment) and code.holds_op(built_by(assignment)):
                 raise Refusal(f"{code.quote(operand)} is itself built anew ({code.line(store)})")
+
+
+def _stores_of(code: Code, node: ast.AST) -> list[ast.AST]:
+    if isinstance(node, ast.Attribute):
+        return list(code.attribute_stores(node.attr))
+    return code.variable(node).bindings if isinstance(node, ast.Name) else []
+
+
+def _is_constant(code: Code, node: ast.expr) -> bool:
+    """A literal, or arithmetic on literals and on the module's constants."""
+    if isinstance(node, ast.BinOp):
+        return _is_constant(code, node.left) and _is_constant(code, node.right)
+    if not isinstance(node, ast.Name):
+        return isinstance(node, ast.Constant)
+    variable = code.variable(node)
+    is_settled = isinstance(variable.scope, ast.Module) and len(variable.bindings) == 1
+    is_literal = is_settled and isinstance(getattr(code.parent(variable.bindings[0]), "value", None), ast.Constant)
+    return is_literal and not code.attribute_stores(node.id)
 
 
 def _gathered(code: Code, block: Block) -> ast.AST | None:
@@ -154,6 +196,7 @@ class Block:
         self.slots: list[Slot] = []
         self.has_tensor = False
         self.nature = Nature(code)
+        self.reach = Reach(code, [turn.loop.site.node])
         self._own: set[str] = set()
         self._add(piece)
 
@@ -165,7 +208,9 @@ class Block:
         block = code.block(statement)
         for following in block[block.index(statement) + 1 :]:
             value = following.value if isinstance(following, ast.Assign) and sole_target(following) else None
-            if value is None or not code.builds(value) or self.slots:
+            is_last = value is None or not code.builds(value)
+            value = self._op_on_own(following) if is_last else value
+            if value is None or self.slots:
                 return
             state = list(self.keys), self.has_tensor
             try:
@@ -173,6 +218,24 @@ class Block:
             except Refusal:
                 self.keys, self.has_tensor = state
                 return
+            if is_last:
+                return
+
+    def _op_on_own(self, statement: ast.stmt) -> ast.expr | None:
+        """The one op in a statement such as `sess.run(target.assign(blended))`, if it is built on the block's."""
+        code = self.code
+        if not isinstance(statement, (ast.Expr, ast.Assign, ast.Return)):
+            return None
+        found = pieces.whole_ops(code, (code.ops[each].site for each in ast.walk(statement) if each in code.ops), None)
+        if len(found) != 1 or not self._reads_own(found[0]):
+            return None
+        with suppress(Refusal):
+            require_direct(code, found[0])
+            return found[0]
+        return None
+
+    def _reads_own(self, node: ast.AST) -> bool:
+        return any(isinstance(each, ast.Name) and each.id in self._own for each in ast.walk(node))
 
     def _add(self, piece: ast.expr, *, may_feed: bool = True) -> None:
         code = self.code
@@ -195,22 +258,22 @@ class Block:
     def _add_key(self, part: ast.expr, op: ast.AST) -> bool:
         """Whether the part can be a key, or needs none. If not, it has to be fed."""
         code, value = self.code, self.code.value(part)
-        if isinstance(part, ast.Constant) or (isinstance(part, ast.Name) and part.id in self._own):
+        if _is_constant(code, part) or (isinstance(part, ast.Name) and part.id in self._own):
             return True
         if isinstance(value, External) and not is_setting(code, part):
             return True
-        if any(isinstance(each, ast.Name) and each.id in self._own for each in ast.walk(part)):
+        if self._reads_own(part):
             raise Refusal
         if isinstance(part, (ast.Lambda, *COMPREHENSIONS)):
             return all(self._require_key(each, op) for each in _free_operands(code, part))
-        if isinstance(part, (ast.List, ast.Tuple, ast.UnaryOp)) and not self._varies(value):
+        if isinstance(part, (ast.List, ast.Tuple, ast.UnaryOp)) and not self._varies(part):
             return all(self._require_key(each, op) for each in getattr(part, "elts", None) or _operand_of(part))
         text = ast.unparse(part) if part.lineno != part.end_lineno else code.tree(part).source.text(part)
         if self._is_lasting(part, op):
             self.has_tensor = True
         elif isinstance(value, Sequence) and self._holds_lasting(value):
             text, self.has_tensor = f"tuple({text})", True
-        elif not (is_setting(code, part) or (all(map(_is_hashable, values(code, part))) and not self._varies(value))):
+        elif not (is_setting(code, part) or (all(map(_is_hashable, values(code, part))) and not self._varies(part))):
             return False
         self.operands.append(part)
         self.keys += [] if text in self.keys else [text]
@@ -221,8 +284,15 @@ class Block:
             raise Refusal(f"{self.code.quote(part)} may change from call to call")
         return True
 
-    def _varies(self, value: Value) -> bool:
-        return value.turn >= self.turn.loop.start
+    def _varies(self, part: ast.expr) -> bool:
+        """A key that keeps changing would only hide the leak."""
+        code = self.code
+        if code.value(part).turn >= self.turn.loop.start:
+            return True
+        names = (each for origin in origins(code, part) for each in ast.walk(origin))
+        stores = (_stores_of(code, each) for each in names if not isinstance(code.value(each), (Tensor, External)))
+        carried = (store for each in stores if len(each) > 1 for store in each if store in self.reach.nodes)
+        return any(isinstance(code.parent(store), Assignment) for store in carried)
 
     def _is_lasting(self, part: ast.expr, op: ast.AST) -> bool:
         """Whether it is a tensor or the like, which can be a key, and one that outlives the turn."""

@@ -99,7 +99,7 @@ def clear(code: Code, claim: Claim) -> Proposal:
         raise Refusal("the loop has no body to which a statement can be added")
     if loop.framework and "search" not in loop.framework:
         raise Refusal("the framework may be using another model at the same time")
-    _require_no_scope(code, node)
+    _require_no_scope(code, node.body[0])
     _require_no_survivor(code, claim, loop)
     first = next((each for each in node.body if not _is_docstring(each)), node.body[0])
     editor = Editor(code, first)
@@ -124,18 +124,12 @@ def _keras_package(code: Code, event: Event) -> str:
     raise Refusal("it is not clear which Keras the model belongs to")
 
 
-def _require_no_scope(code: Code, node: ast.AST) -> None:
+def _require_no_scope(code: Code, first: ast.stmt) -> None:
     """`clear_session()` raises inside a graph's or a strategy's block, whoever opened it."""
-    pending, done = [node], set()
-    while pending:
-        current = pending.pop()
-        for holder in code.lineage(current):
-            for item in holder.items if isinstance(holder, ast.With) else ():
-                if code.library_name(item.context_expr) != "builtins.open":
-                    raise Refusal(f"`clear_session()` may raise inside {code.quote(item.context_expr)}")
-            if isinstance(holder, ast.FunctionDef) and holder not in done:
-                done.add(holder)
-                pending += code.calls(holder.name)
+    for _, holder in code.holders(first):
+        for item in holder.items if isinstance(holder, ast.With) else ():
+            if code.library_name(item.context_expr) != "builtins.open":
+                raise Refusal(f"`clear_session()` may raise inside {code.quote(item.context_expr)}")
     if code.mentions(r"InteractiveSession|set_strategy|Thread"):
         raise Refusal("`clear_session()` would pull the graph from under a session or a thread")
 

@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from tfleaklint.fixes.reading import order
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import is_immutable
-from tfleaklint.fixes.reading.tree import COMPREHENSIONS, sole_target
-from tfleaklint.fixes.reading.uses import Uses
+from tfleaklint.fixes.reading.tree import COMPREHENSIONS, Assignment, Piece, built_by, names_assigned
+from tfleaklint.fixes.reading.uses import Uses, change_to_result
 from tfleaklint.fixes.safety import graphs
 from tfleaklint.fixes.safety.nature import Nature
 from tfleaklint.fixes.safety.sameness import Sameness
 from tfleaklint.fixes.safety.surroundings import Surroundings
 from tfleaklint.fixes.verdicts import Doubt, Refusal
+from tfleaklint.fixes.writing.editor import Editor
 
 # A read that could only have failed may now succeed, which matters to a program that tests for that.
 _EXPECTS_NO_NAME = r"NameError|UnboundLocalError|\b(locals|globals|dir|vars)\(\)"
@@ -24,7 +25,7 @@ _EXPECTS_NO_NAME = r"NameError|UnboundLocalError|\b(locals|globals|dir|vars)\(\)
 @dataclass
 class Move:
     loop: ast.AST
-    pieces: list[ast.expr]
+    pieces: list[Piece]
     sameness: Sameness
     doubts: list[Doubt] = field(default_factory=list)
     held_by: str = ""
@@ -37,7 +38,7 @@ class Move:
     def chain(self, code: Code) -> list[ast.AST]:
         """The assignments that leave the loop together."""
         own = code.statement(self.pieces[0])
-        is_whole = isinstance(own, ast.Assign) and self.pieces == [own.value]
+        is_whole = isinstance(own, Assignment) and self.pieces == [built_by(own)]
         return [*self.sameness.needs, *([own] if is_whole else [])]
 
 
@@ -54,7 +55,7 @@ def best_move(loops: Sequence[ast.AST], plan: Callable[[ast.AST], Move]) -> Move
     return min(moves, key=lambda move: move.rank)
 
 
-def place(code: Code, pieces: list[ast.expr], sameness: Sameness) -> Move:
+def place(code: Code, pieces: list[Piece], sameness: Sameness) -> Move:
     """Judge what stands around expressions that `sameness` has found to be the same on every turn."""
     loop = sameness.loop
     move = Move(loop, pieces, sameness, [*sameness.doubts, *sameness.nature.doubts])
@@ -62,7 +63,7 @@ def place(code: Code, pieces: list[ast.expr], sameness: Sameness) -> Move:
     for piece in pieces:
         if order.first_use_guard(code, piece):
             raise Refusal("it is kept already, in something that does not last")
-    for node in (*pieces, *(each.value for each in sameness.needs)):
+    for node in (*pieces, *map(built_by, sameness.needs)):
         surroundings = Surroundings(code, node, loop, sameness)
         move.doubts += surroundings.doubts
         move.held_by = move.held_by or surroundings.holds_it
@@ -73,10 +74,10 @@ def place(code: Code, pieces: list[ast.expr], sameness: Sameness) -> Move:
     return move
 
 
-def place_ops(code: Code, pieces: list[ast.expr], sameness: Sameness) -> Move:
+def place_ops(code: Code, pieces: list[Piece], sameness: Sameness) -> Move:
     move, nature, loop = place(code, pieces, sameness), sameness.nature, sameness.loop
     graphs.require_steady_collections(code, nature, sameness.reach)
-    for node in (*pieces, *(each.value for each in sameness.needs if code.holds_op(each.value))):
+    for node in (*pieces, *filter(code.holds_op, map(built_by, sameness.needs))):
         uses = Uses(code, node, loop)
         move.doubts += graphs.sharing_doubts(code, node, Nature(code, nature.holes).add(node), uses)
         move.doubts += graphs.mode_doubts(code, uses)
@@ -87,18 +88,24 @@ def place_ops(code: Code, pieces: list[ast.expr], sameness: Sameness) -> Move:
     return move
 
 
-def _can_go_along(code: Code, assignment: ast.Assign, move: Move) -> bool:
-    shared = not is_immutable(code, assignment.value) and Uses(code, assignment.value, move.loop).lost is not None
-    return not shared and keeps_its_name(code, assignment, move.loop, move.chain(code))
+def _can_go_along(code: Code, assignment: Assignment, move: Move) -> bool:
+    value = built_by(assignment)
+    is_fixed = isinstance(value, ast.AugAssign) or is_immutable(code, value)
+    shared = not is_fixed and bool(Uses(code, value, move.loop).lost or change_to_result(code, value))
+    if shared or not Editor(code, assignment).can_leave(assignment):
+        return False
+    return keeps_its_name(code, assignment, move.loop, move.chain(code))
 
 
 def keeps_its_name(code: Code, assignment: ast.AST, loop: ast.AST, along: Sequence[ast.AST] = ()) -> bool:
     """Whether no read can tell that an assignment now happens just once, before the loop, `along` with others."""
-    target = sole_target(assignment)
-    if target is None or isinstance(loop, COMPREHENSIONS):
-        return False
+    targets = [] if isinstance(loop, COMPREHENSIONS) else names_assigned(assignment)
+    return bool(targets) and all(_can_be_set_early(code, target, loop, along) for target in targets)
+
+
+def _can_be_set_early(code: Code, target: ast.Name, loop: ast.AST, along: Sequence[ast.AST]) -> bool:
     variable = code.variable(target)
-    moving = [each for each in variable.bindings if each is target or code.parent(each) in along]
+    moving = [each for each in variable.bindings if each is target or code.statement(each) in along]
     others = [each for each in variable.bindings if each not in moving]
     if variable.scope is not code.frame(target) or any(code.within(each, loop) for each in others):
         return False

@@ -9,7 +9,7 @@ from tfleaklint.analysis.resources import Traced
 from tfleaklint.analysis.values import Bound, Function, Plain, Tensor, Value, sole
 from tfleaklint.checks.claims import Claim
 from tfleaklint.fixes import pieces
-from tfleaklint.fixes.feeding.slots import python_type
+from tfleaklint.fixes.feeding.contents import python_type
 from tfleaklint.fixes.moving import Move, best_move, place
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.reach import Reach

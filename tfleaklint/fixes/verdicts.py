@@ -33,11 +33,13 @@ def proposal(action: str, edits: Sequence[Edit], doubts: Sequence[Doubt]) -> Pro
 
 
 def first_of(attempts: Iterable[Callable[[], Proposal]]) -> Proposal:
-    """The first fix that is not refused, or else the first refusal that has a reason."""
-    reason = ""
+    """The first fix that is not refused, or else why the first two that have a reason were."""
+    reasons: list[str] = []
     for attempt in attempts:
         try:
             return attempt()
         except Refusal as refusal:
-            reason = reason or str(refusal)
-    raise Refusal(reason)
+            said = str(refusal)
+            if not any(said in each for each in reasons) and said:
+                reasons = [*(each for each in reasons if each not in said), said]
+    raise Refusal("; ".join(reasons[:2]))

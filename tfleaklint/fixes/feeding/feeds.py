@@ -5,19 +5,23 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
+from tfleaklint.analysis.resources import GraphContext, Resource
 from tfleaklint.analysis.values import External, Mapping, Tensor
-from tfleaklint.fixes.feeding.slots import Slot, require_tolerance
+from tfleaklint.fixes.feeding.slots import Slot, inputs_of, require_tolerance
 from tfleaklint.fixes.reading import order
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import may_be_missing
+from tfleaklint.fixes.reading.origins import may_be_missing, values
 from tfleaklint.fixes.reading.reach import Reach
 from tfleaklint.fixes.reading.tree import argument, is_dotted, is_none, last_name, position, receiver, spreads
 from tfleaklint.fixes.reading.uses import Uses
+from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.safety.nature import Nature, is_slotless_step
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 from tfleaklint.fixes.writing import spelling
 from tfleaklint.fixes.writing.editor import NOTHING, Editor, Substitutions
 from tfleaklint.fixes.writing.names import Names
+
+_UPDATES = ("assign", "scatter")
 
 
 def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.AST | None) -> list[ast.Call]:
@@ -26,6 +30,7 @@ def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.A
     if (place := uses.lost or uses.kept or uses.inspected) or uses.fed or not uses.runs:
         where = f" ({code.line(place)})" if place else ""
         raise Refusal(f"{name} is not just run on the turn that builds it{where}, so its value cannot be fed")
+    require_no_handler(code, piece)
     for op in uses.ops:
         if op in code.ops and "variables" in code.ops[op].flags and not is_slotless_step(code, op):
             raise Refusal(f"{code.quote(op)} makes variables from it")
@@ -35,6 +40,15 @@ def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.A
         for run in uses.runs:
             _require_same_value(code, slot.value, run, loop)
     return uses.runs
+
+
+def require_no_handler(code: Code, op: ast.AST) -> None:
+    """A value that does not fit raises one error when an op is built on it, and another when it is fed."""
+    for child, parent in code.holders(op):
+        handlers = parent.handlers if isinstance(parent, ast.Try) and child in parent.body else []
+        caught = {last_name(each) for handler in handlers if handler.type for each in ast.walk(handler.type)}
+        if caught & {"ValueError", "TypeError"}:
+            raise Refusal(f"the `try` at {code.line(parent)} catches an error that a fed value would not raise")
 
 
 def _require_same_value(code: Code, value: ast.expr, run: ast.Call, loop: ast.AST | None) -> None:
@@ -74,6 +88,26 @@ def _added_pairs(feed: ast.expr) -> ast.List | None:
     return joined.right if isinstance(joined, ast.BinOp) and isinstance(joined.right, ast.List) else None
 
 
+def _operand_in_own_graph(code: Code, piece: ast.expr) -> ast.expr | None:
+    """A tensor among an op's operands whose graph may not be the default one where the op is built."""
+    if not code.mentions(r"\bGraph\(") or any(_enters_graph(code, each) for each in code.lineage(piece)):
+        return None
+    for part, op in inputs_of(code, piece):
+        value = code.value(part)
+        if isinstance(value, Tensor):
+            return None if value.graph.is_default and len(set(values(code, part))) == 1 else part
+        if name_of(code, op).startswith(_UPDATES) and part is next(inputs_of(code, op))[0]:
+            return part
+        if isinstance(value, Resource) and not (value.graph and value.graph.is_default):
+            raise Refusal(f"{code.quote(part)} may belong to another graph than a placeholder would")
+    return None
+
+
+def _enters_graph(code: Code, node: ast.AST) -> bool:
+    managers = [each.context_expr for each in node.items] if isinstance(node, ast.With) else []
+    return any(last_name(each) == "Session" or isinstance(code.value(each), GraphContext) for each in managers)
+
+
 def needs_first_value(slot: Slot) -> bool:
     return not slot.dtype and slot.like is None
 
@@ -107,11 +141,21 @@ class Feeder:
         for slot in sorted(self.slots, key=lambda slot: any(slot.like is each.value for each in self.slots)):
             made = self._placeholder(slot)
             if slot.node is not piece:
-                name = self.names.for_placeholder(slot.value, slot.role)
-                self.lines.append(f"{name} = {made}")
+                keyword = getattr(self.code.parent(slot.value), "arg", None)
+                name = self.names.for_placeholder(slot.value, keyword or slot.role)
+                self._declare(f"{name} = {made}", piece)
                 made = name
             self.substitutions[slot.node] = made
         self.placeholders = [self.substitutions[slot.node] for slot in self.slots]
+
+    def _declare(self, line: str, piece: ast.expr) -> None:
+        """An op joins the graph of its operands, but a placeholder has none, and joins the default graph."""
+        if (anchor := _operand_in_own_graph(self.code, piece)) is None:
+            self.lines.append(line)
+            return
+        header, step = f"with {self._one_line(anchor)}.graph.as_default():", self.editor.step(piece)
+        is_open = header in self.lines and self.lines[-1].startswith(step)
+        self.lines += [step + line] if is_open else [header, step + line]
 
     def _placeholder(self, slot: Slot) -> str:
         if self.backend and spelling.graph_api(self.code, slot.value) is None:
@@ -122,7 +166,10 @@ class Feeder:
             value = self._one_line(slot.value)
             shape = f"[None] * {self._numpy(slot)}.ndim({value})" if slot.has_rank else "[]" if slot.is_scalar else None
             return f"{tf}.placeholder_with_default({value}, shape={shape})"
-        dtype = f"{tf}.{slot.dtype}" if slot.like is None else self._type_of(slot.like)
+        if slot.like is not None and slot.component is not None:
+            dtype = f"{self._one_line(slot.like)}.dtypes[{slot.component}]"
+        else:
+            dtype = f"{tf}.{slot.dtype}" if slot.like is None else self._type_of(slot.like)
         return f"{tf}.placeholder({dtype}{', shape=[]' if slot.is_scalar else ''})"
 
     def _keras_placeholder(self, slot: Slot) -> str:
@@ -157,7 +204,7 @@ class Feeder:
         if tensor in self.substitutions:
             return self.substitutions[tensor]
         holes = [slot.node for slot in self.slots if self.code.within(slot.node, tensor)]
-        is_target = any(last_name(slot.op).startswith("assign") and slot.like is tensor for slot in self.slots)
+        is_target = any(last_name(each.op).startswith(_UPDATES) and each.like is tensor for each in self.slots)
         if not all(each in self.substitutions for each in holes) or not (
             is_target or isinstance(self.code.value(tensor), Tensor)
         ):

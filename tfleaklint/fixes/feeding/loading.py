@@ -7,6 +7,7 @@ from functools import partial
 
 from tfleaklint.analysis.values import External, Tensor
 from tfleaklint.checks.claims import Claim
+from tfleaklint.fixes.feeding.feeds import require_no_handler
 from tfleaklint.fixes.reading import order
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import is_plain, origins, values
@@ -16,6 +17,7 @@ from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, first_of, propos
 from tfleaklint.fixes.writing.editor import Editor
 
 _FITS = "the value has the variable's type: `load` converts where `assign` would raise"
+_ONE_BY_ONE = Doubt("", "each variable may be set at once, rather than all together afterwards")
 
 
 def load(code: Code, claim: Claim) -> Proposal:
@@ -29,7 +31,10 @@ def _load(code: Code, op: ast.AST) -> Proposal:
     editor, parent = Editor(code, op), code.parent(op)
     value = _operands(code, op)[1]
     doubts = [Doubt(f"{code.quote(value)} may be a new value each time", _FITS)]
-    if target := sole_target(parent):
+    require_no_handler(code, op)
+    if isinstance(parent, ast.ListComp):
+        _load_each(editor, parent, doubts)
+    elif target := sole_target(parent):
         _load_named(editor, target, doubts)
     else:
         _load_used(editor, op, [op], doubts)
@@ -54,6 +59,30 @@ def _operands(code: Code, op: ast.AST | None) -> tuple[ast.expr, ast.expr]:
 
 def _is_other_owner(origin: ast.AST) -> bool:
     return last_name(origin) in ("add_weight", "get_tensor_by_name") or last_name(origin).startswith("Mirrored")
+
+
+def _load_each(editor: Editor, ops: ast.ListComp, doubts: list[Doubt]) -> None:
+    """`sess.run([v.assign(x) for v, x in ...])`, in one statement or two, becomes a loop."""
+    code, statement, clause = editor.code, editor.code.statement(ops), ops.generators[0]
+    use: ast.AST = ops
+    if target := sole_target(code.parent(ops)):
+        block, reads = code.block(statement), code.variable(target).reads
+        if len(reads) != 1 or block[block.index(statement) + 1 :][:1] != [code.statement(reads[0])]:
+            raise Refusal
+        use = reads[0]
+        _remove(editor, code.statement(use))
+    tree = code.tree(ops)
+    # A loop's variables outlive it, where a comprehension's do not.
+    names = [each.id for each in ast.walk(clause.target) if isinstance(each, ast.Name)]
+    outer = [tree.look_up(name, tree.scopes[ops]) for name in names]
+    if any(code.within(read, code.frame(ops)) for each in outer for read in each.reads):
+        raise Refusal
+    if len(ops.generators) > 1 or clause.ifs or clause.is_async or not editor.stands_alone(statement):
+        raise Refusal
+    header = f"for {editor.copy(clause.target)} in {editor.copy(clause.iter)}:"
+    body = editor.margin(statement) + editor.step(statement) + _load_text(editor, ops.elt, _session_of(code, use))
+    editor.replace(statement, f"{header}\n{body}")
+    doubts.append(_ONE_BY_ONE)
 
 
 def _load_named(editor: Editor, target: ast.Name, doubts: list[Doubt]) -> None:
@@ -89,7 +118,7 @@ def _load_used(editor: Editor, use: ast.AST, ops: list[ast.AST], doubts: list[Do
     holder = receiver(code.parent(use))
     if last_name(code.parent(use)) == "append" and isinstance(holder, ast.Name) and isinstance(user, ast.Expr):
         session = _drop_list(editor, holder)
-        doubts.append(Doubt("", "each variable may be set at once, rather than all together afterwards"))
+        doubts.append(_ONE_BY_ONE)
     else:
         session = _session_of(code, use)
     if ops == [use]:

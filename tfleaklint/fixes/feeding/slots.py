@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tfleaklint.analysis.values import Const, External, Plain, Tensor, Value
+from tfleaklint.fixes.feeding import contents
+from tfleaklint.fixes.feeding.contents import python_type
+from tfleaklint.fixes.feeding.inputs import inputs_listed
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import is_plain, origins, sources, values
+from tfleaklint.fixes.reading.origins import is_plain, sources, values
 from tfleaklint.fixes.reading.purity import words
-from tfleaklint.fixes.reading.tree import COMPREHENSIONS, argument, arguments, is_dotted, last_name, receiver, spreads
+from tfleaklint.fixes.reading.tree import COMPREHENSIONS, argument, arguments, is_dotted, receiver, spreads
 from tfleaklint.fixes.safety import families
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.verdicts import Refusal
@@ -26,13 +29,15 @@ ANY_SHAPE = (
     | families.CONVERSIONS
     | families.REDUCTIONS
     | words("softmax log_softmax l2_loss l2_normalize transpose expand_dims reshape squeeze top_k cumsum")
-    | words("encode_png encode_jpeg")
+    | words("encode_png encode_jpeg lookup")
 )
 """These can be built on a first input of which not even the rank is known."""
 KNOWN_RANK = words(
     "resize resize_images resize_bilinear resize_bicubic resize_nearest_neighbor rgb_to_grayscale flip_left_right "
     "per_image_standardization ctc_decode"
 )
+_JOINERS = words("concat stack add_n enqueue apply_gradients")
+"""These take a list of tensors, each of which is an input."""
 _FIRST_INPUTS = words("x t a input input_tensor tensor value logits features image images contents filename indices")
 _SECOND_INPUTS = words("y b ids indices input_length clip_value_min")
 
@@ -53,18 +58,33 @@ class Slot:
     keeps_shapes: bool = False
     """What is built on it has the static shape that it had."""
     role: str = "value"
+    is_listed: bool = False
+    """Its own op is known to take the placeholder."""
+    component: int | None = None
+    """Which of its types it has, where `like` is a queue."""
 
 
-def inputs_of(code: Code, node: ast.expr) -> Iterator[tuple[ast.expr, ast.AST]]:
+def inputs_of(code: Code, node: ast.AST) -> Iterator[tuple[ast.expr, ast.AST]]:
     """The largest parts of an op's expression that build nothing, each with the op that takes it."""
     for part in _parts(code, node):
-        if isinstance(part, (ast.Lambda, *COMPREHENSIONS)) or part in code.runs or not code.holds_op(part):
+        if isinstance(part, (ast.List, ast.Tuple)) and _is_list_of_inputs(code, part, node):
+            pairs = name_of(code, node) == "apply_gradients" and all(isinstance(each, ast.Tuple) for each in part.elts)
+            for item in [half for each in part.elts for half in getattr(each, "elts", ())] if pairs else part.elts:
+                yield from inputs_of(code, item) if code.holds_op(item) and item not in code.runs else [(item, node)]
+        elif code.library_name(part) == "tf.train.GradientDescentOptimizer":
+            yield from inputs_of(code, part)
+        elif isinstance(part, (ast.Lambda, *COMPREHENSIONS)) or part in code.runs or not code.holds_op(part):
             yield part, node
         else:
             yield from inputs_of(code, part)
 
 
-def _parts(code: Code, node: ast.expr) -> list[ast.expr]:
+def _is_list_of_inputs(code: Code, part: ast.List | ast.Tuple, op: ast.AST) -> bool:
+    is_first = isinstance(op, ast.Call) and name_of(code, op) in _JOINERS and op.args[:1] == [part]
+    return is_first and not any(isinstance(each, ast.Starred) for each in part.elts)
+
+
+def _parts(code: Code, node: ast.AST) -> list[ast.expr]:
     if isinstance(node, ast.Call):
         holder = receiver(node)
         is_input = holder is not None and not isinstance(code.value(holder), External)
@@ -79,7 +99,7 @@ def _parts(code: Code, node: ast.expr) -> list[ast.expr]:
 
 
 def slot_for(code: Code, value: ast.expr, op: ast.AST) -> Slot:
-    if not is_plain(code, value):
+    if not is_plain(code, value) or contents.may_be_none(code, value):
         raise Refusal(f"{code.quote(value)} changes from turn to turn, and may not be a value that can be fed")
     slot = Slot(value, value, op, is_scalar=is_number(code, value))
     if isinstance(op, ast.Subscript) and value is not op.value and op in code.ops:
@@ -88,15 +108,16 @@ def slot_for(code: Code, value: ast.expr, op: ast.AST) -> Slot:
         pair = [op.left, op.right] if isinstance(op, ast.BinOp) else [op.left, *op.comparators]
         if op in code.ops and len(pair) == 2:
             return _beside(code, slot, pair)
-    if isinstance(op, ast.Call) and not spreads(op) and not code.function_called(op) and _fill(code, slot, op):
-        return slot
+    if isinstance(op, ast.Call) and not spreads(op) and not code.function_called(op):
+        fill = _item if name_of(code, op) in _JOINERS else _fill
+        if _listed(code, slot, op) or fill(code, slot, op):
+            return slot
     raise Refusal(f"{code.quote(value)} changes from turn to turn, and {code.quote(op)} needs it in order to be built")
 
 
 def _index(code: Code, slot: Slot, op: ast.Subscript) -> Slot:
-    is_odd = (ast.Compare, ast.Tuple, ast.List, ast.BoolOp)
-    if any(isinstance(each, is_odd) or last_name(each) == "slice" for each in origins(code, slot.value)):
-        raise Refusal(f"{code.quote(slot.value)} may be a mask or a slice rather than an index")
+    if not isinstance(code.parent(slot.value), ast.Slice) and not contents.is_one_index(code, slot.value):
+        raise Refusal(f"{code.quote(slot.value)} may be a tuple, a mask or a slice rather than one index")
     slot.dtype, slot.is_scalar, slot.role = "int32", True, "index"
     if isinstance(ends := code.parent(slot.value), ast.Slice):
         slot.role = "start" if slot.value is ends.lower else "stop" if slot.value is ends.upper else "stride"
@@ -116,6 +137,45 @@ def _beside(code: Code, slot: Slot, operands: list[ast.expr]) -> Slot:
     elif slot.like is None and not all(is_plain(code, each) for each in others):
         raise Refusal(f"the type that {code.quote(slot.value)} is converted to is not known")
     return slot if slot.like or slot.dtype else _own_type(code, slot)
+
+
+def _listed(code: Code, slot: Slot, call: ast.Call) -> bool:
+    name, parameters = name_of(code, call), inputs_listed(code.library_name(call))
+    given = [argument(call, index, each.name) for index, each in enumerate(parameters)]
+    if slot.value not in given or not (found := parameters[given.index(slot.value)]).kind:
+        return False
+    is_typed = argument(call, len(parameters), "dtype") is not None and name not in ("zeros", "ones", "one_hot")
+    if is_typed and found.kind in ("float32", "own") and found.shape == "[]":
+        return False
+    slot.is_scalar, slot.has_rank, slot.role = found.shape == "[]", found.shape == "[?]", found.name
+    if found.kind == "own":
+        _own_type(code, slot)
+    elif found.kind.startswith("="):
+        slot.like = given[int(found.kind[1:])]
+    else:
+        slot.dtype = found.kind
+    slot.is_listed = True
+    slot.keeps_shapes = name.startswith("scatter") or (found.shape == "[]" and found.kind in ("float32", "=0"))
+    return True
+
+
+def _item(code: Code, slot: Slot, call: ast.Call) -> bool:
+    """One of the tensors that an op joins, that a queue takes, or that an optimizer applies."""
+    holder, queue = code.parent(slot.value), receiver(call)
+    items = holder.elts if isinstance(holder, (ast.List, ast.Tuple)) else [slot.value]
+    slot.is_listed = True
+    if name_of(code, call) == "apply_gradients":
+        slot.like, slot.keeps_shapes = items[-1], True
+        return isinstance(holder, ast.Tuple) and code.parent(holder) in call.args[:1] and items[0] is slot.value
+    if call.args[:1] not in ([holder], [slot.value]):
+        return False
+    if name_of(code, call) == "enqueue":
+        # A list in a name would be taken for several components.
+        is_one = holder is not call or slot.is_scalar or getattr(code.value(slot.value), "kind", "") in ("array", "str")
+        slot.like, slot.component, slot.keeps_shapes = queue, items.index(slot.value), True
+        return is_one and queue is not None and is_dotted(queue)
+    slot.like = next((each for each in items if isinstance(code.value(each), Tensor)), None)
+    return slot.like is not None
 
 
 def _fill(code: Code, slot: Slot, call: ast.Call) -> bool:
@@ -158,6 +218,8 @@ def _constant(code: Code, slot: Slot, call: ast.Call) -> bool:
 
 
 def _own_type(code: Code, slot: Slot) -> Slot:
+    if contents.may_change_type(code, slot.value):
+        raise Refusal(f"{code.quote(slot.value)} may take values that no one type holds")
     slot.dtype = python_type(code, slot.value)
     slot.is_scalar |= bool(slot.dtype)
     if not slot.dtype and not slot.has_rank:
@@ -186,36 +248,6 @@ def _is_number(value: Value) -> bool:
     return isinstance(value, Plain) and value.kind == "number"
 
 
-def python_type(code: Code, node: ast.AST | None, depth: int = 5) -> str:
-    """The type that TensorFlow gives a value that is surely a Python int, float or string."""
-    if isinstance(node, ast.Constant):
-        if type(node.value) is int:
-            return "int32" if abs(node.value) < 2**16 else ""
-        return {float: "float32", str: "string", bytes: "string"}.get(type(node.value), "")
-    if isinstance(node, ast.Call):
-        return {"builtins.float": "float32", "builtins.str": "string"}.get(code.library_name(node), "")
-    if isinstance(node, ast.BinOp) and depth:
-        sides = {python_type(code, node.left, depth - 1), python_type(code, node.right, depth - 1)}
-        if sides == {"int32"} and isinstance(node.op, (ast.Add, ast.Sub, ast.Mult, ast.Mod, ast.FloorDiv)):
-            return "int32"
-        return "float32" if "float32" in sides and sides <= {"float32", "int32"} else ""
-    if isinstance(node, ast.Name) and depth:
-        types = {_type_bound(code, each, depth - 1) for each in code.variable(node).bindings}
-        return types.pop() if len(types) == 1 else ""
-    return ""
-
-
-def _type_bound(code: Code, binding: ast.AST, depth: int) -> str:
-    parent = code.parent(binding)
-    if isinstance(parent, ast.Tuple) and parent.elts[0] is binding:
-        return "int32" if last_name(getattr(code.parent(parent), "iter", None)) == "enumerate" else ""
-    if isinstance(parent, (ast.For, ast.comprehension)):
-        return "int32" if code.library_name(parent.iter) in ("builtins.range", "builtins.xrange") else ""
-    if isinstance(parent, ast.AugAssign) and isinstance(parent.op, (ast.Add, ast.Sub, ast.Mult)):
-        return python_type(code, parent.value, depth)
-    return python_type(code, parent.value, depth) if isinstance(parent, ast.Assign) else ""
-
-
 def require_tolerance(code: Code, slot: Slot, built_on: list[ast.AST], measured: bool) -> None:
     """A placeholder hides the value and much of the shape, and some ops cannot be built without them."""
     if slot.keeps_shapes:
@@ -225,14 +257,23 @@ def require_tolerance(code: Code, slot: Slot, built_on: list[ast.AST], measured:
     for op in built_on:
         name = name_of(code, op)
         fine = ANY_SHAPE | _PAIRS | families.ASSIGNMENTS | (KNOWN_RANK if slot.has_rank else frozenset())
-        if (
-            isinstance(op, (ast.BinOp, ast.UnaryOp, ast.Compare, ast.Subscript))
-            or name in _INDEXED
-            or name in _DECODERS
-        ):
+        is_operator = isinstance(op, (ast.BinOp, ast.UnaryOp, ast.Compare, ast.Subscript))
+        if is_operator or name in _INDEXED or name in _DECODERS or (op is slot.op and slot.is_listed):
+            continue
+        if _takes_as_listed(code, slot, op):
             continue
         if name not in fine or code.function_called(op) or _sets_axis(code, slot, op):
             raise Refusal(f"{code.quote(op)} may need a shape or a value that a placeholder would leave unknown")
+
+
+def _takes_as_listed(code: Code, slot: Slot, op: ast.AST) -> bool:
+    """Whether an op around the slot's own has it in an input that could itself be a placeholder."""
+    if not isinstance(op, ast.Call):
+        return False
+    for index, each in enumerate(inputs_listed(code.library_name(op))):
+        if (given := argument(op, index, each.name)) and code.within(slot.node, given):
+            return each.kind == "own" and (not each.shape or (each.shape == "[?]" and slot.has_rank))
+    return False
 
 
 def _sets_axis(code: Code, slot: Slot, op: ast.AST) -> bool:

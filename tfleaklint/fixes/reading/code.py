@@ -127,6 +127,20 @@ class Code:
     def attribute_stores(self, name: str) -> list[ast.Attribute]:
         return [each for tree in self._trees_with("." + name) for each in tree.attribute_stores.get(name, ())]
 
+    def attribute_reads(self, name: str) -> list[ast.Attribute]:
+        return [each for tree in self._trees_with("." + name) for each in tree.attribute_reads.get(name, ())]
+
+    def holders(self, node: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]]:
+        """As `steps`, going on through every call that may lead to the node."""
+        pending, done = [node], set()
+        while pending:
+            for child, parent in self.steps(pending.pop()):
+                yield child, parent
+                if isinstance(parent, FUNCTIONS) and parent not in done:
+                    done.add(parent)
+                    calls = self.calls(parent.name)
+                    pending += [call for call in calls if call not in self.runs and not self.library_name(call)]
+
     def is_handed_on(self, function: ast.AST) -> bool:
         """Whether a function may be called from anywhere, as a thread's target or a handler is."""
         if not isinstance(function, FUNCTIONS):

@@ -60,6 +60,14 @@ def may_reach(code: Code, binding: ast.AST, read: ast.AST) -> bool:
     return True
 
 
+def last_set(code: Code, node: ast.Name) -> ast.AST | None:
+    """The binding that a name surely had last, where all those of its loop's turn stand in one straight line."""
+    loops = code.loops_around(node)
+    bindings = [each for each in code.variable(node).bindings if loops and code.within(each, loops[0])]
+    earlier = [each for each in bindings if position(code.statement(each)) < position(code.statement(node))]
+    return earlier[-1] if earlier and dominates(code, earlier[-1], node) else None
+
+
 def _is_in_value_of(code: Code, read: ast.AST, binding: ast.AST) -> bool:
     if isinstance(binding, ast.arg):
         return False

@@ -30,6 +30,7 @@ from tfleaklint.fixes.reading.tree import FUNCTIONS, argument, is_none, last_nam
 
 _SETTINGS = re.compile(r"(?i)_?(args|flags|opts?|options|cfg|conf|config|params|hparams|hps|settings)")
 _TENSOR_PACKAGES = ("tf.", "keras.", "slim.", "hub.", "tfds.", "tensor", "tflearn", "sonnet")
+FLOAT_CONSTANTS = ("math.pi", "math.e", "numpy.pi", "numpy.e")
 MOST_ORIGINS = 60
 
 
@@ -149,7 +150,7 @@ def is_plain(code: Code, node: ast.AST, depth: int = 6) -> bool:
     if any(isinstance(each, (Tensor, Resource)) or _is_none(each) for each in held) or not depth:
         return False
     value = code.value(node)
-    if isinstance(value, (Plain, Const)) or is_setting(code, node):
+    if isinstance(value, (Plain, Const)) or is_setting(code, node) or getattr(value, "name", "") in FLOAT_CONSTANTS:
         return True
     if isinstance(value, Container) and held and all(isinstance(each, (Plain, Const)) for each in held):
         return True
@@ -161,9 +162,8 @@ def _made_from(code: Code, node: ast.AST) -> list[ast.expr | None] | None:
     """What must be plain for a node of unknown type to be."""
     if isinstance(node, ast.Name):
         bindings = [each for each in code.variable(node).bindings if may_reach(code, each, node)]
-        holders = [code.statement(each) for each in bindings if isinstance(each, ast.Name)]
-        if holders and len(holders) == len(bindings):
-            return [getattr(each, "iter", None) or getattr(each, "value", None) for each in holders]
+        if bindings and all(isinstance(each, ast.Name) for each in bindings):
+            return [_taken_from(code, each) for each in bindings]
         return sources(code, node)
     if isinstance(node, ast.Call):
         name = code.library_name(node)
@@ -177,3 +177,13 @@ def _made_from(code: Code, node: ast.AST) -> list[ast.expr | None] | None:
     if isinstance(node, (ast.BinOp, ast.UnaryOp, ast.List, ast.Tuple)):
         return [each for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr)]
     return None
+
+
+def _taken_from(code: Code, target: ast.AST) -> ast.expr | None:
+    """What an assignment unpacks, or a loop goes through, to bind a name."""
+    holder = next(each for each in code.lineage(target) if isinstance(each, (ast.stmt, ast.comprehension)))
+    whole = getattr(holder, "iter", None) or getattr(holder, "value", None)
+    names: list[ast.AST] = getattr(getattr(holder, "target", None), "elts", [])
+    if isinstance(whole, ast.Call) and last_name(whole) == "zip" and target in names and len(names) == len(whole.args):
+        return whole.args[names.index(target)]
+    return whole

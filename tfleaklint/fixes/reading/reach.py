@@ -12,9 +12,21 @@ from tfleaklint.analysis.units import own_nodes
 from tfleaklint.analysis.values import Class, External, Generator, Instance, Method, Module, Unknown, Wrapped
 from tfleaklint.fixes.reading import purity
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.tree import FUNCTIONS, Definition, Tree, arguments, last_name, receiver
+from tfleaklint.fixes.reading.origins import origins
+from tfleaklint.fixes.reading.tree import (
+    COMPREHENSIONS,
+    FUNCTIONS,
+    Definition,
+    Tree,
+    arguments,
+    last_name,
+    position,
+    receiver,
+)
 
 _REFLECTION = purity.words("setattr delattr exec globals vars __dict__ __setattr__ set_shape")
+_VIEWS = purity.words("globals vars __dict__")
+_CALL_BACK_INTO_PYTHON = ("py_func", "py_function", "numpy_function", "from_generator")
 _QUIET_TENSORFLOW = ("tf.summary.", "tf.Summary", "tf.logging.", "tf.gfile.", "tf.io.gfile.", "tf.Run", "tf.errors.")
 
 
@@ -35,6 +47,8 @@ class Reach:
         code, value = self.code, self.code.value(node)
         if function := code.function_called(node):
             yield function.node
+        if node in code.runs:
+            yield from self._called_by_graphs
         if isinstance(value, Generator):
             yield from code.definitions(value.name)
         elif isinstance(value, Instance) and value.cls is not None:
@@ -49,6 +63,11 @@ class Reach:
                     yield definition
                 elif not isinstance(value, Class):
                     yield from definition.body
+
+    @cached_property
+    def _called_by_graphs(self) -> list[ast.AST]:
+        calls = [call for name in _CALL_BACK_INTO_PYTHON for call in self.code.calls(name)]
+        return [given for call in calls for given in arguments(call)[:1]]
 
     def _named_by(self, node: ast.Name | ast.Attribute) -> list[Definition]:
         code = self.code
@@ -114,7 +133,11 @@ class Reach:
     def reflection(self) -> ast.AST | None:
         """Something that can change a name, an attribute or a tensor without naming it."""
         named = (node for node in self.nodes if isinstance(node, (ast.Name, ast.Attribute)))
-        return next((node for node in named if last_name(node) in _REFLECTION), None)
+        found = next((node for node in named if last_name(node) in _REFLECTION), None)
+        if found is not None or not self.code.mentions(r"\b(globals|vars)\(|__dict__"):
+            return found
+        made = (origin for target in self.changed for origin in origins(self.code, target))
+        return next((origin for origin in made if last_name(origin) in _VIEWS), None)
 
     @cached_property
     def changed(self) -> list[ast.expr]:
@@ -145,8 +168,16 @@ class Reach:
 
 def reach_of(code: Code, loop: ast.AST) -> Reach:
     if loop not in code.reaches:
-        code.reaches[loop] = Reach(code, [loop, *(_consumers(code, loop) if pauses(loop) else ())])
+        between = _consumers(code, loop) if pauses(loop) else []
+        code.reaches[loop] = Reach(code, [loop, *between, *_called_first(code, loop)])
     return code.reaches[loop]
+
+
+def _called_first(code: Code, loop: ast.AST) -> list[ast.AST]:
+    """What leaves a comprehension goes above its statement, and so above the statement's earlier calls."""
+    nodes = ast.walk(code.statement(loop)) if isinstance(loop, COMPREHENSIONS) else ()
+    calls = (each for each in nodes if isinstance(each, ast.Call) and position(each) < position(loop))
+    return [call for call in calls if not code.within(loop, call)]
 
 
 def pauses(loop: ast.AST) -> bool:

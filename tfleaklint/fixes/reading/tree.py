@@ -14,6 +14,8 @@ from tfleaklint.source import Source
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
+Assignment = ast.Assign | ast.AugAssign
+Piece = ast.expr | ast.AugAssign
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
@@ -34,6 +36,7 @@ class Tree:
         self.variables: dict[tuple[ast.AST, str], Variable] = {}
         self.variable_of: dict[ast.AST, Variable] = {}
         self.attribute_stores: defaultdict[str, list[ast.Attribute]] = defaultdict(list)
+        self.attribute_reads: defaultdict[str, list[ast.Attribute]] = defaultdict(list)
         self.definitions: defaultdict[str, list[Definition]] = defaultdict(list)
         self.calls: defaultdict[str, list[ast.Call]] = defaultdict(list)
         self.handed_on: set[str] = set()
@@ -63,13 +66,12 @@ class Tree:
 
     def _index(self, node: ast.AST, scope: ast.AST) -> None:
         if isinstance(node, (ast.Name, ast.Attribute)):
-            parent = self.parents[node]
-            if not isinstance(node.ctx, ast.Load):
-                if isinstance(node, ast.Attribute):
-                    self.attribute_stores[node.attr].append(node)
-            elif isinstance(parent, ast.Call) and parent.func is node:
+            parent, is_read = self.parents[node], isinstance(node.ctx, ast.Load)
+            if isinstance(node, ast.Attribute):
+                (self.attribute_reads if is_read else self.attribute_stores)[node.attr].append(node)
+            if is_read and isinstance(parent, ast.Call) and parent.func is node:
                 self.calls[last_name(node)].append(parent)
-            else:
+            elif is_read:
                 self.handed_on.add(last_name(node))
         elif isinstance(node, (*FUNCTIONS, ast.ClassDef)):
             self.definitions[node.name].append(node)
@@ -157,6 +159,20 @@ def sole_target(node: ast.AST | None) -> ast.Name | None:
     if isinstance(node, ast.Assign) and len(node.targets) == 1 and isinstance(node.targets[0], ast.Name):
         return node.targets[0]
     return None
+
+
+def names_assigned(node: ast.AST | None) -> list[ast.Name]:
+    """The targets of `a = ...`, `a += ...` or `a, b = ...`, and nothing for any other statement."""
+    target = node.targets[0] if isinstance(node, ast.Assign) and len(node.targets) == 1 else None
+    target = node.target if isinstance(node, ast.AugAssign) else target
+    parts = target.elts if isinstance(target, (ast.Tuple, ast.List)) else [target]
+    names = [each for each in parts if isinstance(each, ast.Name)]
+    return names if len(names) == len(parts) else []
+
+
+def built_by(assignment: Assignment) -> Piece:
+    """In `total += term` the statement itself is the op."""
+    return assignment.value if isinstance(assignment, ast.Assign) else assignment
 
 
 def _is_read(node: ast.AST) -> bool:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import ast
 
-from tfleaklint.analysis.values import Bound
+from tfleaklint.analysis.values import Bound, External, Tensor
 from tfleaklint.fixes.reading import purity
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.order import dominates, may_reach
 from tfleaklint.fixes.reading.tree import COMPREHENSIONS, FUNCTIONS, is_none, last_name, receiver, spreads
 
 _CARRIERS = (ast.List, ast.Tuple, ast.Starred, ast.IfExp, ast.BinOp)
+_LITERALS = (ast.List, ast.Dict)
 _RUNNING_METHODS = purity.words("eval run save restore")
 _PARTS = purity.words("op indices values")
+_LIST_CHANGERS = purity.words("append extend insert pop remove reverse sort clear update popitem setdefault")
 _MEASURES = purity.words("shape get_shape dtype")
 
 
@@ -45,7 +47,9 @@ class Uses:
         code, parent = self.code, self.code.parent(node)
         if isinstance(parent, ast.keyword):
             parent = code.parent(parent)
-        if isinstance(parent, ast.Call):
+        if isinstance(node, ast.AugAssign):
+            self._updated(node)
+        elif isinstance(parent, ast.Call):
             self._passed(node, parent)
         elif isinstance(parent, ast.Attribute):
             self._member(parent)
@@ -54,6 +58,8 @@ class Uses:
         elif isinstance(parent, ast.Assign):
             for target in parent.targets:
                 self._bound(target, is_first=parent is self._first and len(parent.targets) == 1)
+        elif isinstance(parent, ast.AnnAssign):
+            self._bound(parent.target, is_first=parent is self._first)
         elif isinstance(parent, (ast.For, ast.comprehension)):
             self._bound(parent.target, is_first=False)
         elif isinstance(parent, ast.Return) and code.frame(parent) in self._calls:
@@ -67,6 +73,8 @@ class Uses:
             self.fed = True
         elif isinstance(parent, ast.Subscript) and node is parent.slice:
             self.inspected = parent
+        elif isinstance(parent, ast.Subscript) and not isinstance(parent.ctx, ast.Load):
+            return
         elif isinstance(parent, (*_CARRIERS, ast.Dict, ast.Subscript)):
             self._follow(parent)
         elif isinstance(parent, COMPREHENSIONS):
@@ -84,10 +92,18 @@ class Uses:
         event = self.code.ops.get(op)
         if event is not None and "collection" in event.flags:
             self.kept = op
-        if isinstance(self.code.parent(op), ast.AugAssign) or isinstance(op, ast.AugAssign):
-            self.kept = self.lost = op
-        else:
-            self._follow(op)
+        self._follow(op)
+
+    def _updated(self, update: ast.AugAssign) -> None:
+        """`total += op` gathers the ops of many turns, unless each turn starts `total` anew."""
+        code, target = self.code, update.target
+        if isinstance(target, ast.Name) and code.builds(update):
+            starts = (each for each in code.variable(target).bindings if isinstance(code.parent(each), ast.Assign))
+            anew = (each for each in starts if code.loops_around(each) == code.loops_around(update))
+            if any(dominates(code, each, target) for each in anew):
+                self._named(target, is_first=False)
+                return
+        self.kept = self.lost = update
 
     def _member(self, attribute: ast.Attribute) -> None:
         call = self.code.parent(attribute)
@@ -146,7 +162,7 @@ class Uses:
     def _collected(self, holder: ast.Name) -> None:
         code, variable = self.code, self.code.variable(holder)
         made = [code.parent(each) for each in variable.bindings]
-        if not made or not all(isinstance(each, ast.Assign) and isinstance(each.value, ast.List) for each in made):
+        if not made or not all(isinstance(each, ast.Assign) and isinstance(each.value, _LITERALS) for each in made):
             self.kept = self.lost = holder
             return
         anew = (each for each in variable.bindings if self._innermost in code.loops_around(each))
@@ -161,13 +177,27 @@ class Uses:
             for part in target.elts:
                 self._bound(part, is_first=is_first)
             return
-        if not isinstance(target, (ast.Name, ast.arg)):
+        if isinstance(target, (ast.Name, ast.arg)):
+            self._named(target, is_first=is_first)
+        elif isinstance(target, ast.Subscript) and isinstance(target.value, ast.Name):
+            self._collected(target.value)
+        elif isinstance(target, ast.Attribute) and not code.mentions(r"getattr|__dict__|vars\("):
+            self.kept = target
+            for read in code.attribute_reads(target.attr):
+                if not isinstance(code.value(read), External):
+                    self._follow(read)
+        else:
             self.kept = self.lost = target
-            return
+
+    def _named(self, target: ast.Name | ast.arg, *, is_first: bool) -> None:
+        code = self.code
         variable = code.variable(target)
-        updates = [each for each in variable.bindings if isinstance(code.parent(each), ast.AugAssign)]
-        if updates:
-            self.kept = self.lost = updates[0]
+        for each in variable.bindings:
+            if isinstance(update := code.parent(each), ast.AugAssign) and each is not target:
+                if code.builds(update) and dominates(code, target, each):
+                    self._built_on(update)
+                elif not code.builds(update) or may_reach(code, target, each):
+                    self.kept = self.lost = each
         for read in variable.reads:
             if not may_reach(code, target, read):
                 continue
@@ -178,3 +208,39 @@ class Uses:
             if not afterwards and not dominates(code, target, read):
                 self.kept = self.kept or read
             self._follow(read)
+
+
+class _Changes(Uses):
+    """Follows only the object itself, and not what holds it or is built on it."""
+
+    found: ast.AST | None = None
+
+    def _follow(self, node: ast.AST) -> None:
+        code, parent = self.code, self.code.parent(node)
+        parent = code.parent(parent) if isinstance(parent, ast.keyword) else parent
+        is_stored_into = isinstance(parent, ast.Subscript) and not isinstance(parent.ctx, ast.Load)
+        if is_stored_into or (isinstance(parent, ast.Attribute) and parent.attr in _LIST_CHANGERS):
+            self.found = parent
+        elif isinstance(parent, ast.Return):
+            frame = code.frame(parent)
+            self._calls.setdefault(frame, code.calls(getattr(frame, "name", "lambda")))
+            super()._follow(node)
+        elif isinstance(parent, (ast.Assign, ast.AnnAssign, ast.IfExp)) or (parent and code.function_called(parent)):
+            super()._follow(node)
+
+    def _bound(self, target: ast.AST, *, is_first: bool) -> None:
+        if isinstance(target, (ast.Name, ast.arg)):
+            updates = map(self.code.parent, self.code.variable(target).bindings)
+            self.found = next((each for each in updates if isinstance(each, ast.AugAssign)), self.found)
+        if isinstance(target, (ast.Name, ast.arg, ast.Attribute, ast.Tuple)):
+            super()._bound(target, is_first=is_first)
+
+    def _built_on(self, op: ast.AST) -> None:
+        return
+
+
+def change_to_result(code: Code, node: ast.AST) -> ast.AST | None:
+    """Where the list that an op gives, as `tf.gradients` does, is changed in place."""
+    value = code.value(node)
+    is_one = isinstance(node, ast.AugAssign) or (isinstance(value, Tensor) and not value.nested)
+    return None if is_one else _Changes(code, node, None).found

@@ -10,7 +10,7 @@ from tfleaklint.analysis.resources import Model, Resource
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.reach import Reach, reach_of, statements_after
 from tfleaklint.fixes.reading.tree import argument, arguments, is_none, last_name, position, receiver
-from tfleaklint.fixes.reading.uses import Uses
+from tfleaklint.fixes.reading.uses import Uses, change_to_result
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.safety.nature import VARIABLE_READERS, Nature, is_slotless_step
 from tfleaklint.fixes.verdicts import Doubt, Refusal
@@ -22,6 +22,7 @@ _NUMBERED_NODE = (
     r"""|get_operation_by_name\(["']\w+_(\d+|%[ds]|\{\w*\})["']"""
 )
 _LOOKS_UP_NODES = r"""["'][\w/.%{}]*:\d["']|get_(tensor|operation)_by_name|output_node_names|convert_variables_to"""
+_KERAS_SETTERS = ("set_learning_phase", "set_floatx", "set_epsilon", "set_image_data_format")
 _COLLECTION_WRITERS = ("add_to_collection", "add_to_collections", "add_loss", "get_collection_ref", "clear_collection")
 
 
@@ -42,7 +43,12 @@ def may_be_finalized(code: Code) -> bool:
 
 def require_steady_collections(code: Code, nature: Nature, reach: Reach, *, trusting: bool = False) -> None:
     """A stale initializer leaves variables unset, so `trusting` is only for a fix that counts them."""
+    setter = reach.call_named(*_KERAS_SETTERS)
+    if setter and any("keras" in code.library_name(op) for op in nature.ops):
+        raise Refusal(f"{code.quote(setter)} ({code.line(setter)}) changes what Keras builds")
     for reader in nature.readers:
+        if name_of(code, reader) == "get_collection" and code.mentions("get_collection_ref"):
+            raise Refusal(f"{code.quote(reader)} reads a collection that `get_collection_ref` lets the program change")
         if names_its_variables(code, reader):
             continue
         for call in reach.calls:
@@ -89,7 +95,9 @@ def _flags(code: Code, call: ast.AST) -> frozenset[str]:
 def seed_doubts(code: Code, nature: Nature, loop: ast.AST) -> Iterator[Doubt]:
     seeded = code.mentions(GRAPH_SEED)
     for call in nature.random:
-        if seeded or _may_have_seed(code, call):
+        # Keras draws each op's seed from NumPy's or Python's generator.
+        by_keras = "keras" in code.library_name(call) and code.mentions(r"\bseed\(")
+        if seeded or by_keras or _may_have_seed(code, call):
             reason = f"{code.quote(call)} is seeded: each new op starts its sequence afresh, and one op continues it"
             yield Doubt(reason, "other random numbers will do")
     version = code.program.tf_version
@@ -140,7 +148,10 @@ def naming_doubts(code: Code, nature: Nature) -> Iterator[Doubt]:
 def sharing_doubts(code: Code, node: ast.AST, nature: Nature, uses: Uses) -> Iterator[Doubt]:
     """Whether one op will do where the program had a new one on each turn."""
     name = code.quote(node)
-    if uses.kept is not None and (nature.has_identity or uses.fed):
+    require_unchanged_result(code, node)
+    # A gradient with respect to one copy counts every use of it.
+    differentiated = any("gradients" in name_of(code, each) for each in uses.ops)
+    if uses.kept is not None and (nature.has_identity or uses.fed or differentiated):
         raise Refusal(
             f"the {name} of several turns may be run together ({code.line(uses.kept)}), where one op would run once"
         )
@@ -152,6 +163,11 @@ def sharing_doubts(code: Code, node: ast.AST, nature: Nature, uses: Uses) -> Ite
         yield Doubt(reason, "those of different turns are never used together")
     if not uses.runs and uses.lost is None:
         raise Refusal(f"nothing is seen to run {name}")
+
+
+def require_unchanged_result(code: Code, node: ast.AST) -> None:
+    if change := change_to_result(code, node):
+        raise Refusal(f"the list that {code.quote(node)} gives is changed in place ({code.line(change)})")
 
 
 def mode_doubts(code: Code, uses: Uses) -> Iterator[Doubt]:

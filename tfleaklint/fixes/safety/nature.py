@@ -10,8 +10,8 @@ from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.values import Bound, Function, Instance
 from tfleaklint.fixes.reading import purity
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import values
-from tfleaklint.fixes.reading.tree import argument, arguments, is_none, last_name, receiver, sole_target, spreads
+from tfleaklint.fixes.reading.origins import sources, values
+from tfleaklint.fixes.reading.tree import argument, arguments, is_none, last_name, names_assigned, receiver, spreads
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 from tfleaklint.knowledge import behaviour
@@ -46,7 +46,7 @@ class Nature:
         self.readers: list[ast.Call] = []
         """Calls whose result depends on what the graph holds so far."""
         self.savers: list[ast.Call] = []
-        self.helpers: list[ast.FunctionDef] = []
+        self.helpers: list[ast.FunctionDef | ast.Lambda] = []
         """The user's own functions that it calls, which do nothing but build ops."""
         self.must_stay = False
         """Its first build has effects, which have to happen when they did."""
@@ -71,6 +71,8 @@ class Nature:
 
     def _operator(self, node: ast.AST) -> None:
         for operand in ast.iter_child_nodes(node):
+            if getattr(self.code.value(operand), "name", "") == "os.environ":
+                raise Refusal(f"{self.code.quote(node)} may give something new each time")
             if isinstance(self.code.value(operand), Instance):
                 raise Refusal(f"{self.code.quote(operand)} runs code of its own when it is used")
 
@@ -88,18 +90,23 @@ class Nature:
     def _helper(self, call: ast.Call, function: Function) -> None:
         code, definition = self.code, function.node
         refusal = Refusal(f"{code.quote(call)} may have an effect, or give something new each time")
-        if not isinstance(definition, ast.FunctionDef) or self._depth >= DEEPEST_HELPER:
+        if isinstance(definition, ast.AsyncFunctionDef) or self._depth >= DEEPEST_HELPER:
             raise refusal
-        decorators = [each for each in definition.decorator_list if last_name(each) != "staticmethod"]
-        if decorators or len(code.definitions(definition.name)) != 1 or last_name(call) != definition.name:
+        if not _is_only_callee(code, call, definition):
             raise refusal
         self.helpers.append(definition)
         self._depth += 1
-        for statement in definition.body:
-            is_docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
-            if not (is_docstring or sole_target(statement) or isinstance(statement, ast.Return)):
+        pending: list[ast.AST] = [definition.body] if isinstance(definition, ast.Lambda) else list(definition.body)
+        while pending:
+            part = pending.pop()
+            if isinstance(part, ast.With) and all(_is_name_scope(code, each) for each in part.items):
+                pending += part.body
+            elif isinstance(part, ast.AugAssign) and not code.builds(part):
                 raise refusal
-            self.add(statement)
+            elif isinstance(part, (ast.expr, ast.Return)) or names_assigned(part) or _is_docstring(part):
+                self.add(part)
+            else:
+                raise refusal
         self._depth -= 1
 
     def _tensorflow(self, call: ast.Call, name: str) -> None:
@@ -135,7 +142,7 @@ class Nature:
         kind, _, method = event.label.rpartition(".") if event else ("", "", "")
         if member := behaviour.METHODS.get((kind, method)) or behaviour.METHODS_OF_UNKNOWNS.get(method):
             return member.returns, member.flags
-        if event is None and not name:
+        if (event is None and not name) or name in ("builtins.abs", "builtins.sum", "builtins.pow"):
             return "tensor", frozenset({"op"})
         if event is not None and event.flags & {"variables", "keras"}:
             return "tensor", event.flags | {"variables"}
@@ -169,6 +176,23 @@ class Nature:
 
 _LOOPING = purity.words("cond case while_loop map_fn scan foldl foldr confusion_matrix")
 """These note their control flow in a collection that programs do not read."""
+
+
+def _is_only_callee(code: Code, call: ast.Call, definition: ast.FunctionDef | ast.Lambda) -> bool:
+    if isinstance(definition, ast.Lambda):
+        return isinstance(call.func, ast.Name) and sources(code, call.func) == [definition]
+    is_decorated = any(last_name(each) != "staticmethod" for each in definition.decorator_list)
+    return not is_decorated and len(code.definitions(definition.name)) == 1 and last_name(call) == definition.name
+
+
+def _is_name_scope(code: Code, item: ast.withitem) -> bool:
+    scope = item.context_expr
+    is_scope = isinstance(scope, ast.Call) and code.library_name(scope) == "tf.name_scope"
+    return is_scope and not any(isinstance(each, ast.Call) for each in ast.walk(scope) if each is not scope)
+
+
+def _is_docstring(statement: ast.AST) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
 def is_slotless_step(code: Code, call: ast.AST) -> bool:

@@ -12,7 +12,15 @@ from tfleaklint.fixes.reading.aliases import change_to
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import is_setting, may_be_missing, origins
 from tfleaklint.fixes.reading.reach import pauses, reach_of
-from tfleaklint.fixes.reading.tree import FUNCTIONS, Variable, is_dotted, last_name, sole_target
+from tfleaklint.fixes.reading.tree import (
+    FUNCTIONS,
+    Assignment,
+    Variable,
+    built_by,
+    is_dotted,
+    last_name,
+    names_assigned,
+)
 from tfleaklint.fixes.safety.nature import Nature
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 
@@ -30,7 +38,7 @@ class Sameness:
         self.nature = Nature(code, holes)
         self.doubts: list[Doubt] = []
         self.operands: list[ast.expr] = []
-        self.needs: list[ast.Assign] = []
+        self.needs: list[Assignment] = []
         """The loop's own assignments on which it rests, each of them the same on every turn."""
         self.fragile = False
         """It may fail where the program would not have evaluated it."""
@@ -132,17 +140,21 @@ class Sameness:
     def _bound_in_loop(self, node: ast.Name, inside: list[ast.AST]) -> None:
         code = self.code
         reaching = [each for each in inside if order.may_reach(code, each, node)] or inside
-        assignment = code.parent(reaching[0])
+        if any(code.builds(code.statement(each)) for each in reaching) and (last := order.last_set(code, node)):
+            reaching = [last]
+        assignment = code.statement(reaching[0])
         changes = Refusal(f"`{node.id}` changes from turn to turn")
-        if len(reaching) > 1 or not isinstance(assignment, ast.Assign) or not sole_target(assignment):
+        if len(reaching) > 1 or not isinstance(assignment, Assignment) or reaching[0] not in names_assigned(assignment):
             raise changes
-        if guard := self._settling_block(assignment, node):
+        if isinstance(assignment, ast.AugAssign) and not code.builds(assignment):
+            raise changes
+        if isinstance(assignment, ast.Assign) and (guard := self._settling_block(assignment, node)):
             self.settled_in = guard
         elif not order.dominates(code, reaching[0], node):
             raise changes
         elif assignment not in self.needs:
             try:
-                self.add(assignment.value)
+                self.add(built_by(assignment))
             except Refusal as refusal:
                 raise refusal if code.holds_op(assignment.value) else changes from None
             self.needs.append(assignment)
@@ -159,7 +171,8 @@ class Sameness:
     def _attribute(self, node: ast.Attribute) -> None:
         code, owner = self.code, self.code.value(node.value)
         is_librarys = isinstance(owner, Tensor) or getattr(owner, "spelling", "").startswith(("tensorflow", "keras"))
-        if is_librarys and (not code.attribute_stores(node.attr) or node.attr in ("shape", "dtype", "name")):
+        patched = is_librarys and any(last_name(each.value) != "self" for each in code.attribute_stores(node.attr))
+        if is_librarys and (not patched or node.attr in ("shape", "dtype", "name")):
             return
         decorated = any(isinstance(each, FUNCTIONS) and each.decorator_list for each in code.definitions(node.attr))
         if decorated and not code.function_called(code.parent(node) or node):
@@ -190,7 +203,9 @@ class Sameness:
     def _operand(self, node: ast.Name | ast.Attribute) -> None:
         code = self.code
         self.operands.append(node)
-        self.fragile |= may_be_missing(code, node)
+        self.fragile |= may_be_missing(code, node) or _may_not_fit(code, node)
+        if any(last_name(each) == "get_collection_ref" for each in origins(code, node)):
+            raise Refusal(f"{code.quote(node)} is the graph's own list, which grows with the collection")
         if isinstance(code.value(node), Generator) or any(
             isinstance(each, ast.GeneratorExp) or code.library_name(each) in purity.ONE_PASS
             for each in origins(code, node)
@@ -230,6 +245,16 @@ class Sameness:
             isinstance(each, ast.Dict) and any(isinstance(k, ast.Constant) and k.value == key for k in each.keys)
             for each in made
         )
+
+
+def _may_not_fit(code: Code, operand: ast.expr) -> bool:
+    """Whether it is a list that may still be empty, or a parameter for which callers give different tensors."""
+    made = [each for each in origins(code, operand) if not is_dotted(each)]
+    if any(isinstance(each, ast.List) and not each.elts for each in made):
+        return True
+    bindings = code.variable(operand).bindings if isinstance(operand, ast.Name) else []
+    is_parameter = any(isinstance(each, ast.arg) for each in bindings)
+    return is_parameter and sum(isinstance(code.value(each), Tensor) for each in made) > 1
 
 
 def _sets_up_new_object(code: Code, store: ast.Attribute) -> bool:

@@ -19,6 +19,7 @@ _RAISED_BY_RUNS = purity.words(
     "OutOfRangeError CancelledError DeadlineExceededError ResourceExhaustedError FailedPreconditionError AbortedError "
     "UnavailableError DataLossError KeyboardInterrupt StopIteration SystemExit"
 )
+_FLAGS = (ast.Name, ast.Attribute, ast.Subscript)
 _SIZES = purity.words("shape ndims ndim rank size dtype value")
 _SCOPES = purity.words("name_scope variable_scope device control_dependencies colocate_with as_default")
 
@@ -108,7 +109,9 @@ class Surroundings:
         needs_size = not all(families.takes_any_size(code, op, sameness.nature.holes) for op in sameness.nature.ops)
         for condition in self._conditions:
             about_operands = operands & (_roots(code, condition) - self._limits(needs_size))
-            if about_operands or not all(map(self._follows_progress, _clauses(condition))):
+            # A flag that changes with the turn may still say which op fits the data.
+            is_flag = needs_size and any(isinstance(each, _FLAGS) for each in _clauses(condition))
+            if about_operands or is_flag or not all(map(self._follows_progress, _clauses(condition))):
                 self.holds_it = f"it is built only under {code.quote(condition)}"
         for header in self._ranges:
             if needs_size and operands & _roots(code, header):

@@ -5,7 +5,9 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
+from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.trace import events_in
+from tfleaklint.analysis.values import Tensor
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.tree import COMPREHENSIONS, FUNCTIONS, last_name, sole_target
 from tfleaklint.fixes.reading.uses import Uses
@@ -43,19 +45,18 @@ class Cache:
         lines += [f"{margin}if {key} not in {cache}:", *(inner + line for line in first)]
         start = end = editor.line_start(editor.start(self.statement))
         if len(self.pieces) > 1:
-            statements = [self.code.statement(each) for each in self.pieces]
+            statements = [self.code.statement(each) for each in self.pieces if sole_target(self.code.parent(each))]
             if not all(map(editor.stands_alone, statements)):
                 raise Refusal("there is no room for a statement before it")
             start, end = editor.top(statements[0]), editor.next_line(editor.end(statements[-1]))
             lines.append(editor.lines(statements[0], inner, substitutions, through=statements[-1]))
             outputs = self._read_later(statements)
-        elif outputs:
-            outputs = [*outputs, self.names.for_op(self.pieces[0])]
-            lines.append(editor.assignment(outputs[-1], self.pieces[0], inner, substitutions))
-            editor.replace(self.pieces[0], outputs[-1], moved=True)
-        else:
-            lines.append(editor.assignment(entry, self.pieces[0], inner, substitutions))
-            editor.replace(self.pieces[0], entry, moved=True)
+        if len(self.pieces) == 1 or not sole_target(self.code.parent(self.pieces[-1])):
+            last = self.pieces[-1]
+            name = self.names.for_op(last) if outputs else entry
+            outputs = [*outputs, name] if outputs else []
+            lines.append(editor.assignment(name, last, inner, substitutions))
+            editor.replace(last, name, moved=True)
         if outputs:
             lines += [f"{inner}{entry} = {', '.join(outputs)}", f"{margin}{', '.join(outputs)} = {entry}"]
         editor.splice(start, end, "".join(line + "\n" for line in lines))
@@ -66,8 +67,9 @@ class Cache:
         variables = dict.fromkeys(map(code.variable, targets))
         if any(variable.scope is not code.frame(statements[0]) for variable in variables):
             raise Refusal("the ops are stored in names that other functions share")
-        wanted = [each for each in variables if any(code.statement(read) not in statements for read in each.reads)]
-        return [each.name for each in wanted] or [targets[-1].id]
+        inside = {node for piece in self.pieces for node in ast.walk(piece)}
+        wanted = [each.name for each in variables if not inside.issuperset(each.reads)]
+        return wanted or ([targets[-1].id] if len(statements) == len(self.pieces) else [])
 
     def _declare(self) -> str:
         """Make the dictionary: before the loop, on the method's object, or else in the module."""
@@ -102,6 +104,11 @@ class Cache:
             or len(code.variable(method.args.args[0]).bindings) > 1
         ):
             return None
+        # An object that holds nothing of TensorFlow's can be copied and pickled, until it is given ops.
+        stored = (each.value for each in ast.walk(owner) if isinstance(each, ast.Assign) and _sets_attribute(each))
+        is_tied = any(isinstance(code.value(each), (Tensor, Resource)) for each in stored)
+        if code.mentions(r"__dict__|vars\(self" if is_tied else r"__dict__|vars\(|deepcopy|[pP]ickle|dill|joblib"):
+            return None
         found = [each for each in owner.body if isinstance(each, ast.FunctionDef) and each.name == "__init__"]
         usable = len(found) == 1 and found[0].args.args and self.editor.starts_line(self._first_statement(found[0]))
         return found[0] if usable and self._first_statement(found[0]) is not _docstring(found[0]) else None
@@ -117,6 +124,10 @@ class Cache:
             event.kind == "reset" or (event.site.node is op and event.graph and event.graph.born > loop.start)
             for event, loop in graphs
         )
+
+
+def _sets_attribute(assignment: ast.Assign) -> bool:
+    return isinstance(assignment.targets[0], ast.Attribute)
 
 
 def _docstring(function: ast.FunctionDef) -> ast.stmt | None:

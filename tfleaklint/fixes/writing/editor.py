@@ -15,6 +15,7 @@ from tfleaklint.source import lexer
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 _MAGIC = re.compile(r"[ \t]*(?:[%!?]|>>>|\.\.\.[ :]|In \[\d+\]:|[\w, ]+=[ \t]*[%!])")
+_SEMICOLON = re.compile(r"[ \t]*;[ \t]*(?=[^\s#\\])")
 _FILE_COMMENT = re.compile(r"#(?:!|.*coding[:=]|\s*(?:%%|In\[|@title|flake8:|tfleaklint:|type:|pylint:))")
 Substitutions = Mapping[ast.AST, str]
 NOTHING: Substitutions = MappingProxyType({})
@@ -86,6 +87,14 @@ class Editor:
         rest = self.text[self.end(statement) : self.line_end(self.end(statement))].strip()
         return self.starts_line(statement) and (not rest or rest.startswith("#"))
 
+    def can_leave(self, statement: ast.AST) -> bool:
+        return self.stands_alone(statement) or self._next_on_line(statement) is not None
+
+    def _next_on_line(self, statement: ast.AST) -> int | None:
+        """Where the statement starts that follows this one after a semicolon."""
+        separator = _SEMICOLON.match(self.text, self.end(statement))
+        return separator.end() if separator else None
+
     def top(self, statement: ast.AST) -> int:
         """The start of a statement's first line, or of the comments just above it."""
         decorators = getattr(statement, "decorator_list", ())
@@ -150,7 +159,9 @@ class Editor:
     def lines(
         self, statement: ast.AST, margin: str, substitutions: Substitutions = NOTHING, through: ast.AST | None = None
     ) -> str:
-        """A statement that stands alone, with its comments, at another indentation."""
+        """A statement that can leave, with its comments, at another indentation."""
+        if self._next_on_line(statement):
+            return margin + self.copy(statement, substitutions)
         text = self._between(self.top(statement), self.line_end(self.end(through or statement)), substitutions)
         return reindented("\n" + text, self.margin(statement), margin)[1:]
 
@@ -220,8 +231,11 @@ class Editor:
         self.splice(offset, offset, "".join("\n" + line for line in lines))
 
     def remove(self, statement: ast.AST, *, moved: bool = False) -> None:
-        """Take out a statement that stands alone. Its comments stay, unless they were `moved` with it."""
+        """Take out a statement that can leave. Its comments stay, unless they were `moved` with it."""
         start, end = self.start(statement), self.end(statement)
+        if moved and (following := self._next_on_line(statement)):
+            self.splice(start, following, "")
+            return
         if not moved:
             self._require_no_comment(start, end, "")
             if comment := self.text[end : self.line_end(end)].strip():

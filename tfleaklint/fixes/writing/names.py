@@ -10,7 +10,7 @@ from itertools import count
 
 from tfleaklint.analysis.values import External, Module
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.tree import FUNCTIONS, last_name, receiver
+from tfleaklint.fixes.reading.tree import FUNCTIONS, last_name, receiver, sole_target
 
 LONGEST_NAME = 28
 _MAGIC_LINE = re.compile(r"(?m)^(?:[\w, ]+=)?[ \t]*[%!].*")
@@ -53,6 +53,8 @@ _CALLS = {
     "add_n": ("{}_sum", "total"),
     "gather": ("gathered_{}", "gathered"),
     "cast": ("{}_cast", "converted"),
+    "convert_to_tensor": ("{}_tensor", "tensor"),
+    "embedding_lookup": ("embedded", "embedded"),
     "scalar": ("scalar_summary", "scalar_summary"),
     "decode_raw": ("decoded_{}", "decoded"),
     "square": ("{}_squared", "squared"),
@@ -66,6 +68,12 @@ _CALLS = {
     "ctc_decode": ("decoded", "decoded"),
     "load_model": ("loaded_model", "loaded_model"),
     "function": ("traced_{}", "traced"),
+}
+_WITH_A_FRACTION: dict[type, str] = {
+    ast.Mult: "scaled_{}",
+    ast.Div: "scaled_{}",
+    ast.Add: "shifted_{}",
+    ast.Sub: "shifted_{}",
 }
 _AS_OPERATORS = {"add": ast.Add, "subtract": ast.Sub, "multiply": ast.Mult, "divide": ast.Div, "matmul": ast.MatMult}
 
@@ -93,7 +101,8 @@ class Names:
 
     def for_op(self, node: ast.AST) -> str:
         full, short = _described(self.code, node)
-        wish = full if full.isidentifier() and len(full) <= LONGEST_NAME else short
+        wishes = (full, _result_name(self.code, node), short, "op")
+        wish = next(each for each in wishes if each.isidentifier() and len(each) <= LONGEST_NAME)
         return self.fresh(wish + "_op" if wish in self._taken and "_" not in wish else wish)
 
     def for_function(self, evaluation: ast.expr) -> str:
@@ -110,6 +119,18 @@ class Names:
         return self.fresh(f"{word if word.isidentifier() else otherwise}_ph")
 
 
+def _result_name(code: Code, op: ast.AST) -> str:
+    """`error_op` for `error = sess.run(op)`, and for `{"error": op}`."""
+    parent = code.parent(op)
+    if isinstance(parent, ast.Dict) and op in parent.values:
+        key = parent.keys[parent.values.index(op)]
+        word = key.value if isinstance(key, ast.Constant) and isinstance(key.value, str) else ""
+    else:
+        run = code.parent(parent) if isinstance(parent, ast.Attribute) else parent
+        word = word_for(sole_target(code.parent(run))) if run in code.runs else ""
+    return f"{word}_op" if len(word) > 2 and word.isascii() else ""
+
+
 def word_for(node: ast.AST | None) -> str:
     """A word for an operand, or nothing."""
     if isinstance(node, ast.Constant):
@@ -119,6 +140,8 @@ def word_for(node: ast.AST | None) -> str:
     if isinstance(node, ast.Subscript):
         key = node.slice.value if isinstance(node.slice, ast.Constant) else None
         return key if isinstance(key, str) and key.isidentifier() and key.isascii() else word_for(node.value)
+    if isinstance(node, ast.Attribute) and node.attr == "T":
+        return word_for(node.value)
     return last_name(node).strip("_").lower() if isinstance(node, (ast.Name, ast.Attribute)) else ""
 
 
@@ -157,6 +180,10 @@ def _joined(left: ast.AST, operator: type, right: ast.AST) -> tuple[str, str]:
     first, second = word_for(left), word_for(right)
     if first and second and not first.isidentifier() and operator in (ast.Add, ast.Mult):
         first, second = second, first
+    if isinstance(right, ast.Constant) and first.isidentifier() and not second:
+        return _WITH_A_FRACTION.get(operator, f"{{}}_{result}").format(first), result
+    if isinstance(left, ast.Constant) and second.isidentifier() and not first and operator is ast.Mult:
+        return f"scaled_{second}", result
     return f"{first}_{between}_{second}" if first and second else "", result
 
 
@@ -171,7 +198,7 @@ def _called(code: Code, call: ast.Call) -> tuple[str, str]:
         return _joined(call.args[0], _AS_OPERATORS[function], call.args[1])
     if function.startswith("resize"):
         return "", "resized"
-    stem = function.removeprefix("reduce_").lower()
+    stem = "cross_entropy" if "cross_entropy" in function else function.removeprefix("reduce_").lower()
     full, short = _CALLS.get(function, (f"{{}}_{stem}", f"{stem}_op"))
     word = _first_word(operands[0]) if operands else ""
     return full.format(word) if word or "{}" not in full else "", short

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from tfleaklint.fixes.moving import Move, keeps_its_name
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.tree import COMPREHENSIONS, position, sole_target
+from tfleaklint.fixes.reading.tree import COMPREHENSIONS, Assignment, built_by, names_assigned, position, sole_target
 from tfleaklint.fixes.verdicts import Refusal
 from tfleaklint.fixes.writing.editor import NOTHING, Editor, Substitutions
 from tfleaklint.fixes.writing.names import Names
@@ -41,22 +41,23 @@ class Placer:
 
     def _is_whole_statement(self) -> bool:
         statement = self.statement
-        if not isinstance(statement, ast.Assign) or self.move.pieces != [statement.value] or self.called_with:
+        if not isinstance(statement, Assignment) or self.move.pieces != [built_by(statement)] or self.called_with:
             return False
         along = () if self.move.held_by else self.move.chain(self.code)
-        return keeps_its_name(self.code, statement, self.move.loop, along) and self.editor.stands_alone(statement)
+        can_leave = self.editor.stands_alone if self.move.held_by else self.editor.can_leave
+        return keeps_its_name(self.code, statement, self.move.loop, along) and can_leave(statement)
 
     def _above_loop(self, first: Sequence[Line], substitutions: Substitutions) -> None:
         editor, holder = self.editor, self.code.statement(self.move.loop)
         margin = editor.margin(holder)
         leaving: list[ast.stmt] = sorted(self.move.sameness.needs, key=position)
-        if not all(map(editor.stands_alone, leaving)) or self._empties_a_block(leaving):
+        if self._empties_a_block(leaving):
             raise Refusal("an assignment that it rests on cannot be taken out of the loop")
         lines = [editor.lines(each, margin) for each in leaving] + [line(margin) for line in first]
         if self._is_whole_statement() and not self._empties_a_block([*leaving, self.statement]):
             leaving.append(self.statement)
             lines.append(editor.lines(self.statement, margin, substitutions))
-            self.given = [getattr(sole_target(self.statement), "id", "")]
+            self.given = [each.id for each in names_assigned(self.statement)]
         else:
             lines += self._named(margin, substitutions)
         if isinstance(self.move.loop, COMPREHENSIONS):
@@ -79,13 +80,22 @@ class Placer:
     def _named(self, margin: str, substitutions: Substitutions) -> list[str]:
         lines = []
         for piece in self.move.pieces:
+            if isinstance(piece, ast.AugAssign):
+                raise Refusal("the statement cannot be taken out of the loop")
             name = None if substitutions else self._name_above(piece)
             if name is None:
-                name = self.names.for_function(piece) if self.called_with else self.names.for_op(piece)
+                name = self._new_name(piece, substitutions)
                 lines.append(self.editor.assignment(name, piece, margin, substitutions))
             self.editor.replace(piece, name + self.called_with, moved=True)
             self.given.append(name)
         return lines
+
+    def _new_name(self, piece: ast.expr, substitutions: Substitutions) -> str:
+        if self.called_with:
+            return self.names.for_function(piece)
+        if isinstance(piece, ast.Call) and piece.args and ".placeholder" in substitutions.get(piece, ""):
+            return self.names.for_placeholder(piece.args[0], "value")
+        return self.names.for_op(piece)
 
     def _name_above(self, piece: ast.expr) -> str | None:
         """The name of an equal op just above the loop, so that `x + y` in two statements is built once."""
@@ -118,8 +128,9 @@ class Placer:
         margin = editor.margin(statement)
         inner = margin + editor.step(statement)
         lines = [line(inner) for line in first]
-        if self._is_whole_statement():
-            self.given = [getattr(sole_target(statement), "id", "")]
+        # Of several results, such as gradients, any may be None.
+        if sole_target(statement) and self._is_whole_statement():
+            self.given = [each.id for each in names_assigned(statement)]
             lines.append(editor.lines(statement, inner, substitutions))
             offsets = editor.top(statement), editor.next_line(editor.end(statement))
         else:
