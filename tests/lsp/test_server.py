@@ -74,6 +74,7 @@ async def test_positions_are_right_in_utf16_through_partial_changes(tmp_path):
         uri = editor.open("a.py", WIDE)
         assert [found.range for found in await editor.diagnostics(uri)] == [on_line(6, 26, 31)]
         editor.change(uri, "x * 2 + y", on_line(6, 26, 31))
+        assert [found.range for found in await editor.diagnostics(uri)] == [on_line(6, 26, 35)]
         editor.change(uri, "😀", on_line(6, 13, 13))
         [found] = await editor.diagnostics(uri)
         assert found.range == on_line(6, 28, 37)

@@ -1,0 +1,98 @@
+"""Changes to a program that keep its meaning. Each takes the tree of main.py, and returns any files to add."""
+
+import ast
+import builtins
+import copy
+
+LOOPS = (ast.For, ast.While)
+SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+def names_in(node, context):
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, context)}
+
+
+def imports_of(tree):
+    return [node for node in tree.body if isinstance(node, (ast.Import, ast.ImportFrom))]
+
+
+def imported_names(tree):
+    return {alias.asname or alias.name.partition(".")[0] for node in imports_of(tree) for alias in node.names}
+
+
+def rename(tree, renames):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            node.id = renames.get(node.id, node.id)
+        elif isinstance(node, (ast.Global, ast.Nonlocal)):
+            node.names = [renames.get(name, name) for name in node.names]
+
+
+def rename_variables(tree, random):
+    """Variables get names that say nothing, or that mislead."""
+    nodes = list(ast.walk(tree))
+    kept = {node.arg for node in nodes if isinstance(node, ast.arg)} | imported_names(tree)
+    kept |= {getattr(node, "name", None) for node in nodes} | {getattr(node, "attr", None) for node in nodes}
+    chosen = sorted(names_in(tree, ast.Store) - kept)
+    stems = ["v", "sess", "layer", "step", "cache", "model"]
+    rename(tree, {name: f"{random.choice(stems)}_{index}" for index, name in enumerate(chosen)})
+    return {}
+
+
+def extract_helper(tree, random):
+    """What one statement of a loop works out is worked out by a new function."""
+    bodies = (node for loop in ast.walk(tree) if isinstance(loop, LOOPS) for node in ast.walk(loop))
+    statements = [
+        node
+        for node in bodies
+        if isinstance(node, (ast.Assign, ast.Expr))
+        and isinstance(node.value, (ast.Call, ast.BinOp))
+        and not any(isinstance(part, (ast.Yield, ast.NamedExpr, *SCOPES)) for part in ast.walk(node))
+        and "super" not in names_in(node, ast.Load)
+    ]
+    if statements:
+        statement = random.choice(statements)
+        given = ", ".join(sorted(names_in(statement.value, ast.Load) - imported_names(tree) - set(dir(builtins))))
+        tree.body.insert(0, ast.parse(f"def extracted({given}): return {ast.unparse(statement.value)}").body[0])
+        statement.value = ast.parse(f"extracted({given})", mode="eval").body
+    return {}
+
+
+def respell_imports(tree, random):
+    """`import a.b as c` becomes `from a import b as d`, `import a.b` and `d = a.b`, or `import a.b as d`."""
+    body = []
+    for node in tree.body:
+        alias = node.names[0] if isinstance(node, ast.Import) and len(node.names) == 1 else None
+        if alias is None or alias.asname is None:
+            body.append(node)
+            continue
+        new, (package, _, last) = f"library_{len(body)}", alias.name.rpartition(".")
+        spellings = [f"import {alias.name} as {new}", f"import {alias.name}\n{new} = {alias.name}"]
+        spellings += [f"from {package} import {last} as {new}"] * bool(package)
+        body += ast.parse(random.choice(spellings)).body
+        rename(tree, {alias.asname: new})
+    tree.body = body
+    return {}
+
+
+def move_definition(tree, random):
+    """A function or class that needs nothing but imports goes to a module of its own."""
+    others = {getattr(node, "name", "") for node in tree.body}
+    for node in tree.body:
+        if not isinstance(node, (ast.FunctionDef, ast.ClassDef)):
+            others |= names_in(node, ast.Store)
+    movable = [
+        node
+        for node in tree.body
+        if isinstance(node, (ast.FunctionDef, ast.ClassDef)) and not names_in(node, ast.Load) & (others - {node.name})
+    ]
+    if not movable:
+        return {}
+    moved = random.choice(movable)
+    module = ast.Module([*copy.deepcopy(imports_of(tree)), moved], [])
+    spelling = random.choice([f"from moved import {moved.name}", "from moved import *"])
+    tree.body[tree.body.index(moved)] = ast.parse(spelling).body[0]
+    return {"moved.py": ast.unparse(module)}
+
+
+REWRITES = [rename_variables, extract_helper, respell_imports, move_definition]
