@@ -89,18 +89,8 @@ def test_fixes_are_worked_out_when_they_are_first_wanted(project):
 
 
 def test_no_series_of_edits_makes_the_cache_change_a_result(project):
-    relay = "from {} import double\n"
-    texts = [
-        CALLER,
-        CLEAN,
-        HELPER,
-        HARMLESS_HELPER,
-        LEAK,
-        "def (",
-        relay.format("base"),
-        relay.format("lib.base"),
-        None,
-    ]
+    relays = ["from base import double\n", "from lib.base import double\n"]
+    texts = [CALLER, CLEAN, HELPER, HARMLESS_HELPER, LEAK, "def (", *relays, None]
     names = ["train.py", "helper.py", "base.py", "lib/base.py", "lib/helper.py", "lib/__init__.py", "lib/job.py"]
     chance, kept, outcomes = random.Random(1), Checker(Options(jobs=1, cache=False)), set()
     for _ in range(150):

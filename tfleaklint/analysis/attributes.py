@@ -7,7 +7,7 @@ import ast
 from tfleaklint import knowledge
 from tfleaklint.analysis import calls, containers, guards, imports, names
 from tfleaklint.analysis.conditions import FirstUse, Holds
-from tfleaklint.analysis.library import frameworks, gpu, keras, members
+from tfleaklint.analysis.library import frameworks, functions, gpu, keras, members
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.resources import GpuConfig, Traced
 from tfleaklint.analysis.trace import Branch
@@ -128,6 +128,8 @@ def _bind(m: Machine, member: Value, instance: Instance, name: str, node: ast.AS
         with m.inside(Branch(FirstUse(instance.born))):
             value = instance.attributes[name] = calls.call(m, member.inner, Arguments([instance]), node)
         return value
+    if isinstance(member, Traced) and m.context.loops and instance.born > m.context.loops[0].start:
+        member = functions.for_instance(m, member, instance, name, node)
     if isinstance(member, (Wrapped, Traced)):
         return Bound(member, Arguments([instance]))
     if isinstance(member, Instance):

@@ -110,7 +110,7 @@ def _call_either(m: Machine, callee: Either, arguments: Arguments, node: ast.AST
 
 def _call_wrapped(m: Machine, callee: Wrapped, arguments: Arguments, node: ast.AST) -> Value:
     if callee.how == "cache":
-        with m.inside(Branch(CacheMiss(callee.born, arguments.all()))):
+        with m.inside(Branch(CacheMiss(callee, arguments.all()))):
             return call(m, callee.inner, arguments, node)
     result = call(m, callee.inner, arguments, node)
     if isinstance(result, Generator):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from tfleaklint.analysis.trace import Branch, Location, Loop, Write
+from tfleaklint.analysis.trace import CLEARED, Branch, Location, Loop, Write
 from tfleaklint.analysis.values import Const, Instance, Plain, Scope, Sequence, Unknown, Value, is_none, leaves, truth
 
 
@@ -101,17 +101,20 @@ class Holds(Condition):
 class CacheMiss(Condition):
     """A key is not in a cache. With no location, the cache fills itself."""
 
-    born: int
+    cache: object
     keys: list[Value]
     location: Location | None = None
 
     def stops(self, branch: Branch, loop: Loop) -> bool:
+        born = getattr(self.cache, "born", 0)
         is_filled = self.location is None or self.location in loop.writes
-        if not (self.born < loop.start and is_filled) and not loop.is_set_up_time(self.born):
+        if not (born < loop.start and is_filled) and not loop.is_set_up_time(born):
+            return False
+        if (self.cache, CLEARED) in loop.writes:
             return False
         # Keys that an outer loop goes through again are hits from its second turn on.
         outermost = loop
-        while outermost.parent is not None and outermost.parent.start > self.born:
+        while outermost.parent is not None and outermost.parent.start > born:
             outermost = outermost.parent
         return not any(is_new_each_turn(key, outermost) for key in self.keys)
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 
-from tfleaklint.analysis import attributes, calls, guards, iteration
+from tfleaklint.analysis import attributes, calls, guards, iteration, names
 from tfleaklint.analysis.conditions import CacheMiss
 from tfleaklint.analysis.library import gpu, members, ops
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.resources import Dataset, Resource
-from tfleaklint.analysis.trace import ITEMS, Branch
+from tfleaklint.analysis.trace import CLEARED, ITEMS, Branch
 from tfleaklint.analysis.values import (
     NONE,
     UNKNOWN,
@@ -148,7 +148,7 @@ def _look_up(m: Machine, mapping: Mapping, key: Value, node: ast.AST) -> Value:
         found = mapping.items[key.value]
         return found if mapping.frozen else widened(found)
     if mapping.factory is not None and mapping.element is None:
-        with m.inside(Branch(CacheMiss(mapping.born, [key]))):
+        with m.inside(Branch(CacheMiss(mapping, [key]))):
             store_item(m, mapping, widened(key), calls.call(m, mapping.factory, Arguments(), node), node)
     if mapping.element is None or (isinstance(key, Const) and mapping.complete):
         return UNKNOWN
@@ -160,6 +160,8 @@ def store_item(m: Machine, container: Value, key: Value, value: Value, node: ast
     if isinstance(container, Mapping):
         if isinstance(key, Const):
             old = container.items.get(key.value) if m.context.undecided_since > container.born else None
+            if isinstance(value, Dataset) and m.context.loops:
+                names.note_store(m, (container, repr(key.value)), container.items.get(key.value), value, node)
             container.items[key.value] = join(old, value)
         else:
             container.complete = False
@@ -214,6 +216,12 @@ def remove(m: Machine, container: Value) -> None:
     if isinstance(container, Sequence):
         container.items = None
         m.note_write((container, ITEMS), NONE, "remove")
+
+
+def note_cleared(m: Machine, cache: Object | Container) -> None:
+    """A cache that every turn empties never hits. One that is emptied only when full still does."""
+    if m.context.undecided_since < m.turn:
+        m.note_write((cache, CLEARED), NONE, "remove")
 
 
 def hold(container: Container, value: Value, depth: int = 3) -> None:
@@ -285,6 +293,8 @@ def mapping_method(m: Machine, mapping: Mapping, name: str, arguments: Arguments
         fill(m, mapping, arguments, node)
     elif name in ("clear", "popitem"):
         remove(m, mapping)
+        if name == "clear":
+            note_cleared(m, mapping)
     return altered(mapping, born=m.tick(), items=dict(mapping.items)) if name == "copy" else UNKNOWN
 
 

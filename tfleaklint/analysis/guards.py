@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from tfleaklint.analysis import names, operators
+from tfleaklint.analysis import calls, names, operators
 from tfleaklint.analysis.conditions import CacheMiss, Condition, FirstUse, Holds, OnOneTurn, all_of, any_of
 from tfleaklint.analysis.library import members, sessions
 from tfleaklint.analysis.machine import Machine
@@ -16,6 +16,7 @@ from tfleaklint.analysis.values import (
     FALSE,
     TRUE,
     UNKNOWN,
+    Arguments,
     Const,
     Container,
     Either,
@@ -122,6 +123,8 @@ def comparison(m: Machine, node: ast.Compare) -> Value:
     left = m.evaluate(node.left)
     right, *_ = [m.evaluate(operand) for operand in node.comparators]
     op = node.ops[0]
+    if isinstance(op, (ast.In, ast.NotIn)) and isinstance(holder := sole(right), Instance) and m.context.loops:
+        calls.call_special(m, holder, "__contains__", Arguments([left]), node)
     if isinstance(op, (ast.Lt, ast.LtE, ast.Gt, ast.GtE)) and (tensor := operators.apply(m, node, [left, right])):
         return tensor
     if len(node.ops) > 1:
@@ -165,6 +168,8 @@ def _describe(m: Machine, node: ast.Compare, left: Value, right: Value) -> tuple
     counter = OnOneTurn(left) if isinstance(left, Plain) and left.since and right.turn < left.turn else None
     location = _location(m, subject)
     if not isinstance(op, (ast.Eq, ast.NotEq, ast.Is, ast.IsNot)):
+        if counter and _is_near_the_end(m, counter.counter, node.comparators[0]):
+            return (counter, None) if isinstance(op, (ast.Gt, ast.GtE)) else (None, counter)
         limit = integer_of(right)
         early = counter or (Holds(location, "equal") if location else None)
         early = early if limit is not None and limit <= FEW_TURNS else None
@@ -177,6 +182,22 @@ def _describe(m: Machine, node: ast.Compare, left: Value, right: Value) -> tuple
     other = _location(m, node.comparators[0])
     changed = all_of([Holds(location, "unequal"), Holds(other, "unequal") if other else None])
     return Holds(location, "equal", right), changed
+
+
+def _is_near_the_end(m: Machine, counter: Plain, limit: ast.expr) -> bool:
+    """Whether this is the `steps` or `steps - 1` of the `for step in range(steps)` that the counter belongs to."""
+    loop = next((loop.site.node for loop in m.context.loops if loop.start == counter.turn), None)
+    if not (isinstance(loop, ast.For) and isinstance(loop.iter, ast.Call) and loop.iter.args):
+        return False
+    stop = loop.iter.args[min(1, len(loop.iter.args) - 1)]
+    return ast.dump(_less_offset(stop)) == ast.dump(_less_offset(limit))
+
+
+def _less_offset(node: ast.expr) -> ast.expr:
+    if isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Add, ast.Sub)):
+        offset = getattr(node.right, "value", None)
+        return node.left if isinstance(offset, int) and offset <= FEW_TURNS else node
+    return node
 
 
 def _is_a_list(steps: Value) -> bool:
@@ -223,7 +244,7 @@ def missing_key(m: Machine, container: ast.expr, key: Value) -> Condition:
         if isinstance(callee, Method) and callee.name == "keys":
             value = callee.receiver
     owner = value.instance if isinstance(value, members.Namespace) else owner_of(value)
-    miss = CacheMiss(getattr(owner, "born", 0), [key], (owner, ITEMS))
+    miss = CacheMiss(owner, [key], (owner, ITEMS))
     # An object's `__dict__` stands for the object, whose attributes are the keys.
     return Holds((owner, text_of(key) or "?"), "none") if isinstance(owner, Object) else miss
 

@@ -60,8 +60,9 @@ def _only_builds(loop: Loop, context: Context) -> bool:
 
 def run_for(m: Machine, node: ast.For) -> Flow:
     items = iteration.items_of(m, m.evaluate(node.iter), node.iter)
-    with looping(m, node, items.style, items.trips) as loop:
-        before = _start_any_turn(m, m.frame.unit.loop_shape(node), loop)
+    shape = m.frame.unit.loop_shape(node)
+    with looping(m, node, "while" if items.style == "endless" and shape.has_exit else items.style, items.trips) as loop:
+        before = _start_any_turn(m, shape, loop)
         names.assign(m, node.target, iteration.take(m, items, node.iter, loop))
         _run_body(m, node, loop, before)
     return _run_else(m, node)
@@ -164,7 +165,8 @@ def _comprehend(
     items = iteration.items_of(m, m.evaluate(clause.iter), clause.iter)
     outer = frame.scope
     frame.scope = Scope(None, outer, m.tick())
-    with looping(m, node, items.style, items.trips) as loop:
+    # Whoever takes from a generator expression decides where it ends.
+    with looping(m, node, "while" if items.style == "endless" else items.style, items.trips) as loop:
         names.assign(m, clause.target, iteration.take(m, items, clause.iter, loop))
         regions = [m.enter(Branch(guards.test(m, condition).when_true)) for condition in clause.ifs]
         if index + 1 < len(node.generators):

@@ -88,8 +88,10 @@ def _run_repeated_code(m: Machine, done: set[object]) -> None:
                             instance.invented,
                         )
     for handler, site, repeats in m.handlers:
-        if site not in done or handler not in done:
-            done.update((site, handler))
+        # A method is bound afresh each time that it is named, also by itself.
+        key = (site, getattr(_function_in(handler), "node", None))
+        if key not in done:
+            done.add(key)
             _repeat(m, handler, site, repeats, False)
 
 

@@ -20,7 +20,9 @@ _CHAIN = re.compile(r"[^\W\d][\w.]*\(?")
 _SELF_STORE = re.compile(r"self\.(\w+)(?=[\w., ]*=[^=])")
 _MAY_REPEAT = re.compile(r"\b(?:for|while|lambda|def \w)|map\(|function|make_callable|@")
 _LOOP = re.compile(r"\bfor [\w(), \[\]*]+ in\b|\n[ \t]*while\b|\bmap\(|Callback|Hook|Sequence|Handler")
-_REWRAPS = re.compile(rf"\b([\w.]+) = (?:\1\.(?:{'|'.join(sorted(behaviour.DATASET_STAGES))})\(|\w+\(\1[,)])")
+_REWRAPS = re.compile(rf"\s([\w.\[\]'\"]+) ?= ?\(?\s*\1\s*\.(?:{'|'.join(sorted(behaviour.DATASET_STAGES))})\(")
+_PASSES_THROUGH = re.compile(r"\s([\w.]+) ?= ?[\w.]+\(\1[,)]")
+_STAGE = re.compile(rf"\.(?:{'|'.join(sorted(behaviour.DATASET_STAGES))})\(")
 _NEED_NO_LOOP = (".cache(", "use_multiprocessing", "sys.path.", *GPU_SETTINGS)
 _LIBRARY_WORDS = ("tensorflow", "keras", "importlib")
 
@@ -82,7 +84,8 @@ class Relevance:
         if _is_suspect(piece, text):
             piece.matters = True
             return True, []
-        acts = False
+        # A stage added to a dataset that outlives the call.
+        acts = any("global " in text or not name.isidentifier() for name in _rewrapped(text))
         found = [method for methods in self._members(piece).values() for method in methods]
         for chain in set(_CHAIN.findall(text)):
             known = outline.resolved[chain] if chain in outline.resolved else self._follow(outline, chain)
@@ -195,11 +198,8 @@ def _is_suspect(piece: Piece, text: str) -> bool:
     decorators = (dotted(getattr(each, "func", each)) for each in getattr(node, "decorator_list", ()))
     if any(name.rpartition(".")[2] in behaviour.WEB_DECORATORS | behaviour.VIEW_DECORATORS for name in decorators):
         return True
-    return (
-        "for " in text
-        and any(word in text for word in ("Dataset", ".shuffle(", ".map(", ".batch("))
-        and _rewraps_what_it_reads(text)
-    )
+    loop = _LOOP.search(text) if "for " in text or "while " in text else None
+    return loop is not None and _may_rewrap(text[loop.start() :])
 
 
 def may_hold_a_finding(text: str) -> bool:
@@ -216,5 +216,13 @@ def is_framework_class(cls: ast.ClassDef) -> bool:
     )
 
 
-def _rewraps_what_it_reads(text: str) -> bool:
-    return any(f" in {name}" in text or f"enumerate({name}" in text for name in set(_REWRAPS.findall(text)))
+def _rewrapped(text: str) -> list[str]:
+    return _REWRAPS.findall(text) if _STAGE.search(text) else []
+
+
+def _may_rewrap(loop: str) -> bool:
+    """Whether a loop has `data = data.map(f)`, or `data = augment(data)` on something that it reads."""
+    if _rewrapped(loop):
+        return True
+    readers = (" in ", "enumerate(", "iter(", "list(", "tqdm(")
+    return any(reader + name in loop for name in set(_PASSES_THROUGH.findall(loop)) for reader in readers)

@@ -60,7 +60,9 @@ class Turn:
             if node.leaves <= loop.start or isinstance(node, Elsewhere):
                 continue
             if isinstance(node, Event):
-                self._effects.setdefault(node.kind, []).append(Effect(node, path))
+                effect = Effect(node, path)
+                if node.kind != "reset" or not any(getattr(each, "on_error", False) for each in effect.regions):
+                    self._effects.setdefault(node.kind, []).append(effect)
                 if reused:
                     self._reused.add(node)
             elif isinstance(node, Branch) and self._is_set_up(node, path):

@@ -39,6 +39,8 @@ class GraphContext(Resource):
 class Session(Resource):
     interactive = False
     closed = False
+    closes_with_owner = False
+    """The `__del__` of the object that holds it closes it."""
     config: GpuConfig | None = None
     may_be_configured = False
     names: frozenset[str] = frozenset()

@@ -155,7 +155,11 @@ def _try(m: Machine, node: ast.Try) -> Flow:
     for handler in node.handlers:
         if handler.name:
             frame.scope.names[handler.name] = UNKNOWN
-        options.append((Branch(first_use if _catches_missing(handler, node) else None), handler.body))
+        looks_up = _catches_missing(handler, node)
+        branch = Branch(first_use if looks_up else None)
+        caught = m.frame.unit.source.text(handler.type) if handler.type else ""
+        branch.on_error = not (flow or looks_up or "OutOfRange" in caught or "StopIteration" in caught)
+        options.append((branch, handler.body))
     flows = run_alternatives(m, [(Branch(None), []), *options])[1:]
     if any(isinstance(statement, (ast.Import, ast.ImportFrom)) for statement in node.body):
         frame.scope.names.update({name: value for name, value in finished.items() if value is not UNKNOWN})

@@ -42,6 +42,7 @@ EventKind = Literal[
 Location = tuple[object, str]
 """An owner (a scope, object or container) and a name in it."""
 ITEMS = "[]"
+CLEARED = "clear()"
 NEVER = sys.maxsize
 
 
@@ -101,6 +102,9 @@ class Call(Region):
 
 class Branch(Region):
     """Code that runs only under a condition."""
+
+    on_error = False
+    """It handles an exception that a turn which goes well does not raise."""
 
     def __init__(self, condition: Condition | None) -> None:
         super().__init__()

@@ -54,6 +54,8 @@ class Plain(Value):
 
     distinct = False
     """Whether each turn of its loop gives a value not seen before."""
+    drawn = False
+    """Whether it is a random number or a time, which an outer loop's next turn does not bring back."""
     since = 0
     """For a counter, the start of the outermost loop throughout which it only moves one way."""
     counted_in: tuple[object, str] | None = None

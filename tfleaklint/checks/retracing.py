@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tfleaklint.analysis.repetition import Turn
 from tfleaklint.analysis.resources import Resource, Traced
@@ -23,6 +23,7 @@ def check_functions(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
         for effect in inquiry.unsettled(turn.certain("function"))
         if isinstance(function := effect.event.subject, Traced)
         and function in called
+        and not turn.outlives(function.born)
         and turn.keeper_of(function) is None
         and not _uses_new_optimizer(turn, function)
         and turn.is_frequent(effect)
@@ -76,21 +77,26 @@ def check_arguments(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
 
 def _new_value(turn: Turn, value: Value) -> str | None:
     loop = turn.loop
-    held = sole(value)
-    for leaf in (
-        (leaf for item in held.items.values() for leaf in leaves(item)) if isinstance(held, Mapping) else leaves(held)
-    ):
+    for leaf in (leaf for part in _parts(sole(value)) for leaf in leaves(part)):
         if isinstance(leaf, Plain) and leaf.distinct and leaf.kind in ("number", "str"):
             if leaf.counted_in is not None:
                 writes = loop.writes.get(leaf.counted_in, [])
                 moves = bool(writes) and all(write.how == "step" for write in writes)
             else:
-                moves = (leaf.since or leaf.turn) <= loop.start <= leaf.turn
+                moves = (leaf.drawn or (leaf.since or leaf.turn) <= loop.start) and loop.start <= leaf.turn
             if moves:
                 return f"a new Python {'number' if leaf.kind == 'number' else 'string'}"
         elif leaf.born > loop.start and _is_compared_by_identity(leaf):
             return "a new object"
     return None
+
+
+def _parts(argument: Value) -> Iterable[Value]:
+    """A dictionary or a record is compared by what it holds."""
+    if isinstance(argument, Instance) and argument.cls and argument.cls.fields:
+        is_composite = not argument.cls.is_tuple and argument.cls.foreign_bases
+        return () if is_composite else argument.attributes.values()
+    return argument.items.values() if isinstance(argument, Mapping) else [argument]
 
 
 def _is_compared_by_identity(value: Value) -> bool:

@@ -47,7 +47,7 @@ def _fate(inquiry: Inquiry, turn: Turn, effect: Effect) -> str | None:
     if not isinstance(session, Session) or not turn.is_frequent(effect, FEW_SESSIONS) or _is_closed(turn, session):
         return None
     stored = turn.keeper_of(session) is not None
-    if stored and (session.closed or _is_in_service(inquiry, turn, session)):
+    if (session.closed or _is_in_service(inquiry, turn, session)) if stored else session.closes_with_owner:
         return None
     return "interactive" if session.interactive else "stored" if stored else "dropped"
 

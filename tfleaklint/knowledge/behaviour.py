@@ -30,6 +30,7 @@ def _table(text: str) -> dict[tuple[str, str], Member]:
 # result may be a tuple or a dictionary of tensors.
 METHODS = _table("""
 tensor variable operation: eval run -> array run
+tensor variable: __add__ __sub__ __mul__ __truediv__ __pow__ __matmul__ __neg__ __getitem__ -> tensor op
 tensor variable: numpy -> array eager
 tensor variable: get_shape -> plain
 variable tensor: assign assign_add assign_sub -> tensor op assign
@@ -170,6 +171,11 @@ REPEATED_METHODS: tuple[tuple[str, str, tuple[str, ...], str], ...] = tuple(
 WEB_PACKAGES = _words("flask fastapi bottle sanic quart aiohttp starlette socketio flask_socketio celery")
 WEB_DECORATORS = frozenset(f"{_HTTP} route api_route websocket on task".split())
 VIEW_DECORATORS = _words("api_view csrf_exempt require_POST require_GET require_http_methods")
+
+# A function that hands itself to one of these goes on being called.
+SCHEDULERS = _words("Timer after enter enterabs call_later call_soon call_at add_timeout singleShot")
+# Methods of pandas that call a function for every row or cell.
+ROW_METHODS = _words("apply progress_apply applymap")
 
 _TRIAL = "the search calls {} for every trial"
 # Functions, and methods after `()`, that call a function they are given again and again.

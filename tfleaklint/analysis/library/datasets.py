@@ -6,10 +6,12 @@ import ast
 
 from tfleaklint.analysis import calls, containers, iteration
 from tfleaklint.analysis.library import ops
+from tfleaklint.analysis.library.registry import handles
 from tfleaklint.analysis.machine import Machine
-from tfleaklint.analysis.resources import Dataset, Pipeline
+from tfleaklint.analysis.resources import Dataset, Pipeline, Resource
 from tfleaklint.analysis.trace import events_in
 from tfleaklint.analysis.values import (
+    UNKNOWN,
     Arguments,
     Const,
     External,
@@ -51,10 +53,16 @@ def source(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Datase
             produced = sole(calls.call(m, arguments.first("generator"), Arguments(incomplete=True), node))
         if isinstance(produced, Generator) and produced.loops and produced.loops[0].style == "endless":
             dataset.endless = produced.loops[0].site
+        elif isinstance(produced, iteration.Iterable) and produced.items.style == "endless":
+            dataset.endless = dataset.site
+    elif short == "sample_from_datasets" and "stop_on_empty_dataset" not in arguments.keywords:
+        dataset.endless = next((each.endless for each in given if isinstance(each, Dataset) and each.endless), None)
     elif short == "zip":
         parts = [each for value in arguments.all() for each in leaves(value) if isinstance(each, Dataset)]
         if parts and all(part.origin != "unknown" for part in parts):
             dataset.origin = parts[0].origin
+        if parts and parts[0].pipeline.certain:
+            dataset.parent, dataset.pipeline = parts[0], parts[0].pipeline
         dataset.expanded = next((part.expanded for part in parts if part.expanded), None)
         dataset.endless = parts[0].endless if parts and all(part.endless for part in parts) else None
     return dataset
@@ -83,8 +91,7 @@ def method(m: Machine, dataset: Dataset, name: str, arguments: Arguments, node: 
 
 def _describe(m: Machine, stage: Dataset, name: str, arguments: Arguments, node: ast.AST) -> None:
     if name == "repeat":
-        count = arguments.get(0, "count")
-        if count is None or is_none(count) or integer_of(count) == -1:
+        if _is_for_ever(arguments.get(0, "count")):
             stage.endless, stage.taken = stage.endless or stage.site, False
     elif name in ("take", "take_while"):
         count = arguments.first("count")
@@ -104,7 +111,18 @@ def _describe(m: Machine, stage: Dataset, name: str, arguments: Arguments, node:
             stage.origin, stage.taken = "unknown", False
         stage.endless = stage.endless or (other.endless if isinstance(other, Dataset) else None)
     elif name == "apply":
-        stage.origin, stage.endless = "unknown", None
+        applied = arguments.first("transformation_func")
+        repeats = isinstance(applied, Resource) and applied.kind == "endless repeat"
+        stage.origin, stage.endless = "unknown", stage.site if repeats else None
+
+
+def _is_for_ever(count: Value | None) -> bool:
+    return count is None or is_none(count) or integer_of(count) == -1
+
+
+@handles("tf.data.experimental.shuffle_and_repeat tf.contrib.data.shuffle_and_repeat")
+def _shuffle_and_repeat(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    return Resource("endless repeat", m.site(node), m.tick()) if _is_for_ever(arguments.get(1, "count")) else UNKNOWN
 
 
 def _expands(m: Machine, stage: Dataset, function: Value, node: ast.AST) -> bool:

@@ -45,6 +45,7 @@ def call_unknown(m: Machine, arguments: Arguments, node: ast.AST, name: str = ""
     """Code that the analysis cannot see may keep or use whatever it is given."""
     for argument in arguments.all():
         containers.escape(m, argument)
+    frameworks.note_scheduled(m, name, arguments, node)
     m.unknown_calls += 1
     if m.context.loops:
         m.emit("unknown call", node, label=name)

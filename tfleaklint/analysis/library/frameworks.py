@@ -19,6 +19,7 @@ from tfleaklint.analysis.values import (
     Instance,
     Mapping,
     Method,
+    Plain,
     Sequence,
     Value,
     sole,
@@ -59,6 +60,13 @@ def note_call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Non
         for keyword in behaviour.CALLBACK_METHODS:
             if keyword in arguments.keywords:
                 m.handlers.append((arguments.keywords[keyword], m.site(node), "Keras calls {} throughout training"))
+
+
+def note_scheduled(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> None:
+    if name.rpartition(".")[2] in behaviour.SCHEDULERS:
+        for given in map(sole, arguments.all()):
+            if (given.callee if isinstance(given, Bound) else given) is m.frame.function:
+                m.handlers.append((given, m.site(node), "{} schedules itself again"))
 
 
 def note_decorator(m: Machine, expression: ast.expr, function: Value) -> None:
@@ -125,6 +133,17 @@ def method(m: Machine, receiver: Resource, name: str, arguments: Arguments, node
         calls.call(m, arguments.first(), Arguments(arguments.positional[1:], arguments.keywords), node)
         return UNKNOWN
     return map_over(m, name, arguments, node) if receiver.maker in _THREAD_POOLS and "map" in name else None
+
+
+def call_for_each(m: Machine, function: Value, items: Value, node: ast.AST) -> None:
+    if isinstance(sole(function), (Function, Bound)):
+        map_over(m, "", Arguments([function, items]), node)
+
+
+@handles("numpy.apply_along_axis")
+def _apply_along_axis(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    call_for_each(m, arguments.first("func1d"), Plain("array"), node)
+    return Plain("array", arguments.turn)
 
 
 @handles("builtins.map")

@@ -12,6 +12,7 @@ from tfleaklint.analysis.resources import Dataset, Resource, Traced
 from tfleaklint.analysis.values import (
     Arguments,
     Const,
+    Instance,
     Mapping,
     Plain,
     Sequence,
@@ -41,6 +42,16 @@ def _wrap(m: Machine, options: Traced, inner: Value, node: ast.AST) -> Traced:
     traced = altered(options, inner=inner, born=m.tick(), site=m.site(node))
     m.emit("function", node, traced)
     return traced
+
+
+def for_instance(m: Machine, method: Traced, instance: Instance, name: str, node: ast.AST) -> Traced:
+    """Each instance has its own copy of a decorated method, which starts with no traces."""
+    own = instance.attributes.get(f"{name} traced")
+    if not isinstance(own, Traced):
+        own = instance.attributes[f"{name} traced"] = altered(method, born=instance.born, holders=instance.holders)
+        if instance.cls is not None and not instance.cls.foreign_bases:
+            m.emit("function", node, own)
+    return own
 
 
 def call(m: Machine, traced: Traced, arguments: Arguments, node: ast.AST) -> Value:

@@ -8,7 +8,19 @@ from tfleaklint.analysis.library.registry import handles
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.resources import GpuConfig, Session
 from tfleaklint.analysis.units import Site
-from tfleaklint.analysis.values import NONE, UNKNOWN, Arguments, Plain, Value, is_none, sole, text_of, truth
+from tfleaklint.analysis.values import (
+    NONE,
+    UNKNOWN,
+    Arguments,
+    Const,
+    Mapping,
+    Plain,
+    Value,
+    is_none,
+    sole,
+    text_of,
+    truth,
+)
 
 _MEMORY_OPTIONS = ("allow_growth", "per_process_gpu_memory_fraction")
 
@@ -68,6 +80,14 @@ def _configure_devices(m: Machine, name: str, arguments: Arguments, node: ast.AS
 @handles("os.putenv os.environ.setdefault")
 def _put_variable(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     set_variable(m, arguments.first(), arguments.get(1) or UNKNOWN, node)
+    return NONE
+
+
+@handles("os.environ.update")
+def _put_variables(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    given = arguments.first()
+    for key, value in [*(given.items.items() if isinstance(given, Mapping) else ()), *arguments.keywords.items()]:
+        set_variable(m, Const(key), value, node)
     return NONE
 
 

@@ -68,6 +68,8 @@ def get(m: Machine, owner: Value, name: str, node: ast.AST) -> Value:
         return ops.result_of(m, node, name, member.returns, part, owner.turn)
     if _is_called(m, node) or isinstance(owner, (Resource, Wrapped, Sequence, Mapping)):
         return Method(owner, name)
+    if isinstance(owner, (Tensor, Graph)) and (owner.kind, name) in behaviour.METHODS:
+        return Method(owner, name)
     if isinstance(owner, Tensor) and owner.nested:
         return owner
     if isinstance(owner, (Plain, Const)):
@@ -120,6 +122,9 @@ def _special_method(m: Machine, receiver: Value, name: str, arguments: Arguments
     if isinstance(receiver, Wrapped) and name in ("setter", "deleter"):
         receiver.attributes[name] = arguments.first()
         return receiver
+    if isinstance(receiver, Wrapped) and name == "cache_clear":
+        containers.note_cleared(m, receiver)
+        return NONE
     if isinstance(receiver, Generator) and name in ("next", "__next__", "send"):
         return containers.any_part(m, receiver, node)
     if isinstance(receiver, Namespace):
@@ -176,6 +181,8 @@ def _looked_up(m: Machine, receiver: Tensor | Resource | Graph, returns: str, ar
 
 def _method_of_unknown(m: Machine, receiver: Value, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
     """The object's type is unknown, so only the arguments, or what is done with the result, can tell."""
+    if name in behaviour.ROW_METHODS and isinstance(receiver, Unknown) and "pandas" in m.frame.unit.source.code:
+        frameworks.call_for_each(m, arguments.first("func"), UNKNOWN, node)
     if name in behaviour.DATASET_STAGES and isinstance(receiver, Unknown) and m.frame.unit.uses_tensorflow:
         return datasets.method(m, datasets.perhaps(m, node), name, arguments, node)
     if member := behaviour.METHODS_OF_UNKNOWNS.get(name):

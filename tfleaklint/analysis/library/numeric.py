@@ -45,7 +45,7 @@ _BYTE_IMAGES = tuple(f"keras.datasets.{name}.load_data" for name in ("mnist", "f
 def call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
     short, given = name.rpartition(".")[2], arguments.all()
     if name in _NEW_EACH_CALL and _draws_one_number(name, arguments):
-        return altered(Plain("number", m.turn), distinct=True)
+        return altered(Plain("number", m.turn), distinct=True, drawn=True)
     if name.startswith("math."):
         moving = any(isinstance(value, Plain) and value.distinct for value in given) and name not in _ROUNDING
         return altered(Plain("number", arguments.turn), distinct=moving)
@@ -80,8 +80,12 @@ def method(m: Machine, receiver: Plain | Const, name: str, arguments: Arguments)
     if not isinstance(whole, Plain):
         return unknown(m.turn)
     turn = max(whole.turn, arguments.turn)
-    if name == "item":
-        return altered(Plain("number", turn), distinct=whole.kind == "array" and bool(turn))
+    if name in ("item", "tolist"):
+        number = altered(Plain("number", turn), distinct=whole.kind == "array" and bool(turn))
+        if name == "item":
+            return number
+        if whole.kind == "array":
+            return altered(Sequence("list", None, m.tick(), number), turn=turn)
     if whole.kind == "str":
         if name in ("split", "splitlines", "rsplit"):
             return Sequence("list", None, m.tick(), Plain("str", turn))
@@ -91,6 +95,8 @@ def method(m: Machine, receiver: Plain | Const, name: str, arguments: Arguments)
         return Plain("bool", turn) if is_test else altered(Plain("str", turn), distinct=keeps_apart or moving)
     if whole.kind != "array":
         return Plain("object", m.turn)
+    if name in ("tobytes", "tostring"):
+        return altered(Plain("str", turn), distinct=bool(turn))
     result = Plain("array", max(turn, m.turn))
     result.grows = whole.grows if name in ("astype", "copy") else ops.growth(name, arguments.all())
     result.narrow = _names_bytes(arguments.all()) or (whole.narrow and name in ("reshape", "copy"))

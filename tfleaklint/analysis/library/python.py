@@ -15,7 +15,6 @@ from tfleaklint.analysis.values import (
     TRUE,
     UNKNOWN,
     Arguments,
-    Bound,
     Class,
     Const,
     Container,
@@ -36,11 +35,13 @@ from tfleaklint.analysis.values import (
     leaves,
     sole,
     text_of,
+    unknown,
     varying,
     widened,
 )
 
 BUILTINS = "builtins."
+_AS_TEXT = ("__str__", "__repr__")
 _TENSOR_TYPES = frozenset({"tf.Tensor", "tf.Variable", "tf.Operation", "tf.SparseTensor", "tf.IndexedSlices"})
 _PYTHON_TYPES = frozenset(
     BUILTINS + name for name in ["list", "tuple", "dict", "set", "str", "bytes", "int", "float", "bool"]
@@ -94,9 +95,7 @@ def _collect(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Valu
 
 
 def _call_key(m: Machine, arguments: Arguments, node: ast.AST) -> None:
-    key = sole(arguments.keywords.get("key", UNKNOWN))
-    if isinstance(key, (Function, Bound)):
-        frameworks.map_over(m, "", Arguments([key, arguments.first()]), node)
+    frameworks.call_for_each(m, arguments.keywords.get("key", UNKNOWN), arguments.first(), node)
 
 
 @handles("builtins.iter tqdm.tqdm tqdm.auto.tqdm tqdm.notebook.tqdm tqdm.tqdm_notebook tqdm.autonotebook.tqdm")
@@ -127,6 +126,7 @@ def _dict(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
 def _len(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     given = arguments.first()
     size = Plain("number", given.turn)
+    _ask_instances(m, [given], ("__len__",), node)
     if isinstance(given, Container):
         used = given.last_used
         items = iteration.items_of(m, given, node)
@@ -143,6 +143,15 @@ def _sum(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     term = given if name.endswith("abs") else containers.any_part(m, given, node)
     return operators.apply(m, node, [term]) or (
         Plain("object", term.turn) if isinstance(widened(term), Plain) else UNKNOWN
+    )
+
+
+@handles("builtins.pow")
+@handles("add sub mul truediv floordiv mod pow matmul neg abs lt le gt ge and_ or_ invert iadd", "operator.")
+def _operator(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    is_plain = all(isinstance(widened(each), Plain) for each in arguments.positional)
+    return operators.apply(m, node, arguments.positional) or (
+        Plain("object", arguments.turn) if is_plain else unknown(arguments.turn)
     )
 
 
@@ -174,7 +183,15 @@ def _extreme(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Valu
 @handles("str repr format", BUILTINS)
 def _string(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     given = arguments.first()
+    _ask_instances(m, [given], ("__repr__",) if name.endswith("repr") else _AS_TEXT, node)
     return given if text_of(given) is not None else operators.formatted([given])
+
+
+def _ask_instances(m: Machine, values: list[Value], methods: tuple[str, ...], node: ast.AST) -> None:
+    """Call the first of these methods that each has. Outside a loop, what they build cannot matter."""
+    for value in map(sole, values) if m.context.loops else ():
+        if isinstance(value, Instance):
+            any(calls.call_special(m, value, method, Arguments(), node) for method in methods)
 
 
 @handles("bool any all callable", BUILTINS)
@@ -184,6 +201,7 @@ def _boolean(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Valu
 
 @handles("builtins.print builtins.id builtins.hash pprint.pprint time.sleep")
 def _harmless(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    _ask_instances(m, arguments.positional, _AS_TEXT if name.endswith("print") else (), node)
     return Plain("object", arguments.turn)
 
 

@@ -6,10 +6,10 @@ import ast
 import os
 
 from tfleaklint.analysis import calls, containers, imports, iteration, operators
-from tfleaklint.analysis.library import sessions
+from tfleaklint.analysis.library import keras, sessions
 from tfleaklint.analysis.library.registry import handles
 from tfleaklint.analysis.machine import Machine
-from tfleaklint.analysis.resources import Resource, Session
+from tfleaklint.analysis.resources import Model, Resource, Session
 from tfleaklint.analysis.values import (
     NONE,
     UNKNOWN,
@@ -33,6 +33,13 @@ from tfleaklint.analysis.values import (
     unknown,
 )
 
+_KEEPS_NOTHING = External("functools.lru_cache(0)", "functools.lru_cache(0)")
+
+
+@handles(_KEEPS_NOTHING.name)
+def _no_cache(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    return arguments.first()
+
 
 @handles("functools.partial")
 def _partial(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
@@ -44,7 +51,7 @@ def _cache(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     given = arguments.first()
     if isinstance(given, (Function, Bound, Wrapped, External, Resource)):
         return Wrapped("cache", given, m.tick())
-    return External(name, name)
+    return _KEEPS_NOTHING if integer_of(arguments.get(0, "maxsize")) == 0 else External(name, name)
 
 
 @handles("functools.cached_property")
@@ -70,6 +77,8 @@ def _closing(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Valu
 @handles("copy.copy copy.deepcopy")
 def _copy(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     given = arguments.first()
+    if isinstance(given, Model) and name == "copy.deepcopy":
+        return keras.make_model(m, "keras.models.clone_model", arguments, node)
     if isinstance(given, Instance):
         return altered(given, born=m.tick(), attributes=dict(given.attributes))
     return altered(given, born=m.tick()) if isinstance(given, Sequence) else given
@@ -89,7 +98,7 @@ def _run_main(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Val
 
 @handles("itertools.count")
 def _count(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
-    return iteration.Iterable(iteration.Items(iteration.counter(), "while"))
+    return iteration.Iterable(iteration.Items(iteration.counter(), "endless"))
 
 
 @handles("itertools.cycle itertools.islice itertools.chain")
@@ -97,7 +106,7 @@ def _reiterate(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Va
     items = iteration.items_of(m, arguments.first(), node)
     if name.endswith("cycle"):
         element = Plain(items.element.kind) if isinstance(items.element, Plain) else items.element
-        return iteration.Iterable(iteration.Items(element, "while", None, items.sources))
+        return iteration.Iterable(iteration.Items(element, "endless", None, items.sources))
     trips = integer_of(arguments.get(1)) if len(arguments.positional) == 2 else None
     style = "count" if items.style == "endless" else items.style
     return iteration.Iterable(iteration.Items(items.element, style, trips, items.sources))
