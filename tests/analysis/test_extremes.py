@@ -46,6 +46,14 @@ def import_cycle(size):
     return files | {"main.py": f"from m0 import f0\n{SETUP}" + LOOP.format("f0(x)")}
 
 
+def star_imports(size):
+    """Every module takes everything from the package, which takes everything from every module."""
+    module = "from . import *\nfrom .m{1} import *\nfrom .m{2} import *\ndef f{0}(t):\n    return abs(t)\n"
+    files = {f"pack/m{n}.py": module.format(n, (n + 1) % size, (n + 2) % size) for n in range(size)}
+    files["pack/__init__.py"] = "".join(f"from .m{n} import *\n" for n in range(size))
+    return files | {"main.py": f"from pack import *\n{SETUP}" + LOOP.format("f0(x)")}
+
+
 def inheritance(size):
     step = "class C{}(C{}):\n    def get(self, t):\n        return super().get(t)\n"
     classes = "".join(step.format(n + 1, n) for n in range(size))
@@ -92,6 +100,7 @@ def evaluations(monkeypatch):
         (doubling_closures, 200),
         (mutual_recursion, 200),
         (import_cycle, 200),
+        (star_imports, 40),
         (inheritance, 200),
         (branches, 500),
         (long_sum, 500),

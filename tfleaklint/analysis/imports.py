@@ -102,18 +102,18 @@ def starred(m: Machine, scope: Scope, name: str) -> Value | None:
     module = scope.module
     if module is None or not module.stars:
         return None
-    stars, module.stars = module.stars, []
-    found = None
-    for source in reversed(stars):
-        if isinstance(source, Module):
+    pending, asked = list(module.stars), {module}
+    while pending:
+        source = pending.pop()
+        if isinstance(source, Module) and source not in asked:
+            asked.add(source)
             _load(m, source)
-            found = member(m, source, name) if name in source.scope.names else starred(m, source.scope, name)
+            if name in source.scope.names:
+                return member(m, source, name)
+            pending += source.stars
         elif isinstance(source, External) and knowledge.exports(source.name, name):
-            found = attributes.external(m, f"{source.spelling}.{name}")
-        if found is not None:
-            break
-    module.stars = stars
-    return found
+            return attributes.external(m, f"{source.spelling}.{name}")
+    return None
 
 
 def _in_folder(m: Machine, folder: str, name: str) -> Module | None:

@@ -24,6 +24,8 @@ _REWRAPS = re.compile(rf"\s([\w.\[\]'\"]+) ?= ?\(?\s*\1\s*\.(?:{'|'.join(sorted(
 _PASSES_THROUGH = re.compile(r"\s([\w.]+) ?= ?[\w.]+\(\1[,)]")
 _STAGE = re.compile(rf"\.(?:{'|'.join(sorted(behaviour.DATASET_STAGES))})\(")
 _NEED_NO_LOOP = (".cache(", "use_multiprocessing", "sys.path.", *GPU_SETTINGS)
+_LONGEST_CHAIN = 12
+_Asked = set[tuple[object, ...]]
 _LIBRARY_WORDS = ("tensorflow", "keras", "importlib")
 
 
@@ -107,13 +109,15 @@ class Relevance:
         # `v1 = tf.compat.v1` makes a name of the module's own stand for TensorFlow.
         acts |= parts[0] in outline.names and _names_an_actor(parts[1:])
         acts |= chain in ("fit(", "run(", "eval(", "predict(") and parts[0] not in outline.names
-        found = outline.resolved[chain] = None if acts else self._look_up(outline, parts, 0)
+        found = outline.resolved[chain] = None if acts else self._look_up(outline, parts, set())
         return found
 
-    def _look_up(self, outline: Outline, parts: list[str], depth: int) -> list[Piece] | None:
+    def _look_up(self, outline: Outline, parts: list[str], asked: _Asked) -> list[Piece] | None:
+        # Star imports make many ways to one module, and `from .a import b as a` a name that grows for ever.
+        if (outline, *parts) in asked or len(parts) > _LONGEST_CHAIN:
+            return []
+        asked.add((outline, *parts))
         name, found = parts[0], list(outline.names.get(parts[0], ()))
-        if depth > 8:
-            return found
         if name in outline.imports:
             level, module, member = outline.imports[name]
             sources = [(level, module, [member, *parts[1:]] if member else parts[1:])]
@@ -125,21 +129,21 @@ class Relevance:
                 spelled = [*module.split("."), *rest]
                 if any(word in module for word in _LIBRARY_WORDS) and _names_an_actor(spelled):
                     return None
-            elif (inner := self._inside(place, rest, depth)) is None:
+            elif (inner := self._inside(place, rest, asked)) is None:
                 return None
             else:
                 found += inner
         return found
 
-    def _inside(self, place: Place, parts: list[str], depth: int) -> list[Piece] | None:
+    def _inside(self, place: Place, parts: list[str], asked: _Asked) -> list[Piece] | None:
         if not parts:
             return []
         deeper = locating.in_folder(self._files, place.folder, parts[0]) if place.folder else None
-        found = self._inside(deeper, parts[1:], depth) if deeper else []
+        found = self._inside(deeper, parts[1:], asked) if deeper else []
         if found is None or place.path is None:
             return found
         self._files.looked_at.add(place.path)
-        own = self._look_up(self._outline(place.path), parts, depth + 1)
+        own = self._look_up(self._outline(place.path), parts, asked)
         return None if own is None else found + own
 
     def _locate(self, importer: Unit, level: int, module: str) -> Place | None:

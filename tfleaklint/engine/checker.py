@@ -87,6 +87,9 @@ class Checker:
         everything = sorted({*wanted, *unsaved, *others})
         imports = project.Imports(self._disk, everything)
         relevant = imports.reaching(path for path in everything if self._disk.summary(path).uses_tensorflow)
+        for path in everything:
+            if self._disk.summary(path).extends_path:
+                relevant.update([path, *imports.importers(path)])
         relevant |= set(() if project.is_searchable(root) else wanted)
         entries = set(wanted) | (imports.reaching(wanted) & relevant)
         pins = project.Pins(root)

@@ -17,6 +17,7 @@ _SETTLED_NS = 2 * 10**9
 _IMPORTED = re.compile(rb"import[ \t(\\]+(?:(?<=\()[^)]{0,4000}|(?:[^\n\r;#\\]|\\\r?\n){0,1000})")
 _IMPORTED_FROM = re.compile(rb"from[ \t]+([\w.\x80-\xff]+)[ \t]+(?:\\\s+)?import")
 _NAMED_IN_TEXT = re.compile(rb"(?:import_module|__import__)\([^)]{0,200}")
+_EXTENDS_PATH = re.compile(rb"sys\.path\.(?:append|insert|extend)\(")
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 RELATIVE = "."
 
@@ -25,7 +26,8 @@ class Summary(NamedTuple):
     """What a look at a file's bytes tells, with no parsing."""
 
     uses_tensorflow: bool
-    """Or extends `sys.path`, and so may import something that does from outside the project."""
+    extends_path: bool
+    """So that it, or a file that imports it, may get TensorFlow code from outside the project."""
     imports: frozenset[str]
     """Every word of its import statements: more than the modules that it imports, and never fewer."""
 
@@ -128,4 +130,5 @@ def _summarise(data: bytes) -> Summary:
     words = {word.decode("utf-8", "replace") for word in set(_WORD.findall(text))}
     if any(source.startswith(b".") for source in sources):
         words.add(RELATIVE)
-    return Summary(any(sign in data for sign in (b"tensorflow", b"keras", b"tf_slim", b"sys.path")), frozenset(words))
+    uses_tensorflow = any(sign in data for sign in (b"tensorflow", b"keras", b"tf_slim"))
+    return Summary(uses_tensorflow, bool(_EXTENDS_PATH.search(data)), frozenset(words))
