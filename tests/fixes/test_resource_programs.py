@@ -73,3 +73,9 @@ def test_a_cache_filename_is_never_made_up() -> None:
     result = fix(text, unsafe=True)
     assert result.text == text
     assert 'write `cache("PATH")`' in result.remaining[0].fix_withheld
+
+
+def test_a_comment_moves_with_its_cache() -> None:
+    source, repeat, cache = "data = (tf.data.Dataset.range(4)\n", "    .repeat()  # endless\n", "    .cache()  # keep\n"
+    fixed_text = fix(f"{PRELUDE}{source}{repeat}{cache}    .batch(2))\n", unsafe=True).text
+    assert fixed_text == f"{PRELUDE}{source}{cache}{repeat}    .batch(2))\n"

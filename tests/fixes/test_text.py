@@ -162,3 +162,8 @@ def test_another_module_rebinding_an_operand_counts() -> None:
     state = "rate = 1.0\ndef decay():\n    global rate\n    rate /= 2\n"
     main = f"import state\n{HEAD}{LOOP}    sess.run(x * state.rate)\n    state.decay()\n"
     assert fix_project({"main.py": main, "state.py": state}, unsafe=False)["main.py"].text == main
+
+
+def test_an_op_without_a_short_name_is_named_for_its_result() -> None:
+    body = f"{LOOP}    spread = sess.run(tf.sqrt(tf.square(x)))\n"
+    assert fixed_body(body) == f"spread_op = tf.sqrt(tf.square(x))\n{LOOP}    spread = sess.run(spread_op)\n"

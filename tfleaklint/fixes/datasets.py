@@ -36,12 +36,19 @@ def cache_first(code: Code, claim: Claim) -> Proposal:
             raise Refusal("`repeat()` does not always come before it")
         if code.block(code.statement(repeat)) is not code.block(code.statement(cache)):
             raise Refusal("`cache()` is called only in some cases")
+        if _has_other_readers(code, code.statement(repeat)):
+            raise Refusal("other pipelines read the repeated dataset too, and would share the cache")
         if not all(_is_known_at(code, each, repeat) for each in arguments(cache)):
             raise Refusal("its filename may not be known yet where `repeat()` is called")
     editor = Editor(code, cache)
-    call = _take_out(editor, cache)
-    _put_before(editor, repeat, call)
+    has_own_line = _starts_line(editor, repeat) and not _is_continued(editor, repeat)
+    _put_before(editor, repeat, *_take_out(editor, cache, with_comment=has_own_line))
     return proposal("Move `cache()` before `repeat()`", editor.edits, [_REPLAYED])
+
+
+def _has_other_readers(code: Code, statement: ast.stmt) -> bool:
+    target = sole_target(statement)
+    return target is None or sum(order.may_reach(code, target, read) for read in code.variable(target).reads) > 1
 
 
 def _is_known_at(code: Code, value: ast.expr, place: ast.AST) -> bool:
@@ -55,32 +62,41 @@ def _stage(editor: Editor, call: ast.Call) -> tuple[int, int]:
     return editor.text.rindex(".", 0, editor.end(call.func)), editor.end(call)
 
 
-def _take_out(editor: Editor, cache: ast.Call) -> str:
+def _starts_line(editor: Editor, call: ast.Call) -> bool:
+    start = _stage(editor, call)[0]
+    return not editor.text[editor.line_start(start) : start].strip()
+
+
+def _is_continued(editor: Editor, call: ast.Call) -> bool:
+    return editor.text[: editor.line_start(_stage(editor, call)[0])].rstrip().endswith("\\")
+
+
+def _take_out(editor: Editor, cache: ast.Call, *, with_comment: bool) -> tuple[str, str]:
+    """The stage's text, and the comment that goes with it."""
     code, (start, end) = editor.code, _stage(editor, cache)
     text, statement, holder = editor.text[start:end], code.statement(cache), receiver(cache)
     if "\n" in text or "\r" in text or holder is None:
         raise Refusal("the call spans several lines")
-    target = sole_target(statement)
+    target, rest = sole_target(statement), editor.text[end : editor.line_end(end)]
+    if with_comment and _starts_line(editor, cache) and rest.lstrip().startswith("#") and end < editor.end(statement):
+        editor.splice(editor.line_start(start), editor.next_line(end), "")
+        return text, rest
     if target and code.parent(cache) is statement and is_dotted(holder) and ast.unparse(holder) == target.id:
         if not editor.stands_alone(statement):
             raise Refusal("it shares its line with another statement")
         editor.remove(statement)
-    elif (
-        not editor.text[editor.line_start(start) : start].strip()
-        and not editor.text[end : editor.line_end(end)].strip()
-    ):
+    elif _starts_line(editor, cache) and not rest.strip():
         previous_end = len(editor.text[:start].rstrip().removesuffix("\\").rstrip())
         editor.splice(previous_end, end, "")
     else:
         editor.splice(start, end, "")
-    return text
+    return text, ""
 
 
-def _put_before(editor: Editor, repeat: ast.Call, call: str) -> None:
+def _put_before(editor: Editor, repeat: ast.Call, call: str, comment: str) -> None:
     start = _stage(editor, repeat)[0]
     before = editor.text[editor.line_start(start) : start]
     if before.strip():
         editor.splice(start, start, call)
     else:
-        continues = editor.text[: editor.line_start(start)].rstrip().endswith("\\")
-        editor.splice(start, start, call + (" \\\n" if continues else "\n") + before)
+        editor.splice(start, start, call + (" \\\n" if _is_continued(editor, repeat) else comment + "\n") + before)

@@ -68,7 +68,7 @@ def _keep(code: Code, turn: Turn, piece: ast.expr, rule: str) -> Proposal:
         graphs.require_unchanged_result(code, each)
     doubts = [Doubt(_REASON, "the same operands always call for the same op"), *nature.doubts]
     doubts += graphs.seed_doubts(code, nature, loop)
-    doubts += graphs.naming_doubts(code, nature)
+    doubts += graphs.naming_doubts(code, nature, loop)
     for saver in nature.savers:
         doubts += saver_doubts(code, saver, None)
     graphs.require_steady_collections(code, nature, reach, trusting=True)

@@ -29,6 +29,7 @@ _CHANGE_A_MODEL = purity.words(
     "fit fit_generator train_on_batch compile set_weights load_weights save save_model save_weights pop add assign "
     "apply_gradients minimize set_value reset_states"
 )
+_NUMBERED_LAYER = r"""(get_layer\([^)]*?|["'](val_)?(auc|precision|recall))_(\d+["']|%[ds]|\{|["']\s*\+)"""
 _SAME_FILE = Doubt("the file, or the model, may change between turns", "neither the file nor the model changes")
 _CLEARED = Doubt(
     "`clear_session()` also resets layer names, TensorFlow 1's graph seed and session, and the precision policy",
@@ -101,6 +102,8 @@ def clear(code: Code, claim: Claim) -> Proposal:
         raise Refusal("the framework may be using another model at the same time")
     _require_no_scope(code, node.body[0])
     _require_no_survivor(code, claim, loop)
+    if code.mentions(_NUMBERED_LAYER):
+        raise Refusal("the program looks up automatic names, whose numbers `clear_session()` would start again")
     first = next((each for each in node.body if not _is_docstring(each)), node.body[0])
     editor = Editor(code, first)
     lines = [f"{spelling.keras_backend(code, editor, first, _keras_package(code, claim.event))}.clear_session()"]

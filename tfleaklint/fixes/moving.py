@@ -82,7 +82,7 @@ def place_ops(code: Code, pieces: list[Piece], sameness: Sameness) -> Move:
         move.doubts += graphs.sharing_doubts(code, node, Nature(code, nature.holes).add(node), uses)
         move.doubts += graphs.mode_doubts(code, uses)
     move.doubts += graphs.seed_doubts(code, nature, loop)
-    move.doubts += graphs.naming_doubts(code, nature)
+    move.doubts += graphs.naming_doubts(code, nature, loop)
     if graphs.may_be_finalized(code):
         move.held_by = move.held_by or "the graph may be finalized by then"
     return move

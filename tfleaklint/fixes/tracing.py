@@ -5,14 +5,28 @@ from __future__ import annotations
 import ast
 from functools import partial
 
-from tfleaklint.analysis.resources import Traced
-from tfleaklint.analysis.values import Bound, Function, Plain, Tensor, Value, sole
+from tfleaklint.analysis.resources import Resource, Traced
+from tfleaklint.analysis.values import (
+    Bound,
+    Class,
+    Container,
+    External,
+    Function,
+    Instance,
+    Plain,
+    Tensor,
+    Unknown,
+    Value,
+    sole,
+)
 from tfleaklint.checks.claims import Claim
 from tfleaklint.fixes import pieces
 from tfleaklint.fixes.feeding.contents import python_type
 from tfleaklint.fixes.moving import Move, best_move, place
+from tfleaklint.fixes.reading.aliases import change_to
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.reach import Reach
+from tfleaklint.fixes.reading.origins import values
+from tfleaklint.fixes.reading.reach import Reach, reach_of
 from tfleaklint.fixes.reading.tree import FUNCTIONS, arguments, is_dotted, last_name, receiver, spreads
 from tfleaklint.fixes.safety import families
 from tfleaklint.fixes.safety.sameness import Sameness
@@ -56,17 +70,32 @@ def _function_in(traced: Value) -> Function | None:
 
 def _require_steady_closure(code: Code, function: ast.AST, loop: ast.AST) -> None:
     """One trace freezes what the body reads from outside, so none of that may be rebound by the loop."""
-    body = Reach(code, [function])
+    body, turn = Reach(code, [function]), reach_of(code, loop)
     if body.call_named("Variable"):
         raise Refusal("a function that makes variables can be traced only once")
-    stores = {last_name(each) for each in ast.walk(loop) if isinstance(each, ast.Attribute) and _is_store(each)}
+    if made := next((call for call in turn.calls if _may_make_variables_late(code, call)), None):
+        raise Refusal(f"each {code.quote(made)} may make its variables when it is traced, which only a first trace can")
+    stores = {last_name(each) for each in turn.nodes if isinstance(each, ast.Attribute) and _is_store(each)}
     for node in body.nodes:
         if isinstance(node, ast.Attribute) and node.attr in stores:
             raise Refusal(f"the function reads {code.quote(node)}, which changes from turn to turn")
         if isinstance(node, ast.Name) and not code.within(code.variable(node).scope, function):
             bindings = [each for each in code.variable(node).bindings if each is not function]
-            if any(code.within(each, loop) for each in bindings):
+            change = change_to(code, node, turn)
+            if any(each in turn.nodes for each in bindings) or (
+                change and change[0] == "surely" and _is_data(code, node)
+            ):
                 raise Refusal(f"the function reads `{node.id}`, which changes from turn to turn")
+
+
+def _may_make_variables_late(code: Code, call: ast.Call) -> bool:
+    made, callee = code.value(call), code.value(call.func)
+    is_keras = isinstance(made, Resource) and made.kind in ("model", "layer", "optimizer", "cell")
+    return (is_keras and isinstance(callee, External)) or (isinstance(made, Instance) and isinstance(callee, Class))
+
+
+def _is_data(code: Code, node: ast.AST) -> bool:
+    return isinstance(code.value(node), (Container, Plain))
 
 
 def _is_store(node: ast.Attribute) -> bool:
@@ -138,7 +167,7 @@ def pass_tensor(code: Code, claim: Claim) -> Proposal:
         for node, dtype in uses.casts:
             own = spelling.spelled(code, node, "tensorflow") or spelling.tensorflow(code, inside, node)
             wanted = f"{own}.int64" if dtype is None else f"{inside.copy(dtype)}.dtype"
-            inside.replace(node, f"{own}.cast({inside.copy(node)}, {wanted})")
+            inside.splice(*inside.extent(node), f"{own}.cast({inside.copy(node)}, {wanted})")
     return proposal("Pass a tensor in place of the Python number", editor.edits + inside.edits, [_AS_TENSOR])
 
 
@@ -152,6 +181,14 @@ def _parameter(code: Code, call: ast.Call, given: ast.expr, function: Function) 
     if not found or len(code.variable(found[0]).bindings) > 1:
         raise Refusal(f"what the function does with {code.quote(given)} is not clear")
     return found[0]
+
+
+def _known(code: Code, node: ast.expr) -> list[Value]:
+    return [each for each in values(code, node) if not isinstance(each, Unknown)]
+
+
+def _is_array(value: Value) -> bool:
+    return isinstance(value, Plain) and value.kind == "array"
 
 
 class _Uses:
@@ -212,8 +249,8 @@ class _Uses:
         code, value = self.code, self.code.value(node)
         if is_dotted(node):
             is_parameter = isinstance(node, ast.Name) and isinstance(code.variable(node).bindings[0], ast.arg)
-            is_array = is_parameter and isinstance(value, Plain) and value.kind == "array"
-            return node if isinstance(value, Tensor) or is_array else None
+            typed = [isinstance(each, Tensor) or (is_parameter and _is_array(each)) for each in _known(code, node)]
+            return node if not isinstance(value, Unknown) and typed and all(typed) else None
         if isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Add, ast.Sub, ast.Mult, ast.MatMult)):
             return self._typed_like(node.left) or self._typed_like(node.right)
         keeps_type = families.UNARY | {"reduce_sum", "reduce_mean", "reduce_max", "reduce_min", "matmul"}

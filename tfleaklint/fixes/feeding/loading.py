@@ -54,7 +54,15 @@ def _operands(code: Code, op: ast.AST | None) -> tuple[ast.expr, ast.expr]:
         raise Refusal
     if code.mentions(r"validate_shape\s*=\s*False") or any(map(_is_other_owner, origins(code, given[0]))):
         raise Refusal
+    if any(_shares_its_start(code, each) for each in origins(code, given[0])):
+        raise Refusal
     return given[0], given[1]
+
+
+def _shares_its_start(code: Code, origin: ast.AST) -> bool:
+    """`load` feeds the variable's first value, which is forbidden once another op has read it as a constant."""
+    start = origin.args[0] if isinstance(origin, ast.Call) and origin.args and last_name(origin) == "Variable" else None
+    return isinstance(start, ast.Name) and isinstance(code.value(start), Tensor) and len(code.variable(start).reads) > 1
 
 
 def _is_other_owner(origin: ast.AST) -> bool:

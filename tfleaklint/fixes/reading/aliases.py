@@ -65,7 +65,7 @@ def _makers(code: Code, node: ast.expr) -> set[ast.AST] | None:
     """The expressions that may have made an object, if all are in sight."""
     makers: set[ast.AST] = set()
     for origin in origins(code, node):
-        if isinstance(origin, _NEW_OBJECTS) or origin in code.runs or code.library_name(origin) in purity.COPYING:
+        if isinstance(origin, _NEW_OBJECTS) or origin in code.runs or purity.copies(code, origin):
             makers.add(origin)
         elif not (found := sources(code, origin)) or None in found:
             return None
@@ -91,7 +91,7 @@ def _only_looks(code: Code, read: ast.AST) -> bool:
         parent = code.parent(parent)
     if isinstance(parent, ast.Call):
         name = code.library_name(parent)
-        gives_a_view = name.startswith("numpy.") and name not in purity.COPYING
+        gives_a_view = name.startswith("numpy.") and not purity.copies(code, parent)
         stores = not name and parent not in code.runs and parent not in code.ops
         return purity.leaves_arguments_alone(code, parent) and not gives_a_view and not stores
     if isinstance(parent, ast.Attribute):

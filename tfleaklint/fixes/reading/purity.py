@@ -54,6 +54,10 @@ def is_pure(code: Code, call: ast.Call) -> bool:
     return last_name(call) in _PURE_METHODS
 
 
+def copies(code: Code, call: ast.AST) -> bool:
+    return code.library_name(call) in COPYING and all(each.arg != "copy" for each in getattr(call, "keywords", ()))
+
+
 def _inputs_of(function: str) -> int:
     """NumPy takes an array to fill after a function's inputs."""
     short = function.rpartition(".")[2]

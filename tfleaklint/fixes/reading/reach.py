@@ -144,7 +144,10 @@ class Reach:
         """The expressions whose objects may be changed in place."""
         found: list[ast.expr] = []
         for node in self.nodes:
-            if isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            # Reading from a `defaultdict` may add to it.
+            if isinstance(node, ast.Subscript) and (
+                not isinstance(node.ctx, ast.Load) or getattr(self.code.value(node.value), "factory", None)
+            ):
                 found.append(node.value)
             elif isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
                 found += [] if isinstance(self.code.value(node.value), Instance) else [node.value]

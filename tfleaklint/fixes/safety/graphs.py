@@ -7,6 +7,8 @@ from collections.abc import Iterator
 
 from tfleaklint import knowledge
 from tfleaklint.analysis.resources import Model, Resource
+from tfleaklint.analysis.trace import Event, events_in
+from tfleaklint.analysis.values import Tensor
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.reach import Reach, reach_of, statements_after
 from tfleaklint.fixes.reading.tree import argument, arguments, is_none, last_name, position, receiver
@@ -16,6 +18,7 @@ from tfleaklint.fixes.safety.nature import VARIABLE_READERS, Nature, is_slotless
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 
 GRAPH_SEED = r"set_random_seed|set_seed|tf_random_seed|\.seed\s*=[^=]"
+SCOPES = ("name_scope", "variable_scope", "device", "control_dependencies", "colocate_with", "as_default", "Session")
 RESETS = ("reset_default_graph", "clear_session")
 _NUMBERED_NODE = (
     r"""(["'](?!Placeholder|input|dense|Variable)[A-Za-z_]\w*_(\d+|%[ds]|\{\w*\})(:\d["']))"""
@@ -34,6 +37,14 @@ def require_one_graph(code: Code, loop: ast.AST) -> None:
         entered = last_name(call) == "__enter__" or last_name(call) == "enter_context"
         if entered or (last_name(call) == "InteractiveSession" and argument(call, 1, "graph")):
             raise Refusal(f"{code.quote(call)} ({code.line(call)}) may change the default graph while the loop runs")
+    for pause in (each for each in reach.nodes if isinstance(each, (ast.Yield, ast.YieldFrom))):
+        generator = code.frame(pause)
+        if generator is code.frame(loop) or getattr(generator, "decorator_list", None):
+            continue
+        blocks = (each for _, each in code.steps(pause, generator) if isinstance(each, ast.With))
+        for manager in (item.context_expr for block in blocks for item in block.items):
+            if last_name(manager) in SCOPES:
+                raise Refusal(f"a generator keeps {code.quote(manager)} ({code.line(manager)}) open during the turn")
 
 
 def may_be_finalized(code: Code) -> bool:
@@ -128,21 +139,41 @@ def _later_draw(code: Code, loop: ast.AST) -> ast.AST | None:
         if "random" in flags or shuffles or (starts_at_random and not is_slotless_step(code, call)):
             return call
     # Whoever imports a module goes on to build what they like.
-    if code.tree(loop).source is not code.program.entry.source:
-        for event in code.events:
-            if "random" in event.flags:
-                code.open(event.site.unit)
-                return event.site.node
+    is_imported = code.tree(loop).source is not code.program.entry.source
+    for event in code.events if is_imported else _events_since(code, loop):
+        if "random" in event.flags:
+            code.open(event.site.unit)
+            return event.site.node
     return later.unseen_call
 
 
-def naming_doubts(code: Code, nature: Nature) -> Iterator[Doubt]:
+def _events_since(code: Code, loop: ast.AST) -> Iterator[Event]:
+    """What the analysis saw happen once a loop had begun, by whatever calls it got there."""
+    for root in code.program.roots:
+        if starts := [each.start for each in root.loops if each.site.node is loop]:
+            yield from (event for event in events_in(root.region) if event.time > min(starts))
+
+
+def naming_doubts(code: Code, nature: Nature, loop: ast.AST) -> Iterator[Doubt]:
     reason = "the program looks nodes up by name, and the numbers in names depend on what was built before"
     if code.mentions(_NUMBERED_NODE):
         raise Refusal(reason)
-    named = any(isinstance(op, ast.Call) and argument(op, None, "name") for op in nature.ops)
-    if named and code.mentions(_LOOKS_UP_NODES):
+    names = [name for op in nature.ops if isinstance(op, ast.Call) and (name := argument(op, None, "name"))]
+    if names and code.mentions(_LOOKS_UP_NODES):
         yield Doubt(reason, "no name that is looked up changes")
+    later = [each.site.node for each in _events_since(code, loop) if each.kind in ("op", "variable")]
+    others = [each for each in later if isinstance(each, ast.Call) and each not in nature.ops]
+    texts = {given.value for call in others for given in arguments(call) if isinstance(given, ast.Constant)}
+    is_shared = any(isinstance(each, ast.Constant) and each.value in texts for each in names)
+    if is_shared or any(_is_numbered(code, read.value, later) for read in code.attribute_reads("name")):
+        reason = "the program uses the name of a later op, whose number depends on what was built before"
+        yield Doubt(reason, "nothing depends on the numbers in names")
+
+
+def _is_numbered(code: Code, tensor: ast.AST, later: list[ast.AST]) -> bool:
+    value = code.value(tensor)
+    maker = value.built_by if isinstance(value, Tensor) and value.kind != "variable" else None
+    return maker is not None and maker.site.node in later
 
 
 def sharing_doubts(code: Code, node: ast.AST, nature: Nature, uses: Uses) -> Iterator[Doubt]:

@@ -130,10 +130,17 @@ class Nature:
             raise Refusal(f"each {code.quote(call)} starts afresh, where a shared one would carry its state over")
         elif "collection" in flags and call not in self.readers:
             self._collected(call, name)
+        if short in ("read_file", "matching_files") and not any(map(self._is_fed, ast.walk(call))):
+            reason = f"TensorFlow may work {code.quote(call)} out once, and miss a later change to the file"
+            self.doubts.append(Doubt(reason, "the file does not change"))
         if "random" in flags or short == "shuffle":
             self.random.append(call)
         self.has_identity |= bool(flags & {"random", "stateful", "assign"}) or returns == "operation"
         self.has_identity |= short.startswith(("placeholder", "sparse_placeholder", "scatter", "read_file"))
+
+    def _is_fed(self, node: ast.AST) -> bool:
+        maker = getattr(self.code.value(node), "built_by", None)
+        return node in self.holes or (maker is not None and "placeholder" in maker.label)
 
     def _entry(self, call: ast.Call, name: str) -> tuple[str, frozenset[str]]:
         event = self.code.ops.get(call)
@@ -151,6 +158,9 @@ class Nature:
         raise Refusal(f"what {self.code.quote(call)} builds is not known")
 
     def _training_step(self, call: ast.Call) -> None:
+        if self.code.mentions(r"get_collection\w*\(.*(TRAIN_OP|[\"']train_op)"):
+            reason = f"each {self.code.quote(call)} joins the graph's training ops, which the program reads"
+            self.doubts.append(Doubt(reason, "the training op should count once"))
         if is_slotless_step(self.code, call):
             return
         self.must_stay = True

@@ -48,6 +48,7 @@ class Sameness:
     def add(self, expression: ast.AST) -> Sameness:
         known = len(self.nature.helpers)
         self.nature.add(expression)
+        self.fragile |= bool(self.nature.savers) and _may_have_no_variables(self.code)
         for holder in (expression, *self.nature.helpers[known:]):
             for part in holder.body if isinstance(holder, FUNCTIONS) else [holder]:
                 self._check(part, holder)
@@ -245,6 +246,17 @@ class Sameness:
             isinstance(each, ast.Dict) and any(isinstance(k, ast.Constant) and k.value == key for k in each.keys)
             for each in made
         )
+
+
+def _may_have_no_variables(code: Code) -> bool:
+    """A `Saver` cannot be built in a graph that has none."""
+    sites = [each.site for each in code.events if "variables" in each.flags or each.kind == "variable"]
+    for site in sites:
+        code.open(site.unit)
+        tests = (each.test for each in code.lineage(site.node) if isinstance(each, ast.If))
+        if all("__name__" in ast.unparse(test) for test in tests):
+            return False
+    return bool(sites)
 
 
 def _may_not_fit(code: Code, operand: ast.expr) -> bool:

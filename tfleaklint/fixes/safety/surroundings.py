@@ -10,8 +10,9 @@ from tfleaklint.analysis.values import Class, External, Function, Instance, Modu
 from tfleaklint.fixes.reading import order, purity
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import MOST_ORIGINS, sources
-from tfleaklint.fixes.reading.tree import COMPREHENSIONS, LOOPS, argument, arguments, last_name, receiver
+from tfleaklint.fixes.reading.tree import COMPREHENSIONS, LOOPS, argument, arguments, last_name, receiver, spreads
 from tfleaklint.fixes.safety import families
+from tfleaklint.fixes.safety.graphs import SCOPES
 from tfleaklint.fixes.safety.sameness import Sameness, may_be_same
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 
@@ -21,7 +22,6 @@ _RAISED_BY_RUNS = purity.words(
 )
 _FLAGS = (ast.Name, ast.Attribute, ast.Subscript)
 _SIZES = purity.words("shape ndims ndim rank size dtype value")
-_SCOPES = purity.words("name_scope variable_scope device control_dependencies colocate_with as_default")
 
 
 class Surroundings:
@@ -68,10 +68,14 @@ class Surroundings:
             code.value(receiver(manager)), Session
         ):
             return
-        if name == "Session" and isinstance(manager, ast.Call) and argument(manager, 1, "graph") is None:
+        if (
+            name == "Session"
+            and isinstance(manager, ast.Call)
+            and not (spreads(manager) or argument(manager, 1, "graph"))
+        ):
             return
         self.holds_it = f"it is built under {code.quote(manager)}"
-        if not isinstance(manager, ast.Call) or name not in _SCOPES | {"Session"} or code.function_called(manager):
+        if not isinstance(manager, ast.Call) or name not in SCOPES or code.function_called(manager):
             raise Refusal(f"{self.holds_it}, which may act on what is built")
         inputs = [each for each in (receiver(manager), *arguments(manager)) if each is not None]
         if all(self._is_steady(each) for each in inputs):

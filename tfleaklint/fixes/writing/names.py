@@ -193,7 +193,7 @@ def _called(code: Code, call: ast.Call) -> tuple[str, str]:
     if code.function_called(call):
         stem = re.sub(r"^_*(get|build|make|compute|create)_", "", function).strip("_") or "built"
         return "", f"{stem}_op"
-    operands = [holder, *call.args] if is_method else list(call.args)
+    operands = [holder, *call.args] if is_method and function != "make_initializer" else list(call.args)
     if function in _AS_OPERATORS and len(call.args) == 2:
         return _joined(call.args[0], _AS_OPERATORS[function], call.args[1])
     if function.startswith("resize"):
