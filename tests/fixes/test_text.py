@@ -167,3 +167,9 @@ def test_another_module_rebinding_an_operand_counts() -> None:
 def test_an_op_without_a_short_name_is_named_for_its_result() -> None:
     body = f"{LOOP}    spread = sess.run(tf.sqrt(tf.square(x)))\n"
     assert fixed_body(body) == f"spread_op = tf.sqrt(tf.square(x))\n{LOOP}    spread = sess.run(spread_op)\n"
+
+
+def test_a_saver_is_not_built_early_where_there_may_be_no_variable() -> None:
+    text = "import sys\nimport tensorflow as tf\nif sys.argv[1:]:\n    x = tf.Variable(1.0)\nsess = tf.Session()\n"
+    text += "for path in sys.argv[1:]:\n    sess.run(x.initializer)\n    tf.train.Saver().restore(sess, path)\n"
+    assert "    if saver is None:\n        saver = tf.train.Saver()\n" in fix(text).text
