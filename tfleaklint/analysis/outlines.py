@@ -69,7 +69,7 @@ def outline_of(unit: Unit) -> Outline:
         _add(outline, node, None)
     # Imports inside functions and blocks count for the whole module.
     if _INNER_IMPORT.search(unit.source.code):
-        for node in _statements(unit.source.tree.body):
+        for node in statements_in(unit.source.tree.body):
             _add_import(outline, node)
     return outline
 
@@ -81,7 +81,7 @@ def _add(outline: Outline, node: ast.stmt, owner: Piece | None) -> None:
     if isinstance(node, ast.ClassDef):
         for member in node.body:
             _add(outline, member, piece)
-    for statement in () if owner else [node] if isinstance(node, _DEFINITIONS) else _statements([node]):
+    for statement in () if owner else [node] if isinstance(node, _DEFINITIONS) else statements_in([node]):
         bound = [statement] if isinstance(statement, _DEFINITIONS) else _targets(statement)
         for name in filter(None, (getattr(each, "name", "") or getattr(each, "id", "") for each in bound)):
             outline.names.setdefault(name, []).append(piece)
@@ -106,7 +106,7 @@ def _add_import(outline: Outline, node: ast.stmt) -> bool:
     return isinstance(node, (ast.Import, ast.ImportFrom))
 
 
-def _statements(block: list[ast.stmt]) -> Iterator[ast.stmt]:
+def statements_in(block: list[ast.stmt]) -> Iterator[ast.stmt]:
     pending = list(block)
     while pending:
         node = pending.pop()

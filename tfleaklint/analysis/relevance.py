@@ -12,7 +12,7 @@ import re
 
 from tfleaklint.analysis import locating
 from tfleaklint.analysis.locating import Place
-from tfleaklint.analysis.outlines import Outline, Piece, dotted, outline_of, text_of
+from tfleaklint.analysis.outlines import Outline, Piece, dotted, outline_of, statements_in, text_of
 from tfleaklint.analysis.units import GPU_SETTINGS, Files, Unit
 from tfleaklint.knowledge import behaviour
 
@@ -22,6 +22,7 @@ _MAY_REPEAT = re.compile(r"\b(?:for|while|lambda|def \w)|map\(|function|make_cal
 _LOOP = re.compile(r"\bfor [\w(), \[\]*]+ in\b|\n[ \t]*while\b|\bmap\(|Callback|Hook|Sequence|Handler")
 _REWRAPS = re.compile(rf"\s([\w.\[\]'\"]+) ?= ?\(?\s*\1\s*\.(?:{'|'.join(sorted(behaviour.DATASET_STAGES))})\(")
 _PASSES_THROUGH = re.compile(r"\s([\w.]+) ?= ?[\w.]+\(\1[,)]")
+_READS = re.compile(r"(?: in (?:enumerate\(|tqdm\()?|\(iter\(|\.fit\()([\w.]+)[:),]")
 _STAGE = re.compile(rf"\.(?:{'|'.join(sorted(behaviour.DATASET_STAGES))})\(")
 _NEED_NO_LOOP = (".cache(", "use_multiprocessing", "sys.path.", *GPU_SETTINGS)
 _LONGEST_CHAIN = 12
@@ -202,8 +203,10 @@ def _is_suspect(piece: Piece, text: str) -> bool:
     decorators = (dotted(getattr(each, "func", each)) for each in getattr(node, "decorator_list", ()))
     if any(name.rpartition(".")[2] in behaviour.WEB_DECORATORS | behaviour.VIEW_DECORATORS for name in decorators):
         return True
-    loop = _LOOP.search(text) if "for " in text or "while " in text else None
-    return loop is not None and _may_rewrap(text[loop.start() :])
+    if not (("for " in text or "while " in text) and _may_rewrap(text)):
+        return False
+    loops = (each for each in statements_in([node]) if isinstance(each, (ast.For, ast.While)))
+    return any(_may_rewrap(piece.outline.unit.lines_of(loop).partition("\n")[2]) for loop in loops)
 
 
 def may_hold_a_finding(text: str) -> bool:
@@ -228,5 +231,5 @@ def _may_rewrap(loop: str) -> bool:
     """Whether a loop has `data = data.map(f)`, or `data = augment(data)` on something that it reads."""
     if _rewrapped(loop):
         return True
-    readers = (" in ", "enumerate(", "iter(", "list(", "tqdm(")
-    return any(reader + name in loop for name in set(_PASSES_THROUGH.findall(loop)) for reader in readers)
+    read = set(_READS.findall(loop))
+    return any(f" {name} = " in loop for name in read) and not read.isdisjoint(_PASSES_THROUGH.findall(loop))

@@ -76,7 +76,7 @@ class _Run:
         for error in errors:
             say_error(error)
         if not self.arguments.quiet:
-            self._summarize(result)
+            self._summarize(result, failed=bool(errors))
         if errors:
             return 2
         fails = any(finding.severity != "note" for finding in result.findings) or (self.arguments.diff and self.fixed)
@@ -191,9 +191,12 @@ class _Run:
         else:
             write(self.stream, (as_json if self.format == "json" else as_table)(result.findings))
 
-    def _summarize(self, result: Result) -> None:
+    def _summarize(self, result: Result, *, failed: bool) -> None:
         if not self.files:
             say("No Python files or notebooks to check.")
+            return
+        if failed and not result.findings and not self.fixed:
+            say("The check is incomplete.")
             return
         for line in summary(result, len(self.files), fixed=self.fixed, dry_run=self.arguments.diff, fixing=self.fixing):
             say(line)

@@ -70,8 +70,7 @@ def save(root: str, results: dict[str, Result], summaries: dict[str, tuple[str, 
         for path, result in results.items()
     }
     listed = {
-        path: (digest, each.uses_tensorflow, each.extends_path, " ".join(each.imports))
-        for path, (digest, each) in summaries.items()
+        path: (digest, uses, extends, " ".join(words)) for path, (digest, (uses, extends, words)) in summaries.items()
     }
     body = json.dumps({"inputs": list(inputs), "results": stored, "summaries": listed}, separators=(",", ":")).encode()
     folder = os.path.join(root, FOLDER)
