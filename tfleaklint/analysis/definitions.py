@@ -76,6 +76,8 @@ def _under_unknown_decorator(m: Machine, function: Function, expression: ast.exp
     """Most decorators call what they wrap. One that may be a cache is taken for one, which can only silence."""
     called = expression.func if isinstance(expression, ast.Call) else expression
     name = (called.attr if isinstance(called, ast.Attribute) else getattr(called, "id", "")).lower()
+    if name == "decorator":
+        return UNKNOWN  # The `decorator` and `wrapt` packages make it a decorator, with other parameters.
     if not any(word in name for word in _CACHING_WORDS):
         return function
     return Wrapped("cached_property" if "prop" in name else "cache", function, m.tick())

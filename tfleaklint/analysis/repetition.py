@@ -171,4 +171,7 @@ class Turn:
         times = self.times(effect)
         if self.loop.trips is not None and self.loop.trips <= 1:
             return False
+        if self.loop.site.unit.is_test:
+            # What a test goes through, other than a count, is a list of examples that someone wrote out.
+            return self.loop.style not in ("unknown", "literal") and (times is None or times > HANDFUL)
         return times is None or times > few

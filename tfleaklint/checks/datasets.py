@@ -11,6 +11,7 @@ from tfleaklint.analysis.trace import Event
 from tfleaklint.analysis.units import Site
 from tfleaklint.checks.claims import Claim, Inquiry, place, quote, repeated
 
+_UNNAMED = "this dataset"
 _USE_A_FILE = (
     'Pass a path that only this pipeline uses, as in `cache("cache/train-v1")`, and delete its files whenever the '
     "pipeline changes: a stale one silently serves old data. Or cache before the stage that makes elements larger."
@@ -31,7 +32,7 @@ def check_caches(inquiry: Inquiry) -> Iterator[Claim]:
 def _name(event: Event) -> str:
     node = event.site.node
     holder = node.func.value if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) else None
-    return quote(Site(event.site.unit, holder)) if isinstance(holder, (ast.Name, ast.Attribute)) else "this dataset"
+    return quote(Site(event.site.unit, holder)) if isinstance(holder, (ast.Name, ast.Attribute)) else _UNNAMED
 
 
 def _endless(event: Event, cause: Site) -> Claim:
@@ -50,6 +51,11 @@ def _endless(event: Event, cause: Site) -> Claim:
 
 
 def _in_memory(event: Event, dataset: Dataset) -> Claim:
+    if isinstance(event.statement, ast.Expr) and event.statement.value is event.site.node and _name(event) != _UNNAMED:
+        message = f"`cache()` with no filename would keep {_name(event)} in memory, but its result is dropped"
+        return Claim(
+            "TFL301", event.site, f"{message}; assign it, or delete the call", _USE_A_FILE, [], "note", event=event
+        )
     small = dataset.taken or (dataset.origin != "unknown" and dataset.expanded is None)
     trail = [(dataset.expanded, "this stage may make each element larger")] if dataset.expanded and not small else []
     size = "the source shows it to be small" if small else "give it a filename if the data may outgrow RAM"
