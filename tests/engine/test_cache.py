@@ -153,3 +153,17 @@ def test_runs_at_once_and_a_killed_one_leave_it_sound(tmp_path):
     outputs += [each.communicate()[0] for each in others[1:]]
     lay_out(tmp_path, {f"{CACHE}/partial-0": "half of a wri"})
     assert "TFL102" in expected and [*outputs, run(tmp_path).stdout] == [expected] * 4
+
+
+def test_neighbours_in_an_unmarked_folder_are_analysed_only_if_they_can_import_the_file(
+    tmp_path, analysed, monkeypatch
+):
+    through_path = "import sys\nsys.path.append('../mine')\n" + CALLER
+    files = {"mine/helper.py": HELPER, "mine/own.py": CALLER, "theirs/helper.py": HELPER, "theirs/other.py": CALLER}
+    lay_out(tmp_path, files | {"jobs/dotted.py": CALLER.replace("from helper", "from mine.helper")})
+    monkeypatch.chdir(tmp_path)
+    for more, importers in [({}, {"own.py", "dotted.py"}), ({"jobs/by_path.py": through_path}, {"by_path.py"})]:
+        lay_out(tmp_path, more)
+        analysed.clear()
+        Checker(Options(jobs=1, cache=False)).check([str(tmp_path / "mine/helper.py")])
+        assert importers <= set(analysed) and (more or "other.py" not in analysed)

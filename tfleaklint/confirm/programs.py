@@ -7,11 +7,15 @@ import os
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tfleaklint.confirm.places import Places
 from tfleaklint.confirm.results import CannotRun, Program
 from tfleaklint.findings import Finding
 from tfleaklint.source import Source
+
+if TYPE_CHECKING:
+    from networkx import DiGraph
 
 _NEVER_CHOSEN = ("setup.py", "conftest.py", "__init__.py")
 _TENSORFLOW = frozenset({"tensorflow", "keras", "tf_keras"})
@@ -45,6 +49,7 @@ class EntryPoints:
     def __init__(self, files: Sequence[str], places: Places) -> None:
         self._files = files
         self._places = places
+        self._imports: DiGraph[str] | None = None
         self._by_module: dict[str, list[str]] = {}
         for path in files:
             for name in {Path(path).stem, Path(path).parent.name}:
@@ -94,14 +99,16 @@ class EntryPoints:
 
     def _reach(self, path: str) -> set[str]:
         """The names that a file imports, directly or not, and the checked files that may be behind them."""
-        reached, waiting = {path}, [path]
-        while waiting:
-            for node in ast.walk(self._places.source(waiting.pop()).tree):
-                for name in _imported(node) - reached:
-                    modules = [module for module in self._by_module.get(name, ()) if module not in reached]
-                    reached.update([name, *modules])
-                    waiting += modules
-        return reached
+        import networkx  # Slow to import, and most runs name their script.
+
+        if self._imports is None:
+            self._imports = networkx.DiGraph()
+            self._imports.add_nodes_from(self._files)
+            self._imports.add_edges_from((name, file) for name, files in self._by_module.items() for file in files)
+            for file in self._files:
+                nodes = ast.walk(self._places.source(file).tree)
+                self._imports.add_edges_from((file, name) for node in nodes for name in _imported(node))
+        return {path, *networkx.descendants(self._imports, path)}
 
     def _program(self, path: str) -> Program:
         source = self._places.source(path)

@@ -51,8 +51,8 @@ def load(root: str) -> tuple[dict[str, Result], dict[str, tuple[str, Summary]]]:
             for path, each in data["results"].items()
         }
         summaries = {
-            path: (digest, Summary(uses, extends, frozenset(words.split())))
-            for path, (digest, uses, extends, words) in data["summaries"].items()
+            path: (digest, Summary(uses, frozenset(folders), frozenset(words.split())))
+            for path, (digest, uses, folders, words) in data["summaries"].items()
         }
     except (OSError, ValueError, LookupError, TypeError):
         return {}, {}
@@ -70,7 +70,8 @@ def save(root: str, results: dict[str, Result], summaries: dict[str, tuple[str, 
         for path, result in results.items()
     }
     listed = {
-        path: (digest, uses, extends, " ".join(words)) for path, (digest, (uses, extends, words)) in summaries.items()
+        path: (digest, uses, [*folders], " ".join(words))
+        for path, (digest, (uses, folders, words)) in summaries.items()
     }
     body = json.dumps({"inputs": list(inputs), "results": stored, "summaries": listed}, separators=(",", ":")).encode()
     folder = os.path.join(root, FOLDER)

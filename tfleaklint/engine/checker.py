@@ -85,10 +85,10 @@ class Checker:
         unsaved = (path for path in self._disk.contents if path.startswith(root + os.sep))
         others = project_files(root) if project.is_searchable(root) else self._beside(wanted)
         everything = sorted({*wanted, *unsaved, *others})
-        imports = project.Imports(self._disk, everything)
+        imports = project.Imports(self._disk, root, everything)
         relevant = imports.reaching(path for path in everything if self._disk.summary(path).uses_tensorflow)
         for path in everything:
-            if self._disk.summary(path).extends_path:
+            if self._disk.summary(path).path_words:
                 relevant.update([path, *imports.importers(path)])
         relevant |= set(() if project.is_searchable(root) else wanted)
         entries = set(wanted) | (imports.reaching(wanted) & relevant)

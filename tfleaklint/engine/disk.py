@@ -18,6 +18,7 @@ _IMPORTED = re.compile(rb"import[ \t(\\]+(?:(?<=\()[^)]{0,4000}|(?:[^\n\r;#\\]|\
 _IMPORTED_FROM = re.compile(rb"from[ \t]+([\w.\x80-\xff]+)[ \t]+(?:\\\s+)?import")
 _NAMED_IN_TEXT = re.compile(rb"(?:import_module|__import__)\([^)]{0,200}")
 _EXTENDS_PATH = re.compile(rb"sys\.path\.(?:append|insert|extend)\(")
+_PART_OF_PATH = re.compile(rb"""(?<=['"/\\])[^'"/\\\n,()]{1,80}(?=['"/\\])""")
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 RELATIVE = "."
 
@@ -26,8 +27,8 @@ class Summary(NamedTuple):
     """What a look at a file's bytes tells, with no parsing."""
 
     uses_tensorflow: bool
-    extends_path: bool
-    """So that it, or a file that imports it, may get TensorFlow code from outside the project."""
+    path_words: frozenset[str]
+    """If it extends `sys.path`, the parts of its strings, among which are the folders that it puts there."""
     imports: frozenset[str]
     """Every word of its import statements: more than the modules that it imports, and never fewer."""
 
@@ -131,4 +132,5 @@ def _summarise(data: bytes) -> Summary:
     if any(source.startswith(b".") for source in sources):
         words.add(RELATIVE)
     uses_tensorflow = any(sign in data for sign in (b"tensorflow", b"keras", b"tf_slim"))
-    return Summary(uses_tensorflow, bool(_EXTENDS_PATH.search(data)), frozenset(words))
+    parts = {b".", *_PART_OF_PATH.findall(data)} if _EXTENDS_PATH.search(data) else set()
+    return Summary(uses_tensorflow, frozenset(part.decode("utf-8", "replace") for part in parts), frozenset(words))

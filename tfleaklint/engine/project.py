@@ -80,6 +80,10 @@ def _above_packages(folder: str) -> str:
     return next((each for each in _ancestors(folder) if not os.path.exists(os.path.join(each, "__init__.py"))), folder)
 
 
+def is_marked(root: str) -> bool:
+    return _marked_root(root) == root
+
+
 def is_searchable(root: str) -> bool:
     return not _is_too_wide(root) and os.path.basename(root) not in ("site-packages", "dist-packages")
 
@@ -138,14 +142,25 @@ def _version_from(clauses: str) -> str | None:
 class Imports:
     """Who may import whom, going by the words of import statements."""
 
-    def __init__(self, disk: Disk, files: Sequence[str]) -> None:
-        self._files = files
+    def __init__(self, disk: Disk, root: str, files: Sequence[str]) -> None:
+        self._disk = disk
+        # A folder with no mark of a project may hold many, which all have a `utils` and a `model`.
+        self._loose_root = None if is_marked(root) else root
+        self._on_path = frozenset().union(*(disk.summary(path).path_words for path in files))
         self._by_word: dict[str, list[str]] = {}
         for path in files:
             for word in disk.summary(path).imports:
                 self._by_word.setdefault(word, []).append(path)
 
     def importers(self, path: str) -> list[str]:
+        found = self._by_name(path)
+        top, below, _ = path[len(self._loose_root) + 1 :].partition(os.sep) if self._loose_root else ("", "", "")
+        if not below or top == "src" or top in self._on_path:
+            return found
+        folder = f"{self._loose_root}{os.sep}{top}"
+        return [other for other in found if _holds(folder, other) or top in self._disk.summary(other).imports]
+
+    def _by_name(self, path: str) -> list[str]:
         folder, name = os.path.split(path)
         if not name.endswith(".py"):
             return []

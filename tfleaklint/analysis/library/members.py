@@ -85,7 +85,7 @@ def _part_of(m: Machine, owner: Tensor | Resource, returns: str) -> Tensor:
     """An existing tensor that belongs to something, and so to its graph."""
     kind = returns if returns in ("variable", "operation") else "variable" if returns == "variables" else "tensor"
     if isinstance(owner, Tensor):
-        loads = bool(owner.turn) or owner.loads_weights
+        loads = (bool(owner.turn) and kind == "operation") or owner.loads_weights
         return altered(owner, kind=kind, loads_weights=loads, initializes=owner.kind == "variable", grows=0)
     tensor = Tensor(kind, owner.graph or m.graph, owner.born, owner.born)
     tensor.symbolic = bool(owner.tensor and owner.tensor.symbolic)

@@ -99,7 +99,9 @@ def apply(m: Machine, node: ast.AST, name: str, returns: str, flags: frozenset[s
     short = name.rpartition(".")[2]
     kind = _TENSOR_KINDS.get(returns, "variable" if returns == "variables" else "tensor")
     turn = latest_turn(inputs)
-    passes = "passthrough" in flags and isinstance(first, (Tensor, Unknown)) and short != "cast"
+    # Something of unknown type may be a tensor already, unless it is new on every turn, as data is.
+    may_be_tensor = isinstance(first, Tensor) or (isinstance(first, Unknown) and not first.turn)
+    passes = "passthrough" in flags and may_be_tensor and short != "cast"
     if ("op" in flags and not passes) or (short == "get_variable" and _names_a_new_variable(m, inputs)):
         tensor = build(m, node, name, inputs, flags, kind)
         tensor.grows = growth(short, inputs)
@@ -151,6 +153,9 @@ def _collection(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> V
 
 def _assigns_by_turn(m: Machine, target: Value) -> bool:
     """A loop that assigns to another variable on each turn is bounded by the model's variables."""
+    sliced = target.built_by if isinstance(target, Tensor) else None
+    if sliced is not None and isinstance(sliced.site.node, ast.Subscript) and sliced.varies == target.turn:
+        return False  # Another part of the same variable.
     for loop in m.context.loops:
         if loop.start == target.turn and loop.style not in ("endless", "while", "framework"):
             loop.style = "model"
