@@ -9,6 +9,9 @@ from dataclasses import dataclass, field
 
 from tfleaklint.analysis.units import Unit
 
+Inputs = int
+"""A set of files and folders, as bits that `Relevance` hands out."""
+
 _COMMENT = re.compile(r"#[^\n'\"]*$", re.MULTILINE)
 _INNER_IMPORT = re.compile(r"\n[ \t]+(?:import \w|from [\w.]+ import)")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -27,7 +30,7 @@ class Piece:
     """Whether it, or anything that it mentions, runs a graph or makes a model, a session or a cache."""
     matters: bool = False
     """Whether running it by itself may give a finding."""
-    rests_on: frozenset[str] = frozenset()
+    rests_on: Inputs = 0
 
 
 @dataclass(eq=False, slots=True)
@@ -38,8 +41,7 @@ class Outline:
     imports: dict[str, tuple[int, str, str | None]] = field(default_factory=dict)
     """For each name that an import binds: the level, the module, and the name taken from it."""
     stars: list[tuple[int, str]] = field(default_factory=list)
-    resolved: dict[str, list[Piece] | None] = field(default_factory=dict)
-    rests_on: set[str] = field(default_factory=set)
+    resolved: dict[str, tuple[list[Piece] | None, Inputs]] = field(default_factory=dict)
 
 
 def dotted(node: ast.expr) -> str:
@@ -64,7 +66,7 @@ def text_of(piece: Piece) -> str:
 
 
 def outline_of(unit: Unit) -> Outline:
-    outline = Outline(unit, rests_on={unit.path})
+    outline = Outline(unit)
     for node in unit.source.tree.body:
         _add(outline, node, None)
     # Imports inside functions and blocks count for the whole module.

@@ -12,7 +12,7 @@ import re
 
 from tfleaklint.analysis import locating
 from tfleaklint.analysis.locating import Place
-from tfleaklint.analysis.outlines import Outline, Piece, dotted, outline_of, statements_in, text_of
+from tfleaklint.analysis.outlines import Inputs, Outline, Piece, dotted, outline_of, statements_in, text_of
 from tfleaklint.analysis.units import GPU_SETTINGS, Files, Unit
 from tfleaklint.knowledge import behaviour
 
@@ -36,6 +36,8 @@ class Relevance:
     def __init__(self, files: Files) -> None:
         self._files = files
         self._outlines: dict[str, Outline] = {}
+        self._bits: dict[str, Inputs] = {}
+        self._consulted: Inputs = 0
 
     def of(self, unit: Unit, node: ast.AST) -> Piece | None:
         """The settled piece for a definition, unless it is a nested one."""
@@ -47,39 +49,39 @@ class Relevance:
     def definitions(self, unit: Unit) -> list[ast.AST]:
         return list(self._outline(unit.path, unit).pieces)
 
+    def paths_in(self, inputs: Inputs) -> list[str]:
+        return [path for path, bit in self._bits.items() if inputs & bit]
+
+    def _bit(self, path: str) -> Inputs:
+        return self._bits.get(path) or self._bits.setdefault(path, 1 << len(self._bits))
+
     def _settle(self, start: Piece) -> None:
         """Decide a piece, and every undecided one that it mentions."""
         mentioned_by: dict[Piece, list[Piece]] = {start: []}
         pending, acting = [start], []
-        inherited: set[frozenset[str]] = set()
-        outlines: set[Outline] = set()
         while pending:
             piece = pending.pop()
-            outlines.add(piece.outline)
+            self._consulted = self._bit(piece.outline.unit.path)
             acts, mentions = self._read(piece)
+            piece.rests_on = self._consulted
             acting += [piece] if acts else []
             for other in mentions:
-                if other.acts is not None:
-                    inherited.add(other.rests_on)
-                    if other.acts:
-                        piece.matters = True
-                        acting.append(piece)
-                elif other in mentioned_by:
-                    mentioned_by[other].append(piece)
-                else:
-                    mentioned_by[other] = [piece]
-                    pending.append(other)
-        rests_on = frozenset().union(*inherited, *(outline.rests_on for outline in outlines))
-        rests_on = next((known for known in inherited if len(known) == len(rests_on)), rests_on)
+                if other not in mentioned_by:
+                    mentioned_by[other] = []
+                    (pending if other.acts is None else acting if other.acts else []).append(other)
+                mentioned_by[other].append(piece)
         for piece in mentioned_by:
-            piece.acts, piece.rests_on = False, rests_on
-        while acting:
-            piece = acting.pop()
-            if not piece.acts:
-                piece.acts = True
-                acting += mentioned_by[piece]
-                for caller in mentioned_by[piece]:
-                    caller.matters |= caller is not piece
+            piece.acts = bool(piece.acts)
+        for piece in acting:
+            piece.acts = True
+        # That a piece acts rests on one way to an act, so that an edit off that way leaves results standing.
+        for piece in acting:
+            for caller in mentioned_by[piece]:
+                if not caller.matters and caller is not piece:
+                    acting += [] if caller.acts else [caller]
+                    caller.acts = caller.matters = True
+                    caller.rests_on |= piece.rests_on
+        _spread_inputs(mentioned_by)
 
     def _read(self, piece: Piece) -> tuple[bool, list[Piece]]:
         """Whether a piece acts in itself, and which others it mentions, where that can still change the answer."""
@@ -91,7 +93,7 @@ class Relevance:
         acts = any("global " in text or not name.isidentifier() for name in _rewrapped(text))
         found = [method for methods in self._members(piece).values() for method in methods]
         for chain in set(_CHAIN.findall(text)):
-            known = outline.resolved[chain] if chain in outline.resolved else self._follow(outline, chain)
+            known = self._meaning(outline, chain)
             if known is None:
                 acts = True
             elif known:
@@ -102,16 +104,27 @@ class Relevance:
         piece.matters |= acts and _MAY_REPEAT.search(text) is not None
         return acts, [] if piece.matters else found
 
-    def _follow(self, outline: Outline, chain: str) -> list[Piece] | None:
+    def _meaning(self, outline: Outline, chain: str) -> list[Piece] | None:
         """The pieces that a dotted name means, or None if it is something of TensorFlow's that acts."""
+        known = outline.resolved.get(chain)
+        if known is None:
+            self._files.looked_at.clear()
+            found = self._follow(outline, chain)
+            known = outline.resolved[chain] = found, sum(map(self._bit, self._files.looked_at))
+        self._consulted |= known[1]
+        return known[0]
+
+    def _follow(self, outline: Outline, chain: str) -> list[Piece] | None:
         parts = chain.rstrip("(").split(".")
-        self._files.looked_at = outline.rests_on
         acts = chain[-1] == "(" and len(parts) > 1 and parts[-1] in behaviour.ACTING_METHODS
         # `v1 = tf.compat.v1` makes a name of the module's own stand for TensorFlow.
         acts |= parts[0] in outline.names and _names_an_actor(parts[1:])
         acts |= chain in ("fit(", "run(", "eval(", "predict(") and parts[0] not in outline.names
-        found = outline.resolved[chain] = None if acts else self._look_up(outline, parts, set())
-        return found
+        if acts:
+            return None
+        if parts[0] in outline.imports or outline.stars:
+            return self._look_up(outline, parts, set())
+        return outline.names.get(parts[0], [])
 
     def _look_up(self, outline: Outline, parts: list[str], asked: _Asked) -> list[Piece] | None:
         # Star imports make many ways to one module, and `from .a import b as a` a name that grows for ever.
@@ -169,9 +182,7 @@ class Relevance:
         seen.add(cls)
         found = list(self._members(cls).get(name, ()))
         for base in cls.node.bases:
-            chain = dotted(base)
-            resolved = cls.outline.resolved
-            for parent in (resolved[chain] if chain in resolved else self._follow(cls.outline, chain)) or ():
+            for parent in self._meaning(cls.outline, dotted(base)) or ():
                 found += self._inherited(parent, name, seen)
         return found
 
@@ -180,6 +191,17 @@ class Relevance:
         if outline is None or (unit is not None and outline.unit is not unit):
             outline = self._outlines[path] = outline_of(unit or self._files.unit(path))
         return outline
+
+
+def _spread_inputs(mentioned_by: dict[Piece, list[Piece]]) -> None:
+    """That a piece does not matter rests on all that it mentions, none of which acts."""
+    pending = [piece for piece in mentioned_by if not piece.acts]
+    while pending:
+        piece = pending.pop()
+        for caller in mentioned_by[piece]:
+            if not caller.matters and piece.rests_on & ~caller.rests_on:
+                caller.rests_on |= piece.rests_on
+                pending += [] if caller.acts else [caller]
 
 
 def _names_an_actor(parts: list[str]) -> bool:

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from tfleaklint.engine.workspace import Workspace
 
 BYTES_PER_WORKER = 200_000
-"""With less code than this for each, starting a worker costs more than it saves."""
+PROGRAMS_PER_WORKER = 10
+"""With less than either for each, starting a worker costs more than it saves."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,7 +147,8 @@ class Checker:
         if self.options.jobs:
             return min(self.options.jobs, len(tasks))
         size = sum(os.path.getsize(task.path) for task in tasks if os.path.isfile(task.path))
-        return max(1, min(cores, size // BYTES_PER_WORKER, len(tasks)))
+        worthwhile = max(size // BYTES_PER_WORKER, sum(task.analyse for task in tasks) // PROGRAMS_PER_WORKER)
+        return max(1, min(cores, worthwhile, len(tasks)))
 
     def _save(self, root: str) -> None:
         if project.is_searchable(root):

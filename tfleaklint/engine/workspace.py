@@ -8,7 +8,7 @@ import os
 from collections import OrderedDict
 
 from tfleaklint.analysis.locating import Located
-from tfleaklint.analysis.outlines import Piece
+from tfleaklint.analysis.outlines import Inputs, Piece
 from tfleaklint.analysis.relevance import Relevance, is_framework_class, may_hold_a_finding
 from tfleaklint.analysis.units import IMPORT_EFFECTS, Unit
 from tfleaklint.engine.disk import Disk, digest_of
@@ -71,12 +71,13 @@ class WatchedFiles:
         self.root = root
         self.looked_at: set[str] = set()
         self.located = workspace.located.setdefault(root, {})
-        self._implied: set[frozenset[str]] = set()
+        self._implied: Inputs = 0
         self._workspace = workspace
         self._units: dict[str, tuple[str, Unit]] = {}
 
     def rests_on(self) -> dict[str, str]:
-        digests = {path: self._workspace.disk.digest(path) for path in self.looked_at.union(*self._implied)}
+        paths = self.looked_at.union(self._workspace.relevance(self.root).paths_in(self._implied))
+        digests = {path: self._workspace.disk.digest(path) for path in paths}
         # A file may have changed since its digest was taken, and what counts is what was parsed.
         return digests | {path: digest for path, (digest, _) in self._units.items()}
 
@@ -108,7 +109,7 @@ class WatchedFiles:
     def _piece(self, unit: Unit, definition: ast.AST) -> Piece | None:
         piece = self._workspace.relevance(self.root).of(unit, definition)
         if piece is not None:
-            self._implied.add(piece.rests_on)
+            self._implied |= piece.rests_on
         return piece
 
     def is_inert(self, unit: Unit, definition: ast.AST) -> bool | None:
