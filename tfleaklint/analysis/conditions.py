@@ -14,6 +14,9 @@ class Condition:
         """Whether the branch runs a bounded number of times, however many turns the loop has."""
         raise NotImplementedError
 
+    def is_in_doubt(self) -> bool:
+        return False
+
 
 @dataclass(slots=True)
 class AllOf(Condition):
@@ -21,6 +24,9 @@ class AllOf(Condition):
 
     def stops(self, branch: Branch, loop: Loop) -> bool:
         return any(part.stops(branch, loop) for part in self.parts)
+
+    def is_in_doubt(self) -> bool:
+        return any(part.is_in_doubt() for part in self.parts)
 
 
 @dataclass(slots=True)
@@ -42,9 +48,12 @@ class OnOneTurn(Condition):
 
 
 class InDoubt(Condition):
-    """Something of unknown type is a tensor. What follows from that is not known to happen at all."""
+    """Something of unknown type is TensorFlow's. What follows from that is not known to happen at all."""
 
     def stops(self, branch: Branch, loop: Loop) -> bool:
+        return True
+
+    def is_in_doubt(self) -> bool:
         return True
 
 

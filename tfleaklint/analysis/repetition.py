@@ -65,8 +65,8 @@ class Turn:
                     self._effects.setdefault(node.kind, []).append(effect)
                 if reused:
                     self._reused.add(node)
-            elif isinstance(node, Branch) and self._is_set_up(node, path):
-                loop.set_up.append(node)
+            elif isinstance(node, Branch) and node.condition and self._is_set_up(node, path):
+                loop.set_up += [] if node.condition.is_in_doubt() else [node]
             elif isinstance(node, Region) and id(node.children) not in walked:
                 walked.add(id(node.children))
                 inner, reused = Path(node, path), reused or (isinstance(node, Call) and node.reused)

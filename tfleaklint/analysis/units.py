@@ -24,7 +24,7 @@ _NOT_ENTERED = (ast.Name, ast.Constant, ast.FunctionDef, ast.AsyncFunctionDef, a
 # These scan text because a walk of the tree costs ten times as much. A spurious match only loses precision.
 _ATTRIBUTE_STORE = re.compile(r"\.(\w+)[ \t]*(?::[\w\[\]., |]+|,[\w., ]+)?([-+*/|&]?)=(?!=)")
 _GLOBAL_NAMES = re.compile(r"\b(?:global|nonlocal)[ \t]+([\w, ]+)")
-_TEST_FUNCTION = re.compile(r"\bdef _?test")
+_TEST_HELPER_SIGNS = re.compile(r"\bdef _?test|\.testing\.|pytest")
 _TEST_SIGNS = re.compile(r"TestCase|unittest|pytest|test\.main\(|\ndef test\w*\(\):\n(?s:(?!.*__main__))")
 GPU_SETTINGS = (
     "set_memory_growth",
@@ -92,7 +92,7 @@ class Unit:
     def is_test(self) -> bool:
         """A unit test or its helper, as opposed to a `test_net.py` that evaluates a model."""
         name, code = os.path.basename(self.path), self.source.code
-        if "tests" in self.folder.split(os.sep)[-4:] and "assert" in code and _TEST_FUNCTION.search(code):
+        if "tests" in self.folder.split(os.sep)[-4:] and "assert" in code and _TEST_HELPER_SIGNS.search(code):
             return True
         return (name.startswith("test") or name.endswith(("_test.py", "_tests.py"))) and bool(_TEST_SIGNS.search(code))
 

@@ -9,6 +9,7 @@ from tfleaklint.analysis.conditions import Holds, InDoubt
 from tfleaklint.analysis.library import frameworks
 from tfleaklint.analysis.library.registry import handles
 from tfleaklint.analysis.machine import Machine
+from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.values import (
     FALSE,
     NONE,
@@ -29,6 +30,7 @@ from tfleaklint.analysis.values import (
     Value,
     Wrapped,
     altered,
+    alternatives,
     integer_of,
     join,
     join_all,
@@ -252,12 +254,15 @@ def _isinstance(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> V
     if True in verdicts or (verdicts and None not in verdicts):
         return TRUE if True in verdicts else FALSE
     kinds = leaves(arguments.get(1) or UNKNOWN)
-    asks_if_tensor = all(isinstance(kind, External) and kind.name in _TENSOR_TYPES for kind in kinds)
-    return _perhaps_a_tensor(value) if asks_if_tensor else Plain("bool")
+    asks_if_ours = all(isinstance(kind, External) and kind.name.startswith(("tf.", "keras.")) for kind in kinds)
+    return _perhaps_tensorflows(value) if asks_if_ours else Plain("bool")
 
 
-def _perhaps_a_tensor(value: Value) -> Plain:
-    return Plain("bool") if isinstance(sole(value), Tensor) else guards.outcome(InDoubt(), None)
+def _perhaps_tensorflows(value: Value) -> Plain:
+    """Code that takes several libraries' objects has a branch for TensorFlow's, which needs a sign of one."""
+    held = (each.base if isinstance(each, Instance) else each for each in alternatives(value))
+    is_seen = any(isinstance(each, (Tensor, Resource)) for each in held)
+    return Plain("bool") if is_seen else guards.outcome(InDoubt(), None)
 
 
 def _is_instance(value: Value, kind: Value) -> bool | None:
@@ -288,7 +293,7 @@ def _is_tensor(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Va
         if isinstance(value, Tensor)
         else FALSE
         if isinstance(value, (Plain, Const, Container))
-        else _perhaps_a_tensor(value)
+        else _perhaps_tensorflows(value)
     )
 
 
