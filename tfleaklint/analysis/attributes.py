@@ -97,7 +97,8 @@ def _of_instance(m: Machine, instance: Instance, name: str, node: ast.AST) -> Va
         number = widened(value)
         if isinstance(number, Plain) and number.kind == "number":
             return altered(Plain("number", m.turn), distinct=True, counted_in=(instance, name))
-    return widened(value) if m.attribute_stores[name] > 1 else value
+    # What only constructors set has been settled by the one that ran.
+    return widened(value) if m.attribute_stores[name] > max(1, m.attribute_stores[name + "."]) else value
 
 
 def _missing(m: Machine, instance: Instance, name: str, node: ast.AST) -> Value:

@@ -30,6 +30,7 @@ from tfleaklint.analysis.values import (
     Sequence,
     Unknown,
     Value,
+    altered,
     integer_of,
     is_none,
     join,
@@ -166,6 +167,10 @@ def _describe(m: Machine, node: ast.Compare, left: Value, right: Value) -> tuple
     if isinstance(left, Const) and isinstance(op, (ast.Eq, ast.NotEq)):
         subject, left, right = node.comparators[0], right, left
     counter = OnOneTurn(left) if isinstance(left, Plain) and left.since and right.turn < left.turn else None
+    if isinstance(left, Unknown) and left.item_of and isinstance(right, Const) and right.value in (0, 1):
+        # An item of unknown type that is compared with these is most likely the number of the step.
+        counter = OnOneTurn(altered(Plain("number", left.item_of.start), since=left.item_of.start))
+        counter = counter if isinstance(op, (ast.Eq, ast.NotEq)) and not isinstance(right.value, bool) else None
     location = _location(m, subject)
     if not isinstance(op, (ast.Eq, ast.NotEq, ast.Is, ast.IsNot)):
         if counter and _is_near_the_end(m, counter.counter, node.comparators[0]):

@@ -130,6 +130,7 @@ def _run_body(m: Machine, node: ast.For | ast.While, loop: Loop, before: dict[st
         new = scope.get(name, old)
         if name in carried and isinstance(sole(new), Tensor) and new is not old:
             loop.stacks |= not isinstance(old, (Const, Plain))
+            loop.sums += (sole(new),)
         if isinstance(new, Const) or (isinstance(old, Const) and old.value is None):
             scope[name] = join(old, new)
 

@@ -114,12 +114,22 @@ class Turn:
     @cached_property
     def builds_a_model(self) -> bool:
         """Whether the size of the model, rather than the length of the job, bounds the loop."""
-        if self.loop.style == "model":
+        if self.loop.style == "model" or self._sums_a_loss():
             return True
         if self.loop.style in ("endless", "framework") or not self.makes_variables:
             return False
         only_initializes = all(event.flags & {"initializes", "loads"} for event in self.events("run"))
         return self.loop.stacks or any(isinstance(part, Instance) or only_initializes for part in self._kept_parts())
+
+    def _sums_a_loss(self) -> bool:
+        """Whether it goes through a list to sum terms for later, and runs the graph only to get their constants."""
+        loop = self.loop
+        if not loop.sums or loop.style not in ("unknown", "literal"):
+            return False
+        fetched = [value for run in self.events("run") for _, value in run.arguments]
+        trains = any(isinstance(value, Tensor) and value.kind == "operation" for value in fetched)
+        is_unfed = all("unfed" in run.flags for run in self.events("run"))
+        return is_unfed and not trains and not any(value in loop.sums for value in fetched)
 
     @cached_property
     def makes_variables(self) -> bool:

@@ -127,6 +127,8 @@ class Loop(Region):
     repeats = True
     stacks = False
     """Each turn builds on a tensor from the turn before, as a stack of layers does."""
+    sums: tuple[Value, ...] = ()
+    """The tensors to which each turn adds a term."""
     framework = ""
     """What repeats this code, when no loop of the user's does: "Keras calls `on_epoch_end` after every epoch"."""
     after_a_run = False

@@ -23,6 +23,7 @@ _NOT_ENTERED = (ast.Name, ast.Constant, ast.FunctionDef, ast.AsyncFunctionDef, a
 
 # These scan text because a walk of the tree costs ten times as much. A spurious match only loses precision.
 _ATTRIBUTE_STORE = re.compile(r"\.(\w+)[ \t]*(?::[\w\[\]., |]+|,[\w., ]+)?([-+*/|&]?)=(?!=)")
+_OWN_STORE = re.compile(r"\bself\.(\w+)[ \t]*=(?!=)")
 _GLOBAL_NAMES = re.compile(r"\b(?:global|nonlocal)[ \t]+([\w, ]+)")
 _TEST_HELPER_SIGNS = re.compile(r"\bdef _?test|\.testing\.|pytest")
 _TEST_SIGNS = re.compile(r"TestCase|unittest|pytest|test\.main\(|\ndef test\w*\(\):\n(?s:(?!.*__main__))")
@@ -54,12 +55,20 @@ class Unit:
 
     @cached_property
     def attribute_stores(self) -> Counter[str]:
-        """How many places assign each attribute name; `name+` counts those that increment it."""
+        """How many places assign each attribute name.
+
+        `name+` counts those that increment it, and `name.` those where a constructor sets its own.
+        """
         stores: Counter[str] = Counter()
         for name, operator in _ATTRIBUTE_STORE.findall(self.source.code):
             stores[name] += 1
             if operator:
                 stores[name + "+"] += 1
+        for cls in self.source.tree.body:
+            for member in cls.body if isinstance(cls, ast.ClassDef) else ():
+                if isinstance(member, ast.FunctionDef) and member.name == "__init__":
+                    text = self.lines_of(member)
+                    stores.update(name + "." for name in ([] if text.count("def ") > 1 else _OWN_STORE.findall(text)))
         return stores
 
     @cached_property

@@ -66,7 +66,7 @@ def _list_logical_devices(m: Machine, name: str, arguments: Arguments, node: ast
 @handles("tf.test.gpu_device_name tf.test.is_gpu_available tf.python.client.device_lib.list_local_devices")
 @handles("tensorflow.python.client.device_lib.list_local_devices")
 def _make_devices(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
-    start_runtime(m, node)
+    configure(m, Session("session", m.site(node), m.tick()), arguments.keywords.get("session_config"), node)
     return UNKNOWN
 
 

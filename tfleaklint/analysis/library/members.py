@@ -42,6 +42,8 @@ from tfleaklint.analysis.values import (
 )
 from tfleaklint.knowledge import behaviour
 
+_RUN_KEYWORDS = frozenset({"session", "feed_dict"})
+
 
 class Namespace(Value):
     """An instance's `__dict__`."""
@@ -104,6 +106,8 @@ def call_method(m: Machine, receiver: Value, name: str, arguments: Arguments, no
         return operators.formatted(arguments.all())
     if isinstance(receiver, (Plain, Const)):
         return numeric.method(m, receiver, name, arguments)
+    if name == "minimize" and (isinstance(arguments.first(), Session) or _RUN_KEYWORDS & arguments.keywords.keys()):
+        return sessions.run(m, node, UNKNOWN, None, None)  # A `ScipyOptimizerInterface` runs what it has built.
     result = _special_method(m, receiver, name, arguments, node)
     if result is None and isinstance(receiver, (Tensor, Resource, Graph)):
         result = _listed_method(m, receiver, name, arguments, node)

@@ -9,13 +9,14 @@ from tfleaklint.analysis.conditions import Holds, InDoubt
 from tfleaklint.analysis.library import frameworks
 from tfleaklint.analysis.library.registry import handles
 from tfleaklint.analysis.machine import Machine
-from tfleaklint.analysis.resources import Resource
+from tfleaklint.analysis.resources import Model, Resource
 from tfleaklint.analysis.values import (
     FALSE,
     NONE,
     TRUE,
     UNKNOWN,
     Arguments,
+    Bound,
     Class,
     Const,
     Container,
@@ -278,6 +279,9 @@ def _is_instance(value: Value, kind: Value) -> bool | None:
             if name == "numpy.ndarray" or name in (BUILTINS + "str", BUILTINS + "int", BUILTINS + "float")
             else None
         )
+    if name in ("keras.Model", "keras.models.Model"):
+        held = value.base if isinstance(value, Instance) else value
+        return True if isinstance(held, Model) else False if isinstance(value, (Function, Bound, Const)) else None
     if name in _TENSOR_TYPES:
         return False if isinstance(value, (Plain, Const, Container)) else None
     if isinstance(value, Const) and name in _PYTHON_TYPES:

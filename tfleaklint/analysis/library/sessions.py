@@ -170,6 +170,7 @@ def run(
         _build_untyped_fetches(m, fetch_node)
     event = m.emit("run", node, runner)
     event.fetches, event.flags = fetch_node, flags
+    event.arguments = tuple((None, leaf) for leaf in fetched)
     if fetched and all(isinstance(leaf, Tensor) and leaf.loads_weights for leaf in fetched):
         event.flags |= {"loads"}
     elif fetched and all(isinstance(leaf, Tensor) and leaf.initializes for leaf in fetched):
@@ -204,7 +205,8 @@ def _slices_dimensions(index: ast.expr) -> bool:
 
 
 def _run_session(m: Machine, session: Value, arguments: Arguments, node: ast.AST) -> Value:
-    return run(m, node, session, arguments.first("fetches"), argument_node(node, 0, "fetches"))
+    flags = ops.NO_FLAGS if arguments.get(1, "feed_dict") else frozenset({"unfed"})
+    return run(m, node, session, arguments.first("fetches"), argument_node(node, 0, "fetches"), flags)
 
 
 def method(m: Machine, receiver: Session | Graph, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
