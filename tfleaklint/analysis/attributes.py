@@ -97,8 +97,16 @@ def _of_instance(m: Machine, instance: Instance, name: str, node: ast.AST) -> Va
         number = widened(value)
         if isinstance(number, Plain) and number.kind == "number":
             return altered(Plain("number", m.turn), distinct=True, counted_in=(instance, name))
-    # What only constructors set has been settled by the one that ran.
-    return widened(value) if m.attribute_stores[name] > max(1, m.attribute_stores[name + "."]) else value
+    return widened(value) if type(value) is Const and _may_be_set_again(m, instance, name) else value
+
+
+def _may_be_set_again(m: Machine, instance: Instance, name: str) -> bool:
+    """What other classes set on their own instances does not count."""
+    places = m.attribute_stores[name]
+    if places > 1 and instance.cls is not None:
+        places -= m.attribute_stores[name + "."]
+        places += sum(cls.site.unit.own_stores(cls.site.node)[name] for cls in instance.cls.lineage)
+    return places > 1
 
 
 def _missing(m: Machine, instance: Instance, name: str, node: ast.AST) -> Value:

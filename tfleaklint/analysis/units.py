@@ -47,6 +47,7 @@ class Unit:
         self.folder = os.path.dirname(source.path)
         self._loop_shapes: dict[ast.AST, LoopShape] = {}
         self._generators: dict[ast.AST, bool] = {}
+        self._own_stores: dict[ast.AST, Counter[str]] = {}
         self.deferred: dict[str, Deferred] | None = None
 
     @cached_property
@@ -57,19 +58,25 @@ class Unit:
     def attribute_stores(self) -> Counter[str]:
         """How many places assign each attribute name.
 
-        `name+` counts those that increment it, and `name.` those where a constructor sets its own.
+        `name+` counts those that increment it, and `name.` those of the plain form `self.name = ...`.
         """
         stores: Counter[str] = Counter()
         for name, operator in _ATTRIBUTE_STORE.findall(self.source.code):
             stores[name] += 1
             if operator:
                 stores[name + "+"] += 1
-        for cls in self.source.tree.body:
-            for member in cls.body if isinstance(cls, ast.ClassDef) else ():
-                if isinstance(member, ast.FunctionDef) and member.name == "__init__":
-                    text = self.lines_of(member)
-                    stores.update(name + "." for name in ([] if text.count("def ") > 1 else _OWN_STORE.findall(text)))
+        stores.update(name + "." for name in _OWN_STORE.findall(self.source.code))
         return stores
+
+    def own_stores(self, cls: ast.AST) -> Counter[str]:
+        """How many places in a class have `self.name = ...`. Its constructor, which runs once, counts as one."""
+        if cls not in self._own_stores:
+            stores = self._own_stores[cls] = Counter()
+            for member in cls.body if isinstance(cls, ast.ClassDef) else ():
+                text = self.lines_of(member)
+                runs_once = getattr(member, "name", "") == "__init__" and text.count("def ") == 1
+                stores.update(set(_OWN_STORE.findall(text)) if runs_once else _OWN_STORE.findall(text))
+        return self._own_stores[cls]
 
     @cached_property
     def shared_names(self) -> frozenset[str]:
