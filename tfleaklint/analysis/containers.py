@@ -131,7 +131,8 @@ def item(m: Machine, container: Value, key: Value, node: ast.AST) -> Value:
         return Plain("str")
     if len(alternatives(container)) > 1:
         return _either_item(m, container, key, node)
-    return unknown(turn)
+    # A loop over the keys is one over what they stand for.
+    return key if isinstance(key, Unknown) and key.item_of and key.turn == turn else unknown(turn)
 
 
 def _either_item(m: Machine, container: Value, key: Value, node: ast.AST) -> Value:

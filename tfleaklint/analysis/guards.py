@@ -17,10 +17,12 @@ from tfleaklint.analysis.values import (
     TRUE,
     UNKNOWN,
     Arguments,
+    Class,
     Const,
     Container,
     Either,
     External,
+    Function,
     Instance,
     Mapping,
     Method,
@@ -51,6 +53,7 @@ _COMPARISONS: dict[type, Callable[[Any, Any], object]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
+_EQUALITIES = (ast.Eq, ast.NotEq, ast.Is, ast.IsNot)
 _NEGATED = (ast.IsNot, ast.NotEq, ast.NotIn)
 
 
@@ -130,6 +133,8 @@ def comparison(m: Machine, node: ast.Compare) -> Value:
         return tensor
     if len(node.ops) > 1:
         return Plain("bool")
+    if isinstance(node.comparators[0], (ast.List, ast.Set)) and isinstance(right, Sequence):
+        right = Sequence("tuple", right.items, right.born, right.element)  # Written in place, it cannot change.
     decided = _decide(op, left, right)
     if decided is not None:
         return TRUE if decided else FALSE
@@ -151,8 +156,20 @@ def _decide(op: ast.cmpop, left: Value, right: Value) -> bool | None:
             return bool(_COMPARISONS[type(op)](left.value, right.value))
         except TypeError:
             return None
+    elif isinstance(op, _EQUALITIES) and (same := _is_same_definition(left, right)) is not None:
+        return same != negated
     elif is_none(right) and not isinstance(left, Unknown) and not (isinstance(left, Either) and left.doubtful):
         return None if isinstance(left, Plain) and left.kind == "object" else negated
+    return None
+
+
+def _is_same_definition(left: Value, right: Value) -> bool | None:
+    """For `kernel == Gaussian` and the like, where one side is a class or a function of the user's."""
+    for first, second in ((left, right), (right, left)):
+        if isinstance(first, Class) and isinstance(second, (Class, Function, Instance, Const)):
+            return isinstance(second, Class) and first.site.node is second.site.node
+        if isinstance(first, Function) and isinstance(second, Function):
+            return first.node is second.node
     return None
 
 
@@ -172,7 +189,7 @@ def _describe(m: Machine, node: ast.Compare, left: Value, right: Value) -> tuple
         counter = OnOneTurn(altered(Plain("number", left.item_of.start), since=left.item_of.start))
         counter = counter if isinstance(op, (ast.Eq, ast.NotEq)) and not isinstance(right.value, bool) else None
     location = _location(m, subject)
-    if not isinstance(op, (ast.Eq, ast.NotEq, ast.Is, ast.IsNot)):
+    if not isinstance(op, _EQUALITIES):
         if counter and _is_near_the_end(m, counter.counter, node.comparators[0]):
             return (counter, None) if isinstance(op, (ast.Gt, ast.GtE)) else (None, counter)
         limit = integer_of(right)

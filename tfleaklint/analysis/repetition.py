@@ -109,7 +109,10 @@ class Turn:
     def runs(self) -> bool:
         """Whether the turn runs a graph, trains or predicts, other than to load weights."""
         counts = self.loop.style in ("count", "while", "endless", "framework")
-        return any(counts or "loads" not in event.flags for event in self.events("run"))
+        ignored = set() if counts else {"loads"}
+        if not counts and self.effects("op") and any(self._kept_parts()):
+            ignored.add("perhaps")  # A method that is merely named like a run, in a loop that collects tensors.
+        return any(ignored.isdisjoint(event.flags) for event in self.events("run"))
 
     @cached_property
     def builds_a_model(self) -> bool:
@@ -182,6 +185,7 @@ class Turn:
         if self.loop.trips is not None and self.loop.trips <= 1:
             return False
         if self.loop.site.unit.is_test:
-            # What a test goes through, other than a count, is a list of examples that someone wrote out.
-            return self.loop.style not in ("unknown", "literal") and (times is None or times > HANDFUL)
+            # Unless it says otherwise, a test goes through a few examples.
+            is_long = self.loop.style == "count" and (self.loop.trips or 0) > HANDFUL
+            return is_long or self.loop.style in ("while", "endless", "framework")
         return times is None or times > few

@@ -108,7 +108,8 @@ class Unit:
     def is_test(self) -> bool:
         """A unit test or its helper, as opposed to a `test_net.py` that evaluates a model."""
         name, code = os.path.basename(self.path), self.source.code
-        if "tests" in self.folder.split(os.sep)[-4:] and "assert" in code and _TEST_HELPER_SIGNS.search(code):
+        is_in_suite = "tests" in self.folder.split(os.sep)[-4:] and ("assert" in code or name.startswith("test_"))
+        if is_in_suite and _TEST_HELPER_SIGNS.search(code):
             return True
         return (name.startswith("test") or name.endswith(("_test.py", "_tests.py"))) and bool(_TEST_SIGNS.search(code))
 

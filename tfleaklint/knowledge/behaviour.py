@@ -103,7 +103,7 @@ METHODS_OF_UNKNOWNS = {
 }
 # What only the parts of a model have. A loop whose own variable has one of these goes over such parts.
 MODEL_PART_ATTRIBUTES = _words("""
-    assign eval get_shape initializer op name output get_weights set_weights trainable weights load
+    assign eval get_shape initializer op name output get_weights set_weights trainable weights load trainable_weights
 """)
 
 # Code that has none of these, and mentions no code that has, can only build ops.

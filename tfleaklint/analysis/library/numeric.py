@@ -37,6 +37,8 @@ _NEW_EACH_CALL = frozenset(
         "numpy.random.normal",
     ]
 )
+_FOLDED_METHODS = {"lower": 1, "upper": 1, "strip": 1, "startswith": 2, "endswith": 2}
+"""Methods of strings, with how many strings they take."""
 _ROUNDING = frozenset({"math.floor", "math.ceil", "math.trunc"})
 _ARRAY_PACKAGES = ("numpy.", "cv2.", "scipy.misc.", "skimage.", "imageio.")
 _BYTE_IMAGES = tuple(f"keras.datasets.{name}.load_data" for name in ("mnist", "fashion_mnist", "cifar10", "cifar100"))
@@ -76,6 +78,9 @@ def _names_bytes(given: list[Value]) -> bool:
 def method(m: Machine, receiver: Plain | Const, name: str, arguments: Arguments) -> Value:
     if (path := stdlib.path_method(receiver, name, arguments)) is not None:
         return path
+    texts = [text_of(each) for each in (receiver, *arguments.all())]
+    if name in _FOLDED_METHODS and None not in texts and len(texts) == _FOLDED_METHODS[name]:
+        return Const(getattr(str, name)(*texts))
     whole = widened(receiver)
     if not isinstance(whole, Plain):
         return unknown(m.turn)

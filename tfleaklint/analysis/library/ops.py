@@ -32,6 +32,7 @@ from tfleaklint.knowledge.behaviour import NESTING_FUNCTIONS
 
 NO_FLAGS: frozenset[str] = frozenset()
 _TENSOR_KINDS = {"tensor": "tensor", "variable": "variable", "operation": "operation", "sparse": "tensor"}
+_ASKED_OF_VARIABLES = frozenset(["shape", "size", "rank", "variables_initializer", "is_variable_initialized"])
 _KEEP_SHAPE = frozenset(
     ["constant", "convert_to_tensor", "cast", "expand_dims", "identity", "stack", "array", "asarray"]
 )
@@ -99,6 +100,10 @@ def apply(m: Machine, node: ast.AST, name: str, returns: str, flags: frozenset[s
     short = name.rpartition(".")[2]
     kind = _TENSOR_KINDS.get(returns, "variable" if returns == "variables" else "tensor")
     turn = latest_turn(inputs)
+    if short in _ASKED_OF_VARIABLES:
+        for item in leaves(first):
+            if isinstance(item, Unknown) and item.item_of is not None and item.item_of.style == "unknown":
+                item.item_of.style = "model"
     # Something of unknown type may be a tensor already, unless it is new on every turn, as data is.
     may_be_tensor = isinstance(first, Tensor) or (isinstance(first, Unknown) and not first.turn)
     passes = "passthrough" in flags and may_be_tensor and short != "cast"

@@ -254,9 +254,13 @@ def _isinstance(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> V
     verdicts = [_is_instance(value, kind) for kind in leaves(arguments.get(1) or UNKNOWN)]
     if True in verdicts or (verdicts and None not in verdicts):
         return TRUE if True in verdicts else FALSE
-    kinds = leaves(arguments.get(1) or UNKNOWN)
-    asks_if_ours = all(isinstance(kind, External) and kind.name.startswith(("tf.", "keras.")) for kind in kinds)
+    asks_if_ours = all(map(_is_tensorflows, leaves(arguments.get(1) or UNKNOWN)))
     return _perhaps_tensorflows(value) if asks_if_ours else Plain("bool")
+
+
+def _is_tensorflows(kind: Value) -> bool:
+    names = kind.foreign_bases if isinstance(kind, Class) else [kind.name] if isinstance(kind, External) else []
+    return any(name.startswith(("tf.", "keras.")) for name in names)
 
 
 def _perhaps_tensorflows(value: Value) -> Plain:
