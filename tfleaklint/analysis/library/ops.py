@@ -100,7 +100,11 @@ def apply(m: Machine, node: ast.AST, name: str, returns: str, flags: frozenset[s
     short = name.rpartition(".")[2]
     kind = _TENSOR_KINDS.get(returns, "variable" if returns == "variables" else "tensor")
     turn = latest_turn(inputs)
-    if short in _ASKED_OF_VARIABLES:
+    if name == "tf.device":
+        for loop in m.context.loops:
+            if loop.start == turn and loop.style == "unknown":
+                loop.style = "model"  # A tower for each device.
+    elif short in _ASKED_OF_VARIABLES:
         for item in leaves(first):
             if isinstance(item, Unknown) and item.item_of is not None and item.item_of.style == "unknown":
                 item.item_of.style = "model"
