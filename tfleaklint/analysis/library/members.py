@@ -54,9 +54,8 @@ class Namespace(Value):
 
 def get(m: Machine, owner: Value, name: str, node: ast.AST) -> Value:
     if isinstance(owner, Unknown):
-        loop = owner.item_of
-        if loop is not None and loop.style == "unknown" and name in behaviour.MODEL_PART_ATTRIBUTES:
-            loop.style = "model"
+        if name in behaviour.MODEL_PART_ATTRIBUTES:
+            ops.note_parts_of_model([owner])
         return Method(owner, name) if _is_called(m, node) else unknown(owner.turn)
     if isinstance(owner, GpuConfig):
         return gpu.options_of(m, owner, name, node)
@@ -173,9 +172,8 @@ def _listed_method(
 
 def _looked_up(m: Machine, receiver: Tensor | Resource | Graph, returns: str, arguments: Arguments) -> Tensor:
     """What `get_tensor_by_name(name)` or `get_layer(name)` gives. A loop over such names is bounded by the model."""
-    for loop in m.context.loops:
-        if returns != "plain" and loop.start == arguments.turn and loop.style == "unknown":
-            loop.style = "model"
+    if returns != "plain":
+        ops.bound_by_model(m, arguments.turn)
     if not isinstance(receiver, Graph):
         return _part_of(m, receiver, returns)
     tensor = Tensor("operation" if returns == "operation" else "tensor", receiver, receiver.born, receiver.born)
@@ -185,6 +183,8 @@ def _looked_up(m: Machine, receiver: Tensor | Resource | Graph, returns: str, ar
 
 def _method_of_unknown(m: Machine, receiver: Value, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
     """The object's type is unknown, so only the arguments, or what is done with the result, can tell."""
+    if name in ("get_layer", "get_tensor_by_name", "get_operation_by_name"):
+        ops.note_parts_of_model(arguments.all())
     if name in behaviour.ROW_METHODS and isinstance(receiver, Unknown) and "pandas" in m.frame.unit.source.code:
         frameworks.call_for_each(m, arguments.first("func"), UNKNOWN, node)
     if name in behaviour.DATASET_STAGES and isinstance(receiver, Unknown) and m.frame.unit.uses_tensorflow:

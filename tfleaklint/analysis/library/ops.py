@@ -101,13 +101,9 @@ def apply(m: Machine, node: ast.AST, name: str, returns: str, flags: frozenset[s
     kind = _TENSOR_KINDS.get(returns, "variable" if returns == "variables" else "tensor")
     turn = latest_turn(inputs)
     if name == "tf.device":
-        for loop in m.context.loops:
-            if loop.start == turn and loop.style == "unknown":
-                loop.style = "model"  # A tower for each device.
+        bound_by_model(m, turn)  # A tower for each device.
     elif short in _ASKED_OF_VARIABLES:
-        for item in leaves(first):
-            if isinstance(item, Unknown) and item.item_of is not None and item.item_of.style == "unknown":
-                item.item_of.style = "model"
+        note_parts_of_model(leaves(first))
     # Something of unknown type may be a tensor already, unless it is new on every turn, as data is.
     may_be_tensor = isinstance(first, Tensor) or (isinstance(first, Unknown) and not first.turn)
     passes = "passthrough" in flags and may_be_tensor and short != "cast"
@@ -134,6 +130,20 @@ def apply(m: Machine, node: ast.AST, name: str, returns: str, flags: frozenset[s
     elif short == "dynamic_rnn":
         return Sequence("tuple", [altered(tensor, nested=False), tensor], m.tick())
     return result_of(m, node, name, returns, tensor, turn)
+
+
+def bound_by_model(m: Machine, turn: int) -> None:
+    """What changes with this loop names a part of the model, so the model's size bounds the loop."""
+    for loop in m.context.loops:
+        if loop.start == turn and loop.style == "unknown":
+            loop.style = "model"
+
+
+def note_parts_of_model(values: Iterable[Value]) -> None:
+    """These are used as only a model's parts are. A loop whose own variable is among them goes over such parts."""
+    for value in values:
+        if isinstance(value, Unknown) and value.item_of is not None and value.item_of.style == "unknown":
+            value.item_of.style = "model"
 
 
 def _names_a_new_variable(m: Machine, inputs: list[Value]) -> bool:

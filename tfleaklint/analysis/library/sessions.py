@@ -164,8 +164,7 @@ def run(
     fetched = list(leaves(fetches)) if fetches else []
     for leaf in fetched:
         ops.confirm_tentative(leaf)
-        if isinstance(leaf, Unknown) and leaf.item_of is not None and leaf.item_of.style == "unknown":
-            leaf.item_of.style = "model"
+    ops.note_parts_of_model(fetched)
     if fetch_node is not None and "backend" not in flags:
         _build_untyped_fetches(m, fetch_node)
     event = m.emit("run", node, runner)
