@@ -10,8 +10,8 @@ from tfleaklint.analysis.conditions import FirstUse, Holds
 from tfleaklint.analysis.library import frameworks, functions, gpu, keras, members
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.resources import GpuConfig, Traced
+from tfleaklint.analysis.shapes import own_nodes
 from tfleaklint.analysis.trace import Branch
-from tfleaklint.analysis.units import own_nodes
 from tfleaklint.analysis.values import (
     UNKNOWN,
     Arguments,

@@ -10,8 +10,8 @@ from itertools import takewhile
 
 from tfleaklint.analysis import containers, guards, iteration, names, statements
 from tfleaklint.analysis.machine import Context, Flow, Machine, Visits
+from tfleaklint.analysis.shapes import LoopShape
 from tfleaklint.analysis.trace import Branch, Loop
-from tfleaklint.analysis.units import LoopShape
 from tfleaklint.analysis.values import (
     Const,
     Container,

@@ -10,8 +10,8 @@ from tfleaklint.analysis import containers, definitions, guards, imports, loops,
 from tfleaklint.analysis.conditions import Condition, FirstUse
 from tfleaklint.analysis.library import sessions
 from tfleaklint.analysis.machine import Flow, Machine
+from tfleaklint.analysis.shapes import own_nodes
 from tfleaklint.analysis.trace import Branch, Elsewhere, Region
-from tfleaklint.analysis.units import own_nodes
 from tfleaklint.analysis.values import NONE, UNKNOWN, Container, Tensor, Value, join, sole
 
 _LOOK_UP_ERRORS = frozenset(

@@ -6,11 +6,10 @@ import ast
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from tfleaklint.analysis.shapes import LoopShape, own_nodes, shape_of
 from tfleaklint.findings import Span
 from tfleaklint.source import Source
 
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
     from tfleaklint.analysis.values import Deferred
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-_NOT_ENTERED = (ast.Name, ast.Constant, ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 
 # These scan text because a walk of the tree costs ten times as much. A spurious match only loses precision.
 _ATTRIBUTE_STORE = re.compile(r"\.(\w+)[ \t]*(?::[\w\[\]., |]+|,[\w., ]+)?([-+*/|&]?)=(?!=)")
@@ -134,7 +132,7 @@ class Unit:
     def loop_shape(self, loop: ast.For | ast.AsyncFor | ast.While) -> LoopShape:
         shape = self._loop_shapes.get(loop)
         if shape is None:
-            shape = self._loop_shapes[loop] = _shape_of(loop)
+            shape = self._loop_shapes[loop] = shape_of(loop)
         return shape
 
     def scope_name(self, node: ast.AST) -> str:
@@ -182,97 +180,3 @@ class Files(Protocol):
 
     def matters(self, unit: Unit, definition: ast.AST) -> bool:
         """Whether running a definition by itself may give a finding."""
-
-
-def own_nodes(root: ast.AST) -> Iterator[ast.AST]:
-    """The nodes under `root`, without operators, and without the insides of nested functions and classes."""
-    pending = list(ast.iter_child_nodes(root))
-    while pending:
-        node = pending.pop()
-        yield node
-        if not isinstance(node, _NOT_ENTERED):
-            pending += [child for child in ast.iter_child_nodes(node) if child._fields or isinstance(child, ast.stmt)]
-
-
-@dataclass(slots=True)
-class LoopShape:
-    """What one turn of a loop does to the names that the next turn sees."""
-
-    assigned: set[str] = field(default_factory=set)
-    stepped: set[str] = field(default_factory=set)
-    """Changed only by arithmetic on their own value: `step += 1`, `rate = rate * 0.9`."""
-    lengthened: set[str] = field(default_factory=set)
-    """Made longer and never shorter: `xs.append(x)`, `x = concat([x, y])`."""
-    carried: set[str] = field(default_factory=set)
-    """Read before they are assigned."""
-    has_exit: bool = False
-
-
-_LENGTHENING_METHODS = frozenset({"append", "extend", "insert"})
-_SHORTENING_METHODS = frozenset({"pop", "popleft", "clear", "remove"})
-_JOINING_FUNCTIONS = frozenset({"concat", "concatenate", "append", "vstack", "hstack"})
-
-
-def _shape_of(loop: ast.For | ast.AsyncFor | ast.While) -> LoopShape:
-    shape = LoopShape()
-    overwritten: set[str] = set()
-    shortened: set[str] = set()
-    updates: set[ast.AST] = set()
-    first_read: dict[str, int] = {}
-    first_write: dict[str, int] = {}
-    for node in own_nodes(ast.Module(body=loop.body, type_ignores=[])):
-        if isinstance(node, ast.Name):
-            if isinstance(node.ctx, ast.Load):
-                first_read[node.id] = min(first_read.get(node.id, node.lineno), node.lineno)
-                continue
-            shape.assigned.add(node.id)
-            if node not in updates:
-                overwritten.add(node.id)
-        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
-            if isinstance(node.op, (ast.Add, ast.Sub, ast.Mult, ast.Div)):
-                updates.add(node.target)
-                shape.stepped.add(node.target.id)
-                shape.carried.add(node.target.id)
-                if isinstance(node.value, ast.List):
-                    shape.lengthened.add(node.target.id)
-        elif isinstance(node, ast.Assign):
-            _note_assignment(node, shape, updates, first_write)
-        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
-            if node.attr in _LENGTHENING_METHODS:
-                shape.lengthened.add(node.value.id)
-            elif node.attr in _SHORTENING_METHODS:
-                shortened.add(node.value.id)
-        elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Del) and isinstance(node.value, ast.Name):
-            shortened.add(node.value.id)
-        elif isinstance(node, (ast.Break, ast.Return)):
-            shape.has_exit = True
-    shape.stepped -= overwritten
-    shape.lengthened -= overwritten | shortened
-    shape.carried |= {name for name, line in first_write.items() if first_read.get(name, line + 1) <= line}
-    return shape
-
-
-def _note_assignment(node: ast.Assign, shape: LoopShape, updates: set[ast.AST], first_write: dict[str, int]) -> None:
-    target, value = node.targets[0], node.value
-    end = node.end_lineno or node.lineno
-    for name in target.elts if isinstance(target, ast.Tuple) else [target]:
-        if isinstance(name, ast.Name):
-            first_write[name.id] = min(first_write.get(name.id, end), end)
-    if not isinstance(target, ast.Name):
-        return
-
-    def is_target(operand: ast.AST) -> bool:
-        return isinstance(operand, ast.Name) and operand.id == target.id
-
-    if isinstance(value, ast.BinOp) and isinstance(value.op, (ast.Add, ast.Sub, ast.Mult, ast.Div)):
-        if is_target(value.left) or is_target(value.right):
-            updates.add(target)
-            shape.stepped.add(target.id)
-            if isinstance(value.right, ast.List):
-                shape.lengthened.add(target.id)
-    elif isinstance(value, ast.Call) and isinstance(value.func, ast.Attribute) and value.args:
-        first = value.args[0]
-        parts = first.elts if isinstance(first, (ast.List, ast.Tuple)) else [first]
-        if value.func.attr in _JOINING_FUNCTIONS and any(map(is_target, parts)):
-            updates.add(target)
-            shape.lengthened.add(target.id)

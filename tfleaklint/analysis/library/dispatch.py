@@ -6,12 +6,12 @@ import ast
 
 from tfleaklint import knowledge
 from tfleaklint.analysis import containers
-from tfleaklint.analysis.library import datasets, frameworks, functions, keras, numeric, ops, python, stdlib
+from tfleaklint.analysis.library import datasets, frameworks, functions, keras, numeric, ops, python, stdlib, type_tests
 from tfleaklint.analysis.library.registry import HANDLERS
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.values import Arguments, External, Plain, Value, unknown
 
-__all__ = ["call", "call_unknown", "functions", "knows", "python", "stdlib"]
+__all__ = ["call", "call_unknown", "functions", "knows", "python", "stdlib", "type_tests"]
 
 
 def knows(name: str) -> bool:
@@ -45,6 +45,8 @@ def call_unknown(m: Machine, arguments: Arguments, node: ast.AST, name: str = ""
     """Code that the analysis cannot see may keep or use whatever it is given."""
     for argument in arguments.all():
         containers.escape(m, argument)
+    if name.endswith(("get_layer", "get_tensor_by_name", "get_operation_by_name")):
+        ops.note_parts_of_model(arguments.all())
     frameworks.note_scheduled(m, name, arguments, node)
     m.unknown_calls += 1
     if m.context.loops:

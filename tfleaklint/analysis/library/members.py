@@ -183,8 +183,6 @@ def _looked_up(m: Machine, receiver: Tensor | Resource | Graph, returns: str, ar
 
 def _method_of_unknown(m: Machine, receiver: Value, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
     """The object's type is unknown, so only the arguments, or what is done with the result, can tell."""
-    if name in ("get_layer", "get_tensor_by_name", "get_operation_by_name"):
-        ops.note_parts_of_model(arguments.all())
     if name in behaviour.ROW_METHODS and isinstance(receiver, Unknown) and "pandas" in m.frame.unit.source.code:
         frameworks.call_for_each(m, arguments.first("func"), UNKNOWN, node)
     if name in behaviour.DATASET_STAGES and isinstance(receiver, Unknown) and m.frame.unit.uses_tensorflow:

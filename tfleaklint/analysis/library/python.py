@@ -5,22 +5,18 @@ from __future__ import annotations
 import ast
 
 from tfleaklint.analysis import attributes, calls, containers, guards, iteration, loops, operators
-from tfleaklint.analysis.conditions import Holds, InDoubt
+from tfleaklint.analysis.conditions import Holds
 from tfleaklint.analysis.library import frameworks
 from tfleaklint.analysis.library.registry import handles
 from tfleaklint.analysis.machine import Machine
-from tfleaklint.analysis.resources import Model, Resource
 from tfleaklint.analysis.values import (
     FALSE,
     NONE,
-    TRUE,
     UNKNOWN,
     Arguments,
-    Bound,
     Class,
     Const,
     Container,
-    External,
     Function,
     Instance,
     Mapping,
@@ -31,11 +27,9 @@ from tfleaklint.analysis.values import (
     Value,
     Wrapped,
     altered,
-    alternatives,
     integer_of,
     join,
     join_all,
-    leaves,
     sole,
     text_of,
     unknown,
@@ -45,10 +39,6 @@ from tfleaklint.analysis.values import (
 
 BUILTINS = "builtins."
 _AS_TEXT = ("__str__", "__repr__")
-_TENSOR_TYPES = frozenset({"tf.Tensor", "tf.Variable", "tf.Operation", "tf.SparseTensor", "tf.IndexedSlices"})
-_PYTHON_TYPES = frozenset(
-    BUILTINS + name for name in ["list", "tuple", "dict", "set", "str", "bytes", "int", "float", "bool"]
-)
 
 
 @handles(
@@ -246,63 +236,6 @@ def _hasattr(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Valu
     if isinstance(arguments.first(), Plain) and location[1] in ("eval", "numpy", "get_shape", "op", "graph"):
         return FALSE
     return guards.outcome(None, Holds(location, "none"))
-
-
-@handles("builtins.isinstance")
-def _isinstance(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
-    value = arguments.get(0) or UNKNOWN
-    verdicts = [_is_instance(value, kind) for kind in leaves(arguments.get(1) or UNKNOWN)]
-    if True in verdicts or (verdicts and None not in verdicts):
-        return TRUE if True in verdicts else FALSE
-    asks_if_ours = all(map(_is_tensorflows, leaves(arguments.get(1) or UNKNOWN)))
-    return _perhaps_tensorflows(value) if asks_if_ours else Plain("bool")
-
-
-def _is_tensorflows(kind: Value) -> bool:
-    names = kind.foreign_bases if isinstance(kind, Class) else [kind.name] if isinstance(kind, External) else []
-    return any(name.startswith(("tf.", "keras.")) for name in names)
-
-
-def _perhaps_tensorflows(value: Value) -> Plain:
-    """Code that takes several libraries' objects has a branch for TensorFlow's, which needs a sign of one."""
-    held = (each.base if isinstance(each, Instance) else each for each in alternatives(value))
-    is_seen = any(isinstance(each, (Tensor, Resource)) for each in held)
-    return Plain("bool") if is_seen else guards.outcome(InDoubt(), None)
-
-
-def _is_instance(value: Value, kind: Value) -> bool | None:
-    if isinstance(kind, Class):
-        if isinstance(value, Instance) and value.cls and not value.invented:
-            return kind in value.cls.lineage
-        return False if isinstance(value, (Tensor, Const, Container)) else None
-    name = kind.name if isinstance(kind, External) else ""
-    if isinstance(value, Tensor):
-        # What builds a tensor may, in truth, return a list or a dictionary of them.
-        return (
-            False
-            if name == "numpy.ndarray" or name in (BUILTINS + "str", BUILTINS + "int", BUILTINS + "float")
-            else None
-        )
-    if name in ("keras.Model", "keras.models.Model"):
-        held = value.base if isinstance(value, Instance) else value
-        return True if isinstance(held, Model) else False if isinstance(value, (Function, Bound, Const)) else None
-    if name in _TENSOR_TYPES:
-        return False if isinstance(value, (Plain, Const, Container)) else None
-    if isinstance(value, Const) and name in _PYTHON_TYPES:
-        return any(BUILTINS + cls.__name__ == name for cls in type(value.value).__mro__)
-    return None
-
-
-@handles("tf.is_tensor tf.contrib.framework.is_tensor keras.backend.is_tensor")
-def _is_tensor(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
-    value = arguments.get(0, "x") or UNKNOWN
-    return (
-        TRUE
-        if isinstance(value, Tensor)
-        else FALSE
-        if isinstance(value, (Plain, Const, Container))
-        else _perhaps_tensorflows(value)
-    )
 
 
 @handles("type", BUILTINS)

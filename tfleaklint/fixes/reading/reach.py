@@ -8,7 +8,7 @@ from functools import cached_property
 
 from tfleaklint import knowledge
 from tfleaklint.analysis.resources import Resource
-from tfleaklint.analysis.units import own_nodes
+from tfleaklint.analysis.shapes import own_nodes
 from tfleaklint.analysis.values import Class, External, Generator, Instance, Method, Module, Unknown, Wrapped
 from tfleaklint.fixes.reading import purity
 from tfleaklint.fixes.reading.code import Code
