@@ -1,6 +1,6 @@
 """Times tfleaklint beside flake8 and Ruff on 184,000 lines of TensorFlow code, in one run and on the same cores.
 
-    python benchmarks/speed.py [--runs 3] [--no-scaling]
+    python benchmarks/speed.py [--runs 5] [--no-scaling]
 
 It installs the three linters, and three packages to lint, in a temporary folder; the packages are never imported.
 Each time is the median of whole commands. Exits with 1 if a target is missed.
@@ -17,7 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -80,8 +80,12 @@ def measure(scratch: Path, runs: int, scaling: bool) -> list[bool]:
     lines = sum(path.read_bytes().count(b"\n") for path in files)
     print(f"{len(files)} files, {lines:,} lines, {os.cpu_count()} cores, Python {sys.version.split()[0]}")
 
-    def median(command: Command, folder: Path = code, before: Callable[[], object] = lambda: None) -> float:
-        return statistics.median((before(), run(command, folder)[0])[1] for _ in range(runs))
+    def median(command: Command, folder: Path = code) -> float:
+        return statistics.median(run(command, folder)[0] for _ in range(runs))
+
+    def side_by_side() -> tuple[float, float]:
+        shutil.rmtree(code / ".tfleaklint_cache", ignore_errors=True)
+        return run([others / "flake8", "--isolated", "."], code)[0], run(lint, code)[0]
 
     def row(title: str, seconds: float, factor: int | None = None) -> bool:
         target = f", must reach {factor}" if factor else ""
@@ -89,10 +93,10 @@ def measure(scratch: Path, runs: int, scaling: bool) -> list[bool]:
         return flake8 / seconds >= (factor or 0)
 
     lint = [ours / "tfleaklint", "."]
-    flake8 = median([others / "flake8", "--isolated", "."])
+    # In turns, so that a machine whose speed drifts slows both alike.
+    flake8, cold = map(statistics.median, zip(*(side_by_side() for _ in range(runs)), strict=True))
     row("flake8", flake8)
     row("Ruff, no cache", median([others / "ruff", "check", "--isolated", "--no-cache", "."]))
-    cold = median(lint, before=lambda: shutil.rmtree(code / ".tfleaklint_cache", ignore_errors=True))
     met = [row("cold", cold, 2), row("nothing changed", median(lint), 20)]
     edits = [after_edit(lint, code, path) for path in random.Random(0).sample(files, EDITED_FILES)]
     met.append(row(f"one file changed, median of {EDITED_FILES} at random", statistics.median(edits), 8))
@@ -124,7 +128,7 @@ def measure(scratch: Path, runs: int, scaling: bool) -> list[bool]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--no-scaling", action="store_true", help="skip the run on ten times the code")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

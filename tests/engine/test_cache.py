@@ -1,3 +1,4 @@
+import gc
 import os
 import random
 import shutil
@@ -6,6 +7,7 @@ import subprocess
 import pytest
 
 from tests.fronts import CALLER, CLEAN, HARMLESS_HELPER, HELPER, LEAK, copy_cases, lay_out, run, script
+from tfleaklint.analysis.units import Unit
 from tfleaklint.discovery import project_files
 from tfleaklint.engine import Checker, Options, running
 
@@ -167,3 +169,16 @@ def test_neighbours_in_an_unmarked_folder_are_analysed_only_if_they_can_import_t
         analysed.clear()
         Checker(Options(jobs=1, cache=False)).check([str(tmp_path / "mine/helper.py")])
         assert importers <= set(analysed) and (more or "other.py" not in analysed)
+
+
+def test_a_checker_that_is_kept_lets_go_of_old_texts(project):
+    path, checker = str(project / "train.py"), Checker(Options(jobs=1, cache=False))
+    # Python's own full collections seldom come due in a server.
+    gc.disable()
+    try:
+        for edit in range(20):
+            checker.check([path], contents={path: f"{CALLER}# {edit}\n"})
+        kept = [each for each in gc.get_objects() if isinstance(each, Unit) and each.path == path]
+    finally:
+        gc.enable()
+    assert len(kept) == 1

@@ -34,7 +34,7 @@ def run_module(m: Machine, module: Module, unit: Unit, name: str) -> None:
 def _defer_definitions(module: Module, unit: Unit) -> list[ast.stmt]:
     """Most of what an imported module defines is never used. Returns the statements to run at once."""
     if unit.deferred is None:
-        unit.deferred = {node.name: Deferred(unit, node) for node in unit.sole_definitions}
+        unit.deferred = {node.name: Deferred(unit.path, node) for node in unit.sole_definitions}
     module.scope.names.update(unit.deferred)
     return unit.other_statements
 
@@ -51,7 +51,7 @@ def resolve(m: Machine, scope: Scope, name: str, pending: Imported | Deferred) -
 def _define(m: Machine, scope: Scope, deferred: Deferred) -> Value | None:
     outer = m.frame
     with m.in_the_past():
-        m.frame = Frame(deferred.unit, scope, None, 0)
+        m.frame = Frame(m.files.unit(deferred.path), scope, None, 0)
         statements.run_block(m, [deferred.node])
     m.frame = outer
     return scope.names.get(deferred.node.name)

@@ -43,6 +43,11 @@ class Outline:
     stars: list[tuple[int, str]] = field(default_factory=list)
     resolved: dict[str, tuple[list[Piece] | None, Inputs]] = field(default_factory=dict)
 
+    def release(self) -> None:
+        for piece in self.pieces.values():
+            piece.members = None
+        self.pieces, self.names, self.resolved = {}, {}, {}
+
 
 def dotted(node: ast.expr) -> str:
     return f"{dotted(node.value)}.{node.attr}" if isinstance(node, ast.Attribute) else getattr(node, "id", "?")

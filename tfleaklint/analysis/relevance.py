@@ -49,6 +49,11 @@ class Relevance:
     def definitions(self, unit: Unit) -> list[ast.AST]:
         return list(self._outline(unit.path, unit).pieces)
 
+    def release(self) -> None:
+        """Undo the cycles, which would keep whole trees until a full collection: slow, and seldom due."""
+        for outline in self._outlines.values():
+            outline.release()
+
     def paths_in(self, inputs: Inputs) -> list[str]:
         return [path for path, bit in self._bits.items() if inputs & bit]
 

@@ -21,7 +21,7 @@ FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 # These scan text because a walk of the tree costs ten times as much. A spurious match only loses precision.
 _ATTRIBUTE_STORE = re.compile(r"\.(\w+)[ \t]*(?::[\w\[\]., |]+|,[\w., ]+)?([-+*/|&]?)=(?!=)")
-_OWN_STORE = re.compile(r"\bself\.(\w+)[ \t]*=(?!=)")
+_OWN_STORE = re.compile(r"self\.(\w+)[ \t]*=(?!=)")
 _GLOBAL_NAMES = re.compile(r"\b(?:global|nonlocal)[ \t]+([\w, ]+)")
 _TEST_HELPER_SIGNS = re.compile(r"\bdef _?test|\.testing\.|pytest")
 _TEST_SIGNS = re.compile(r"TestCase|unittest|pytest|test\.main\(|\ndef test\w*\(\):\n(?s:(?!.*__main__))")

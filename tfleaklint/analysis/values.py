@@ -177,8 +177,8 @@ class Imported(Value):
 class Deferred(Value):
     """A function or class of an imported module, not yet defined. All programs share it."""
 
-    def __init__(self, unit: Unit, node: ast.FunctionDef | ast.ClassDef) -> None:
-        self.unit = unit
+    def __init__(self, path: str, node: ast.FunctionDef | ast.ClassDef) -> None:
+        self.path = path
         self.node = node
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -9,11 +10,14 @@ _INTERRUPTED = 130
 
 
 def main() -> None:
+    # The engine collects what it drops. Any other collection, the last one too, would only walk the live trees.
+    gc.disable()
     # The imports are inside the `try` because they are most of a short run, and Ctrl-C may land in them.
     try:
         status = _run_guarded(sys.argv[1:])
     except KeyboardInterrupt:
         status = _INTERRUPTED
+    gc.freeze()
     sys.exit(status)
 
 

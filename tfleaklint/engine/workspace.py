@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import gc
 import os
 from collections import OrderedDict
 
@@ -29,6 +28,8 @@ class Workspace:
 
     def refresh(self) -> None:
         """Forget what rests on several files, since any may have changed."""
+        for relevance in self._relevance.values():
+            relevance.release()
         self._relevance, self.located = {}, {}
 
     def relevance(self, root: str) -> Relevance:
@@ -41,7 +42,6 @@ class Workspace:
             self.refresh()
             while self._size > MOST_CODE_KEPT // 2:
                 self._size -= len(self._units.popitem(last=False)[1][1].source.code)
-            gc.collect()
 
     def unit(self, path: str) -> tuple[str, Unit]:
         """A file's parsed form, with the digest of what was parsed."""
