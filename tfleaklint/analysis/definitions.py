@@ -29,14 +29,18 @@ _CACHING_WORDS = ("cache", "memo", "lazy", "once")
 
 def make_function(m: Machine, node: FunctionNode) -> Function:
     parameters, frame = node.args, m.frame
-    defaults = {}
-    if parameters.defaults or parameters.kw_defaults:
+    defaults: dict[str, Value] = {}
+    if node in frame.unit.constant_defaults:
+        defaults = frame.unit.constant_defaults[node]
+    elif parameters.defaults or parameters.kw_defaults:
         positional = [*parameters.posonlyargs, *parameters.args]
         pairs = [
             *zip(reversed(positional), reversed(parameters.defaults), strict=False),
             *zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True),
         ]
         defaults = {parameter.arg: m.evaluate(default) for parameter, default in pairs if default is not None}
+        if all(default is None or type(default) is ast.Constant for _, default in pairs):
+            frame.unit.constant_defaults[node] = defaults
     # A method does not see the names of its class's body.
     closure = frame.scope.parent if frame.cls and frame.scope.parent else frame.scope
     function = Function(node, frame.unit, closure, defaults, m.tick())
@@ -48,7 +52,7 @@ def make_function(m: Machine, node: FunctionNode) -> Function:
 
 def define_function(m: Machine, node: ast.FunctionDef) -> Flow:
     function = make_function(m, node)
-    value = _decorate(m, function, node.decorator_list)
+    value = _decorate(m, function, node.decorator_list) if node.decorator_list else function
     function.decorated = value
     names.bind(m, node.name, value, node)
     return Flow.FALLS

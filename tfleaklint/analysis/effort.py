@@ -24,7 +24,9 @@ LARGE_PROGRAM = 400
 
 
 def inert_depth(m: Machine, function: Function) -> int:
-    inert = m.files.is_inert(function.unit, function.node)
+    if function.node not in m.inert:
+        m.inert[function.node] = m.files.is_inert(function.unit, function.node)
+    inert = m.inert[function.node]
     return m.frame.inert_depth + 1 if inert or (inert is None and function.inert) else 0
 
 

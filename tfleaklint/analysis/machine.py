@@ -111,6 +111,7 @@ class Machine:
         self.roots = [self.context.root]
         self.active: list[tuple[Function, Value | None]] = []
         self.depths: defaultdict[ast.AST, int] = defaultdict(int)
+        self.inert: dict[ast.AST, bool | None] = {}
         self.visited: dict[ast.AST, Unit] = {}
         self.defined: dict[ast.AST, Function | Class] = {}
         """The entry's own functions and classes."""
@@ -137,7 +138,7 @@ class Machine:
         return self.clock
 
     def site(self, node: ast.AST) -> Site:
-        return Site(self.frame.unit, node)
+        return tuple.__new__(Site, (self.frame.unit, node))  # Twice as fast as `Site(...)`.
 
     @property
     def turn(self) -> int:
@@ -160,7 +161,7 @@ class Machine:
 
     def emit(self, kind: EventKind, node: ast.AST, subject: Value = UNKNOWN, label: str = "") -> Event:
         self.clock += 1
-        event = Event(kind, Site(self.frame.unit, node), self.frame.statement, self.clock)
+        event = Event(kind, self.site(node), self.frame.statement, self.clock)
         event.subject = subject
         event.label = label
         self.context.region.children.append(event)

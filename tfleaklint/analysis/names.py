@@ -118,8 +118,9 @@ def _unpack(m: Machine, target: ast.Tuple | ast.List, value: Value) -> None:
 
 
 def join_names(first: dict[str, Value], second: dict[str, Value]) -> dict[str, Value]:
+    get = first.get
     for name, value in second.items():
-        other = first.get(name)
+        other = get(name)
         if other is not value:
             # Of two imports under one name, as in `try: import a` / `except: import b`, the first is taken.
             first[name] = other if isinstance(other, (Imported, Deferred)) else join(other, value)

@@ -77,15 +77,17 @@ def run_alternatives(m: Machine, options: list[tuple[Region, list[ast.stmt]]]) -
     after: dict[str, Value] | None = None
     flows, outcomes = [], []
     for region, block in options:
-        scope.names = dict(before)
+        scope.names = dict(before) if block or after is None else before
         context.runtime_started, context.eager_runtime_started, context.driver_started = started
         flows.append(run_branch(m, region, block) if block else Flow.FALLS)
         if flows[-1] < Flow.RETURNS:
             after = scope.names if after is None else names.join_names(after, scope.names)
             outcomes.append((context.runtime_started, context.eager_runtime_started, context.driver_started))
     scope.names = before if after is None else after
-    always = [each[0] if all(each) else None for each in zip(*outcomes or [started], strict=True)]
-    context.runtime_started, context.eager_runtime_started, context.driver_started = always
+    if outcomes.count(started) < len(outcomes):
+        runtime, eager, driver = (each[0] if all(each) else None for each in zip(*outcomes, strict=True))
+        started = runtime, eager, driver
+    context.runtime_started, context.eager_runtime_started, context.driver_started = started
     return flows
 
 
@@ -213,6 +215,9 @@ def _with(m: Machine, node: ast.With) -> Flow:
 def _assign(m: Machine, node: ast.Assign) -> Flow:
     value = m.evaluate(node.value)
     for target in node.targets:
+        if not m.context.loops and type(target) is ast.Name:
+            names.bind(m, target.id, value, target)
+            continue
         stepped = isinstance(node.value, ast.BinOp) and _is_same_place(target, node.value.left)
         names.assign(m, target, value, stepped=stepped)
         names.remember_origin(m, target, node.value)

@@ -15,7 +15,7 @@ from tfleaklint.source import Source
 
 if TYPE_CHECKING:
     from tfleaklint.analysis.locating import Located
-    from tfleaklint.analysis.values import Deferred
+    from tfleaklint.analysis.values import Deferred, Value
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -46,6 +46,7 @@ class Unit:
         self._loop_shapes: dict[ast.AST, LoopShape] = {}
         self._generators: dict[ast.AST, bool] = {}
         self._own_stores: dict[ast.AST, Counter[str]] = {}
+        self.constant_defaults: dict[ast.AST, dict[str, Value]] = {}
         self.deferred: dict[str, Deferred] | None = None
 
     @cached_property

@@ -411,6 +411,8 @@ def join(first: Value | None, second: Value | None, depth: int = 0) -> Value:
         return second or UNKNOWN
     if second is None:
         return first
+    if type(first) is Tensor and type(second) is Tensor:
+        return second if second.born >= first.born else first
     merged = _merge(first, second, depth)
     if merged is not None:
         return merged

@@ -133,7 +133,7 @@ class Checker:
         if jobs > 1:
             from tfleaklint.engine.pool import run_in_workers
 
-            for task, result in run_in_workers(tasks, self._disk.contents, jobs):
+            for task, result in run_in_workers(tasks, self._disk, jobs):
                 done(task, result)
         else:
             self._workspace = self._workspace or Workspace(self._disk)

@@ -48,7 +48,7 @@ class Disk:
 
     def refresh(self, contents: Mapping[str, bytes | str]) -> None:
         """Forget what may have changed since the last check."""
-        self.contents, self._digests, self._listings = contents, {}, {}
+        self.contents, self._digests, self._listings = dict(contents), {}, {}
 
     def read(self, path: str) -> bytes | str:
         if path in self.contents:

@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 
@@ -23,13 +23,11 @@ LONGEST_TASK_SECONDS = 300.0
 _TASKS_IN_HAND = 2
 """One to work on, and one so as not to wait for the next."""
 
-Contents = Mapping[str, bytes | str]
-
 
 class _Worker:
     """It has a stretch of the sorted tasks to itself, since neighbours import the same files."""
 
-    def __init__(self, stretch: deque[Task], contents: Contents) -> None:
+    def __init__(self, stretch: deque[Task], disk: Disk) -> None:
         self.stretch = stretch
         self.in_hand: deque[Task] = deque()
         self.deadline = time.monotonic() + LONGEST_TASK_SECONDS
@@ -37,7 +35,7 @@ class _Worker:
         forks = sys.platform == "linux" and threading.active_count() == 1
         context = multiprocessing.get_context("fork") if forks else multiprocessing.get_context("spawn")
         self.connection, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(theirs, dict(contents)), daemon=True)
+        self.process = context.Process(target=_serve, args=(theirs, disk), daemon=True)
         self.process.start()
         theirs.close()
 
@@ -58,12 +56,12 @@ class _Worker:
         self.connection.close()
 
 
-def run_in_workers(tasks: Sequence[Task], contents: Contents, jobs: int) -> Iterator[tuple[Task, Result]]:
+def run_in_workers(tasks: Sequence[Task], disk: Disk, jobs: int) -> Iterator[tuple[Task, Result]]:
     workers: list[_Worker] = []
     try:
         for index in range(jobs):
             stretch = tasks[len(tasks) * index // jobs : len(tasks) * (index + 1) // jobs]
-            workers.append(_Worker(deque(stretch), contents))
+            workers.append(_Worker(deque(stretch), disk))
         while True:
             for worker in workers:
                 worker.top_up(workers)
@@ -86,18 +84,16 @@ def run_in_workers(tasks: Sequence[Task], contents: Contents, jobs: int) -> Iter
                         yield task, result
                         continue
                 worker.stop()
-                workers[workers.index(worker)] = _Worker(worker.in_hand + worker.stretch, contents)
+                workers[workers.index(worker)] = _Worker(worker.in_hand + worker.stretch, disk)
                 yield task, unreadable(task.path, f"cannot be checked: {cause}")
     finally:
         for worker in workers:
             worker.stop()
 
 
-def _serve(connection: Connection, contents: Contents) -> None:
+def _serve(connection: Connection, disk: Disk) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    disk = Disk()
-    disk.refresh(contents)
     with suppress(EOFError, OSError):
         run_here(Workspace(disk), iter(connection.recv, None), lambda task, result: connection.send(result))
 
