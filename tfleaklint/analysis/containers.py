@@ -6,7 +6,7 @@ import ast
 
 from tfleaklint.analysis import attributes, calls, guards, iteration, names
 from tfleaklint.analysis.conditions import CacheMiss
-from tfleaklint.analysis.library import gpu, members, ops
+from tfleaklint.analysis.library import gpu, keras, members, ops
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.resources import Dataset, Resource
 from tfleaklint.analysis.trace import CLEARED, ITEMS, Branch
@@ -17,6 +17,7 @@ from tfleaklint.analysis.values import (
     Const,
     Container,
     External,
+    Function,
     Instance,
     Mapping,
     Object,
@@ -251,8 +252,16 @@ def _contents(value: Object | Container) -> list[Value]:
     if isinstance(value, Container):
         items = value.items if isinstance(value, Sequence) and value.items and len(value.items) < 8 else None
         return items or ([value.element] if value.element else [])
+    if isinstance(value, Function):
+        return _captured_models(value)
     held = [each for each in value.attributes.values() if isinstance(sole(each), (Resource, Instance))]
     return [*held, value.base] if isinstance(value, Instance) and value.base else held
+
+
+def _captured_models(function: Function) -> list[Value]:
+    scope = function.closure
+    local = scope.names.items() if scope.module is None else ()
+    return [value for name, value in local if keras.as_model(value) and function.unit.mentions(function.node, name)]
 
 
 def sequence_method(m: Machine, sequence: Sequence, name: str, arguments: Arguments, node: ast.AST) -> Value:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from tfleaklint.analysis.repetition import Effect, Turn
 from tfleaklint.analysis.resources import Model
+from tfleaklint.analysis.values import Value
 from tfleaklint.checks.claims import Claim, Inquiry, by_statement, repeated
 
 FEW_MODELS = 2
@@ -49,12 +50,18 @@ def _leaks(inquiry: Inquiry, turn: Turn, effect: Effect) -> bool:
         # An ensemble. Where the callers are not in sight, they may be the ones to use it.
         is_unused = keeper.last_used < model.born and inquiry.root.function is None
         return is_unused and (turn.is_run_loop or not model.stored)
+    if not turn.is_run_loop and any(_is_kept(turn, other.subject) for other in turn.events("model")):
+        return False  # A step towards the model that the turn keeps.
     if not inquiry.program.graph_mode and any(event.subject is model for event in turn.events("model call")):
         return turn.is_run_loop or not (turn.loop.stacks or model.escaped or model.stored)
     # With no run in the turn, a model that is called or handed on is most likely a block of a larger one.
     return turn.is_run_loop or not (
         model.escaped or model.stored or model.last_used or model.holders or turn.loop.stacks
     )
+
+
+def _is_kept(turn: Turn, model: Value | None) -> bool:
+    return isinstance(model, Model) and turn.keeper_of(model) is not None
 
 
 def _trains(turn: Turn, model: Model) -> bool:
