@@ -19,7 +19,10 @@ import pytest
 from tests.fixes.harness import GRAPH_PRELUDE, Case, Fixed, Run, fix, read_cases, run_all
 from tests.support.interpreters import tensorflow_python
 
-FILES = ("hoists", "chains", "hazards", "hidden_changes", "feeds", "unfeedable", "inputs", "helpers")
+FILES = (
+    *("hoists", "chains", "hazards", "hidden_changes", "unseen_changes", "edges"),
+    *("feeds", "unfeedable", "inputs", "helpers"),
+)
 CASES = [case for name in FILES for case in read_cases(f"{name}.txt", GRAPH_PRELUDE)]
 # Which fix is offered does not depend on the version, so the newer one only has to run what was written.
 SUITES = {"1.15": CASES, "latest": [case for case in CASES if case.expected in ("guarded", "fed", "hoisted")]}

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+from tfleaklint.analysis.values import Tensor, leaves
 from tfleaklint.checks.claims import Claim
 from tfleaklint.fixes import pieces
 from tfleaklint.fixes.moving import Move, best_move, keeps_its_name, place_ops
@@ -15,10 +16,12 @@ from tfleaklint.fixes.reading.tree import (
     Assignment,
     Piece,
     argument,
+    arguments,
     built_by,
     last_name,
     names_assigned,
     position,
+    receiver,
     spreads,
 )
 from tfleaklint.fixes.reading.uses import Uses
@@ -35,9 +38,18 @@ def hoist(code: Code, claim: Claim, *, on_trust: bool = False) -> Proposal:
     loop = pieces.loop_of(code, claim)
     found = pieces.whole_ops(code, map(pieces.site_in_loop, claim.effects), loop)
     move = _whole_chain(code, code.statement(claim.site.node), loop) or _best(code, found, loop)
-    if move.sameness.doubts and not on_trust:
+    if move.sameness.doubts and not (on_trust and _can_be_trusted(code, move)):
         raise Refusal(move.sameness.doubts[0].reason)
     return _written(code, move, claim.code)
+
+
+def _can_be_trusted(code: Code, move: Move) -> bool:
+    """A stale tensor may need a feed that the run no longer gives."""
+    held = (leaf for each in move.sameness.doubted for leaf in leaves(code.value(each)))
+    if not any(isinstance(each, Tensor) and each.kind != "variable" for each in held):
+        return True
+    runs = [run for piece in move.pieces for run in Uses(code, piece, move.loop).runs]
+    return all(len(arguments(run)) <= (code.runs[run].fetches is not receiver(run)) for run in runs if run in code.runs)
 
 
 def hoist_on_trust(code: Code, claim: Claim) -> Proposal:

@@ -21,6 +21,7 @@ from tfleaklint.fixes.reading import order, purity
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import is_setting, origins, values
 from tfleaklint.fixes.reading.reach import Reach
+from tfleaklint.fixes.reading.settings import is_single
 from tfleaklint.fixes.reading.tree import (
     COMPREHENSIONS,
     FUNCTIONS,
@@ -33,8 +34,9 @@ from tfleaklint.fixes.reading.tree import (
     sole_target,
 )
 from tfleaklint.fixes.reading.uses import Uses
-from tfleaklint.fixes.safety import families, graphs
+from tfleaklint.fixes.safety import families, graphs, managers
 from tfleaklint.fixes.safety.nature import VARIABLE_READERS, Nature
+from tfleaklint.fixes.safety.objects import require_steady_object
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, first_of, proposal
 from tfleaklint.fixes.writing import spelling
 from tfleaklint.fixes.writing.caching import Cache
@@ -98,7 +100,8 @@ def _require_room(code: Code, piece: ast.expr, rule: str) -> None:
     for holder in code.lineage(piece):
         for item in holder.items if isinstance(holder, ast.With) else ():
             manager = item.context_expr
-            if last_name(manager) not in _HARMLESS_BLOCKS or code.function_called(manager):
+            is_known = last_name(manager) in _HARMLESS_BLOCKS and not code.function_called(manager)
+            if not is_known and not managers.leaves_graphs_alone(code, manager):
                 raise Refusal(f"it is built under {code.quote(manager)}, which may act on what is built")
     for _, holder in code.holders(piece):
         if _is_traced(code, holder):
@@ -122,10 +125,13 @@ def _require_reuse(code: Code, block: Block, loop: ast.AST, reach: Reach) -> Non
     uses = Uses(code, piece, None)
     if not uses.runs and uses.lost is None:
         raise Refusal(f"nothing is seen to run {code.quote(piece)}")
+    if uses.altered is not None:
+        raise Refusal(f"{code.quote(uses.altered)} ({code.line(uses.altered)}) changes the op, which calls would share")
     inner = list(takewhile(lambda each: each is not loop, code.loops_around(piece)))
     if loop in code.loops_around(piece) and not inner and not block.nature.readers:
         raise Refusal
     for operand in block.operands:
+        require_steady_object(code, operand, reach)
         for store in _stores_of(code, operand):
             assignment = code.parent(store)
             if store in reach.nodes and isinstance(assignment, Assignment) and code.holds_op(built_by(assignment)):
@@ -273,7 +279,9 @@ class Block:
             self.has_tensor = True
         elif isinstance(value, Sequence) and self._holds_lasting(value):
             text, self.has_tensor = f"tuple({text})", True
-        elif not (is_setting(code, part) or (all(map(_is_hashable, values(code, part))) and not self._varies(part))):
+        elif is_setting(code, part):
+            text = text if is_single(code, part) else f"repr({text})"  # A list cannot be a key.
+        elif not all(map(_is_hashable, values(code, part))) or self._varies(part):
             return False
         self.operands.append(part)
         self.keys += [] if text in self.keys else [text]

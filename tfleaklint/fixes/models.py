@@ -7,7 +7,20 @@ import re
 
 from tfleaklint.analysis.resources import Dataset, Model, Resource, Traced
 from tfleaklint.analysis.trace import Event, Loop
-from tfleaklint.analysis.values import Const, Container, External, Instance, Plain, Tensor, Value, alternatives
+from tfleaklint.analysis.values import (
+    Bound,
+    Const,
+    Container,
+    External,
+    Function,
+    Instance,
+    Method,
+    Module,
+    Plain,
+    Tensor,
+    Value,
+    alternatives,
+)
 from tfleaklint.checks.claims import Claim
 from tfleaklint.fixes import pieces
 from tfleaklint.fixes.moving import Move, best_move, place
@@ -15,7 +28,7 @@ from tfleaklint.fixes.reading import order, purity
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import is_setting, values
 from tfleaklint.fixes.reading.reach import Reach, reach_of, statements_after
-from tfleaklint.fixes.reading.tree import LOOPS, arguments, last_name, receiver, spreads
+from tfleaklint.fixes.reading.tree import LOOPS, SETTINGS, arguments, last_name, receiver, spreads
 from tfleaklint.fixes.safety import graphs
 from tfleaklint.fixes.safety.nature import Nature
 from tfleaklint.fixes.safety.sameness import Sameness
@@ -28,6 +41,10 @@ from tfleaklint.fixes.writing.placing import Placer
 _CHANGE_A_MODEL = purity.words(
     "fit fit_generator train_on_batch compile set_weights load_weights save save_model save_weights pop add assign "
     "apply_gradients minimize set_value reset_states"
+)
+_COLLECTORS = purity.words("append appendleft extend insert put heappush heappushpop heapreplace setdefault")
+_PARTS = purity.words(
+    "weights trainable_weights variables trainable_variables layers optimizer kernel bias input output"
 )
 _NUMBERED_LAYER = r"""(get_layer\([^)]*?|["'](val_)?(auc|precision|recall))_(\d+["']|%[ds]|\{|["']\s*\+)"""
 _SAME_FILE = Doubt("the file, or the model, may change between turns", "neither the file nor the model changes")
@@ -49,6 +66,10 @@ def load_once(code: Code, claim: Claim) -> Proposal:
         is_container = isinstance(code.value(receiver(each)), Container)
         if last_name(each) in _CHANGE_A_MODEL and not is_container:
             raise Refusal(f"{code.quote(each)} ({code.line(each)}) may change the model or its file")
+    for part in reach.changed:
+        store = code.parent(part)
+        if isinstance(store, ast.Attribute) and not isinstance(store.ctx, ast.Load) and not is_setting(code, store):
+            raise Refusal(f"{code.quote(store)} ({code.line(store)}) may change the model")
     if claim.effects[0].calls or turn.loop.framework:
         return _cache_load(code, call, model)
     loops = pieces.loops_to_leave(code, call, turn.loop.site.node)
@@ -142,6 +163,8 @@ def _require_no_survivor(code: Code, claim: Claim, loop: Loop) -> None:
     node, outermost = loop.site.node, loop
     if claim.unless_seen is not None and not loop.framework:
         raise Refusal("the callers, which are not in sight, may use a model of their own afterwards")
+    if place := next(filter(None, (_put_away(code, each) for each in Reach(code, [node]).nodes)), None):
+        raise Refusal(f"{code.quote(place)} ({code.line(place)}) may be used after `clear_session()`")
     current: Loop | None = loop
     while current is not None:
         for (owner, name), writes in current.writes.items():
@@ -158,8 +181,36 @@ def _require_no_survivor(code: Code, claim: Claim, loop: Loop) -> None:
             for value in alternatives(code.program.seen.get(each, Value())):
                 if _is_keras(value, graph_mode=graph_mode, before=loop.start) and not _is_own(code, each, later):
                     raise Refusal(f"{code.quote(each)} is older than the turn, and `clear_session()` would break it")
+        if isinstance(each, ast.Attribute) and each.attr == "model" and _may_be_history(code, each.value):
+            raise Refusal(f"{code.quote(each)} may be an earlier turn's model, which `clear_session()` would break")
     if outermost is not loop and isinstance(node, ast.FunctionDef):
         raise Refusal("a model from an earlier turn may be used after `clear_session()`")
+
+
+def _put_away(code: Code, node: ast.AST) -> ast.AST | None:
+    """The model, or part of one, that a node yields or puts in a collection."""
+    given: list[ast.AST | None] = []
+    if isinstance(node, ast.Yield):
+        given.append(node.value)
+    elif isinstance(node, ast.Call) and last_name(node) in _COLLECTORS:
+        given += node.args
+    elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Subscript):
+        given.append(node.value)
+    return next((each for each in given if each and _holds_model(code, each)), None)
+
+
+def _holds_model(code: Code, node: ast.AST | None) -> bool:
+    if isinstance(node, (ast.Tuple, ast.List, ast.Dict)):
+        return any(_holds_model(code, each) for each in ast.iter_child_nodes(node))
+    if isinstance(node, ast.Subscript) or (isinstance(node, ast.Attribute) and node.attr in _PARTS):
+        return _holds_model(code, node.value)
+    return _holds_model(code, receiver(node)) if last_name(node) == "get_layer" else isinstance(code.value(node), Model)
+
+
+def _may_be_history(code: Code, node: ast.expr) -> bool:
+    """What `fit` returns keeps its model, as a library's callback does."""
+    is_known = isinstance(code.value(node), (Instance, Module, External)) or last_name(node) == "self"
+    return not is_known and not SETTINGS.fullmatch(last_name(node))
 
 
 def _is_own(code: Code, node: ast.AST, later: Reach) -> bool:
@@ -197,6 +248,12 @@ def _is_keras(value: Value, *, graph_mode: bool, before: int | None = None, dept
     held: list[Value] = []
     if isinstance(value, Container):
         held = list(alternatives(value.element)) if value.element is not None else []
+    elif isinstance(value, Method):
+        held = [value.receiver]
+    elif isinstance(value, Bound):
+        held = [value.callee, *value.arguments.all()]
+    elif isinstance(value, Function):
+        held = list(value.defaults.values())
     elif isinstance(value, Instance):
         held = list(value.attributes.values())
     elif isinstance(value, (Tensor, Resource)) and (before is None or value.born < before):

@@ -67,6 +67,8 @@ def place(code: Code, pieces: list[Piece], sameness: Sameness) -> Move:
         surroundings = Surroundings(code, node, loop, sameness)
         move.doubts += surroundings.doubts
         move.held_by = move.held_by or surroundings.holds_it
+    if sameness.doubts and sameness.fragile:
+        move.held_by = move.held_by or "its operands may exist only when it is reached"
     if sameness.settled_in or sameness.nature.must_stay:
         move.held_by = "it rests on what the first turn builds"
     if not all(_can_go_along(code, each, move) for each in sameness.needs):

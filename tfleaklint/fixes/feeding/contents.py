@@ -5,10 +5,13 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
+from tfleaklint.analysis.shapes import own_nodes
+from tfleaklint.analysis.values import Sequence
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.order import may_reach
 from tfleaklint.fixes.reading.origins import FLOAT_CONSTANTS, MOST_ORIGINS, is_setting, sources
 from tfleaklint.fixes.reading.purity import words
+from tfleaklint.fixes.reading.settings import may_be_unset
 from tfleaklint.fixes.reading.tree import is_none, last_name, receiver
 
 _SAME_ITEMS = words("list tuple sorted reversed set tqdm iter")
@@ -23,9 +26,9 @@ class Maker(NamedTuple):
     """The value is an item of an item ... of what the node gives, this many times over."""
 
 
-def makers(code: Code, value: ast.AST) -> list[Maker]:
+def makers(code: Code, value: ast.AST, depth: int = 0) -> list[Maker]:
     """The expressions from which a value is taken, through names, loops and subscripts."""
-    pending, done, found = [Maker(value, 0)], set(), []
+    pending, done, found = [Maker(value, depth)], set(), []
     while pending:
         maker = pending.pop()
         if maker in done:
@@ -54,7 +57,38 @@ def _taken_from(code: Code, node: ast.AST, depth: int) -> list[Maker] | None:
         return [Maker(each, depth - 1) for each in node.elts]
     if isinstance(node, (ast.ListComp, ast.GeneratorExp)) and depth:
         return [Maker(node.elt, depth - 1)]
-    return None
+    if isinstance(node, ast.Dict) and depth:
+        return [Maker(each, depth - 1) for each in node.values]
+    if isinstance(node, ast.BinOp) and depth and isinstance(node.op, (ast.Add, ast.Mult)):
+        lists = [each for each in (node.left, node.right) if isinstance(code.value(each), Sequence)]
+        return [Maker(each, depth) for each in lists] or None
+    return _given_by(code, node, depth) if isinstance(node, ast.Call) else None
+
+
+def _given_by(code: Code, call: ast.Call, depth: int) -> list[Maker] | None:
+    nothing, holder = ast.Constant(None), receiver(call)
+    if function := code.function_called(call):
+        if isinstance(function.node, ast.Lambda):
+            return [Maker(function.node.body, depth)]
+        own = list(own_nodes(function.node))
+        if yields := [each for each in own if isinstance(each, ast.Yield)]:
+            return [Maker(each.value or nothing, depth - 1) for each in yields] if depth else None
+        results = [each.value or nothing for each in own if isinstance(each, ast.Return)]
+        return [Maker(each, depth) for each in results + [nothing] * _may_fall_off(function.node.body)]
+    if holder is None or code.library_name(call):
+        return None
+    if last_name(call) == "get" and call.args:
+        return [Maker(holder, depth + 1), Maker(call.args[1] if call.args[1:] else nothing, depth)]
+    return [Maker(holder, depth)] if last_name(call) == "values" and depth else None
+
+
+def _may_fall_off(block: list[ast.stmt]) -> bool:
+    last = block[-1] if block else None
+    if isinstance(last, ast.If):
+        return _may_fall_off(last.body) or _may_fall_off(last.orelse)
+    if isinstance(last, (ast.With, ast.Try)):
+        return _may_fall_off(last.body)
+    return not isinstance(last, (ast.Return, ast.Raise))
 
 
 def _bound_to(code: Code, name: ast.Name, depth: int) -> list[Maker]:
@@ -119,13 +153,18 @@ def _gives_one_index(code: Code, node: ast.AST | None, depth: int, patience: int
 
 
 def may_be_none(code: Code, value: ast.AST) -> bool:
-    return any(is_none(each.node) for each in makers(code, value))
+    made = [each.node for each in makers(code, value) if each.node]
+    return any(is_none(each) or (is_setting(code, each) and may_be_unset(code, each)) for each in made)
 
 
 def may_change_type(code: Code, value: ast.AST) -> bool:
     """Whether the type that TensorFlow picks for the first value is seen not to hold a later one."""
     made = [each.node for each in makers(code, value) if each.node]
     if len({type(each.value) for each in made if isinstance(each, ast.Constant)}) > 1:
+        return True
+    # An empty list counts as one of floats.
+    is_empty = any(isinstance(each, ast.List) and not each.elts for each in made)
+    if is_empty and any(python_type(code, each.node) == "string" for each in makers(code, value, 1)):
         return True
     if python_type(code, value) in ("float32", "string"):
         return False
@@ -140,6 +179,9 @@ def _outgrows_32_bits(code: Code, node: ast.AST) -> bool:
         return isinstance(node.op, (ast.Mult, ast.Pow, ast.LShift)) and python_type(code, node.value) == "int32"
     if isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Pow, ast.LShift)):
         return python_type(code, node.left) == "int32" and not isinstance(node.right, ast.Constant)
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
+        factors = (getattr(each, "value", None) for each in (node.left, node.right))
+        return any(isinstance(each, int) and abs(each) >= 2**16 for each in factors)
     return False
 
 

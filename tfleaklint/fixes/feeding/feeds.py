@@ -13,7 +13,7 @@ from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import may_be_missing, values
 from tfleaklint.fixes.reading.reach import Reach
 from tfleaklint.fixes.reading.tree import argument, is_dotted, is_none, last_name, position, receiver, spreads
-from tfleaklint.fixes.reading.uses import Uses
+from tfleaklint.fixes.reading.uses import Uses, is_fetched_itself
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.safety.nature import Nature, is_slotless_step
 from tfleaklint.fixes.verdicts import Doubt, Refusal
@@ -35,6 +35,8 @@ def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.A
         if op in code.ops and "variables" in code.ops[op].flags and not is_slotless_step(code, op):
             raise Refusal(f"{code.quote(op)} makes variables from it")
     for slot in slots:
+        if slot.node is piece and is_fetched_itself(code, piece):
+            raise Refusal(f"{name} is itself fetched, and a placeholder gives back what it was fed, unconverted")
         inside = [each for each in code.lineage(slot.node) if code.within(each, piece) and code.builds(each)]
         require_tolerance(code, slot, [each for each in inside if each is not slot.node] + uses.ops, uses.measured)
         for run in uses.runs:

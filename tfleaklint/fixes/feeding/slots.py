@@ -11,16 +11,16 @@ from tfleaklint.fixes.feeding import contents
 from tfleaklint.fixes.feeding.contents import python_type
 from tfleaklint.fixes.feeding.inputs import inputs_listed
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import is_plain, sources, values
+from tfleaklint.fixes.reading.origins import is_plain, sources, updates, values
 from tfleaklint.fixes.reading.purity import words
 from tfleaklint.fixes.reading.tree import COMPREHENSIONS, argument, arguments, is_dotted, receiver, spreads
 from tfleaklint.fixes.safety import families
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.verdicts import Refusal
 
-_DECODERS = words(
-    "read_file decode_jpeg decode_png decode_gif decode_bmp decode_image decode_raw decode_base64 decode_wav "
-    "parse_single_example parse_tensor to_number string_to_number length"
+_BATCH_DECODERS = words("decode_raw decode_base64 to_number string_to_number length")
+_DECODERS = _BATCH_DECODERS | words(
+    "read_file decode_jpeg decode_png decode_gif decode_bmp decode_image decode_wav parse_single_example parse_tensor"
 )
 _INDEXED = {"one_hot": 0, "gather": 1, "embedding_lookup": 1}
 _PAIRS = families.BINARY | families.COMPARISONS | words("matmul clip_by_value")
@@ -119,6 +119,9 @@ def _index(code: Code, slot: Slot, op: ast.Subscript) -> Slot:
     if not isinstance(code.parent(slot.value), ast.Slice) and not contents.is_one_index(code, slot.value):
         raise Refusal(f"{code.quote(slot.value)} may be a tuple, a mask or a slice rather than one index")
     slot.dtype, slot.is_scalar, slot.role = "int32", True, "index"
+    # The indices of one subscript are packed together, and so must have one type.
+    if tensors := [each for each in _parts(code, op)[1:] if isinstance(code.value(each), Tensor)]:
+        slot.dtype, slot.like = "", tensors[0]
     if isinstance(ends := code.parent(slot.value), ast.Slice):
         slot.role = "start" if slot.value is ends.lower else "stop" if slot.value is ends.upper else "stride"
     else:
@@ -190,8 +193,9 @@ def _fill(code: Code, slot: Slot, call: ast.Call) -> bool:
     if name in families.ASSIGNMENTS and place == 1 and given[0] is not value:
         slot.like, slot.keeps_shapes, slot.is_scalar = given[0], True, False
     elif name in _DECODERS and place == 0:
-        slot.dtype, slot.is_scalar, slot.keeps_shapes, slot.role = "string", True, True, "contents"
-        slot.role = "path" if name == "read_file" else slot.role
+        is_one = name not in _BATCH_DECODERS or python_type(code, value) == "string"
+        slot.dtype, slot.is_scalar, slot.keeps_shapes = "string", is_one, is_one
+        slot.role = "path" if name == "read_file" else "contents"
     elif _INDEXED.get(name) == place:
         slot.dtype, slot.role = "int64", "indices"
     elif name in _PAIRS and 0 <= place <= 1 + (name == "clip_by_value"):
@@ -239,7 +243,8 @@ def _fetched_as(code: Code, value: ast.expr) -> ast.expr | None:
 
 
 def is_number(code: Code, node: ast.expr) -> bool:
-    return all(map(_is_number, values(code, node)))
+    added = [each for each in updates(code, node) if not python_type(code, each)]
+    return all(_is_number(value) for each in (node, *added) for value in values(code, each))
 
 
 def _is_number(value: Value) -> bool:

@@ -5,15 +5,18 @@ from __future__ import annotations
 import ast
 from typing import Literal
 
-from tfleaklint.analysis.values import Container, Instance, Plain, leaves
+from tfleaklint.analysis.resources import Resource
+from tfleaklint.analysis.values import Class, Container, External, Instance, Module, Plain, Tensor, leaves
 from tfleaklint.fixes.reading import purity
+from tfleaklint.fixes.reading.background import changed_unseen
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import is_immutable, is_immutable_value, origins, sources
+from tfleaklint.fixes.reading.origins import is_immutable, is_immutable_value, is_setting, origins, sources
 from tfleaklint.fixes.reading.reach import Reach
-from tfleaklint.fixes.reading.tree import COMPREHENSIONS, receiver
+from tfleaklint.fixes.reading.tree import COMPREHENSIONS, is_dotted, last_name, receiver
 
 Certainty = Literal["surely", "perhaps"]
 _NEW_OBJECTS = (ast.List, ast.Tuple, ast.Dict, ast.Set, ast.Constant, ast.JoinedStr, ast.BinOp, *COMPREHENSIONS)
+_FIXED = purity.words("shape dtype ndim size T")
 
 
 def change_to(code: Code, operand: ast.expr, reach: Reach) -> tuple[Certainty, ast.expr] | None:
@@ -36,6 +39,69 @@ def change_to(code: Code, operand: ast.expr, reach: Reach) -> tuple[Certainty, a
         elif _is_shared(code, operand, mine) and _is_shared(code, target, theirs):
             doubtful = doubtful or target
     return ("perhaps", doubtful) if doubtful else None
+
+
+def unseen_change_to(code: Code, operand: ast.expr, loop: ast.AST) -> ast.expr | None:
+    """Where a thread, a callback or a lazy iterator changes an operand's object."""
+    if is_immutable(code, operand):
+        return None
+    return next((each for each in changed_unseen(code, operand, loop) if _is_same_object(code, operand, each)), None)
+
+
+def change_to_owner(code: Code, attribute: ast.Attribute, reach: Reach) -> ast.expr | None:
+    """Where an object is worked on whose attribute a library sets, as with `hparams.parse(...)` and `hparams.rate`."""
+    owner, value = attribute.value, code.value(attribute.value)
+    if isinstance(value, External) and not is_setting(code, attribute):
+        # A library's own list, as `sys.argv` is, changes through its methods.
+        is_data = value.name in ("sys", "os") and not _is_followed(code, attribute)
+        return next((each for each in reach.driven if is_data and ast.unparse(each) == ast.unparse(attribute)), None)
+    if isinstance(value, (Tensor, Module, Class)) or attribute.attr in _FIXED or not is_dotted(owner):
+        return None
+    if getattr(code.parent(attribute), "func", None) is attribute:
+        return None
+    if isinstance(value, Instance):
+        is_own = value.cls is not None and not set(value.cls.foreign_bases) - {"builtins.object"}
+        places = [] if is_own or code.attribute_stores(attribute.attr) else reach.changed
+    elif isinstance(value, Resource):
+        return attribute_set_on(code, owner, reach)
+    else:
+        places = reach.changed + ([] if code.attribute_stores(attribute.attr) else reach.driven)
+    # A store to one attribute leaves the others as they are.
+    places = [each for each in places if not _is_stored_on(code, each)]
+    return next((each for each in places if _is_same_object(code, owner, each)), None)
+
+
+def attribute_set_on(code: Code, operand: ast.expr, reach: Reach) -> ast.expr | None:
+    places = (each for each in reach.changed if _is_stored_on(code, each))
+    return next((each for each in places if _is_same_object(code, operand, each)), None)
+
+
+def _is_followed(code: Code, node: ast.expr) -> bool:
+    parent = code.parent(node)
+    return isinstance(parent, ast.Attribute) or getattr(parent, "func", None) is node
+
+
+def _is_stored_on(code: Code, node: ast.expr) -> bool:
+    parent = code.parent(node)
+    return isinstance(parent, ast.Attribute) and not isinstance(parent.ctx, ast.Load)
+
+
+def _is_same_object(code: Code, one: ast.expr, other: ast.expr) -> bool:
+    """Whether the source shows two expressions to have an origin in common."""
+    while isinstance(other, ast.Subscript):
+        other = other.value
+    return is_dotted(other) and not _homes(code, one).isdisjoint(_homes(code, other))
+
+
+def _homes(code: Code, node: ast.expr) -> set[object]:
+    """The variables and attributes that a value has been kept in. An import has only its name to go by."""
+    found: set[object] = set()
+    for origin in filter(is_dotted, origins(code, node)):
+        variable = code.variable(origin) if isinstance(origin, ast.Name) else None
+        found.add(variable or last_name(origin))
+        if variable and isinstance(variable.scope, ast.Module):
+            found.add(variable.name)
+    return found
 
 
 def _is_part_of(target: ast.expr, spelled: str) -> bool:

@@ -107,7 +107,7 @@ class Code:
 
     # Searches by name, which find more than is really meant.
 
-    def _trees_with(self, word: str) -> list[Tree]:
+    def trees_with(self, word: str) -> list[Tree]:
         if word not in self._mentioning:
             self._mentioning[word] = [self.open(unit) for unit in self.program.units if word in unit.source.code]
         return self._mentioning[word]
@@ -118,17 +118,17 @@ class Code:
         return {name for unit in self.program.units for name in pattern.findall(unit.source.code)}
 
     def definitions(self, name: str) -> list[Definition]:
-        trees = self._trees_with(name) if name in self.defined_names else []
+        trees = self.trees_with(name) if name in self.defined_names else []
         return [each for tree in trees for each in tree.definitions.get(name, ())]
 
     def calls(self, name: str) -> list[ast.Call]:
-        return [each for tree in self._trees_with(name) for each in tree.calls.get(name, ())]
+        return [each for tree in self.trees_with(name) for each in tree.calls.get(name, ())]
 
     def attribute_stores(self, name: str) -> list[ast.Attribute]:
-        return [each for tree in self._trees_with("." + name) for each in tree.attribute_stores.get(name, ())]
+        return [each for tree in self.trees_with("." + name) for each in tree.attribute_stores.get(name, ())]
 
     def attribute_reads(self, name: str) -> list[ast.Attribute]:
-        return [each for tree in self._trees_with("." + name) for each in tree.attribute_reads.get(name, ())]
+        return [each for tree in self.trees_with("." + name) for each in tree.attribute_reads.get(name, ())]
 
     def holders(self, node: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]]:
         """As `steps`, going on through every call that may lead to the node."""
@@ -150,7 +150,7 @@ class Code:
             return True
         if any(last_name(each) not in ("staticmethod", "classmethod") for each in function.decorator_list):
             return True
-        return any(function.name in tree.handed_on for tree in self._trees_with(function.name))
+        return any(function.name in tree.handed_on for tree in self.trees_with(function.name))
 
     def mentions(self, pattern: str) -> bool:
         if pattern not in self._matches:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
 from tfleaklint.analysis.resources import Graph, Resource
@@ -26,9 +25,9 @@ from tfleaklint.analysis.values import (
 )
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.order import may_reach
-from tfleaklint.fixes.reading.tree import FUNCTIONS, argument, is_none, last_name, receiver, spreads
+from tfleaklint.fixes.reading.settings import may_be_unset
+from tfleaklint.fixes.reading.tree import FUNCTIONS, SETTINGS, argument, is_none, last_name, position, receiver, spreads
 
-_SETTINGS = re.compile(r"(?i)_?(args|flags|opts?|options|cfg|conf|config|params|hparams|hps|settings)")
 _TENSOR_PACKAGES = ("tf.", "keras.", "slim.", "hub.", "tfds.", "tensor", "tflearn", "sonnet")
 FLOAT_CONSTANTS = ("math.pi", "math.e", "numpy.pi", "numpy.e")
 MOST_ORIGINS = 60
@@ -102,11 +101,33 @@ def values(code: Code, node: ast.AST) -> list[Value]:
     ]
 
 
+def updates(code: Code, node: ast.AST) -> list[ast.expr]:
+    """What `+=` and its like mix into a value, or into the names from which arithmetic gives it."""
+    found, pending, done = [], [node], {node}
+    while pending and len(done) < MOST_ORIGINS:
+        current = pending.pop()
+        stores: list[ast.AST] = []
+        if isinstance(current, ast.Name):
+            stores += code.variable(current).bindings
+        elif isinstance(current, ast.Attribute):
+            stores += code.attribute_stores(current.attr)
+        added = [each.value for each in map(code.parent, stores) if isinstance(each, ast.AugAssign)]
+        found += added
+        parts = ast.iter_child_nodes(current) if isinstance(current, (ast.BinOp, ast.UnaryOp)) else ()
+        fresh = {each for each in (*sources(code, current), *added, *parts) if isinstance(each, ast.expr)} - done
+        done |= fresh
+        pending += sorted(fresh, key=position)
+    return found
+
+
 def may_be_missing(code: Code, node: ast.AST) -> bool:
     """Whether an operand may be None, or some other stand-in for the tensor that it usually is."""
     for origin in origins(code, node):
         seen = code.program.seen.get(origin)
-        if is_none(origin) or isinstance(seen, Either):
+        if is_none(origin) or isinstance(seen, Either) or (is_setting(code, origin) and may_be_unset(code, origin)):
+            return True
+        # The gradient for a variable that the loss does not rest on is None.
+        if isinstance(seen, Tensor) and seen.built_by and last_name(seen.built_by.site.node).endswith("gradients"):
             return True
         if isinstance(origin, ast.Call) and last_name(origin) in ("get", "getattr", "pop", "merge_all"):
             return True
@@ -123,7 +144,7 @@ def is_setting(code: Code, node: ast.AST) -> bool:
     return (
         isinstance(node, ast.Attribute)
         and isinstance(code.value(node), (Unknown, External))
-        and _SETTINGS.fullmatch(last_name(node.value)) is not None
+        and SETTINGS.fullmatch(last_name(node.value)) is not None
     )
 
 
@@ -147,6 +168,8 @@ def is_tensor(code: Code, node: ast.AST) -> bool:
 def is_plain(code: Code, node: ast.AST, depth: int = 6) -> bool:
     """Whether a value is Python's or NumPy's, and so can be fed."""
     held = [leaf for each in values(code, node) for leaf in leaves(each)]
+    if any(isinstance(leaf, Tensor) for each in updates(code, node) for leaf in leaves(code.value(each))):
+        return False
     if any(isinstance(each, (Tensor, Resource)) or _is_none(each) for each in held) or not depth:
         return False
     value = code.value(node)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 import sys
 
-from tfleaklint.analysis.values import Instance
+from tfleaklint.analysis.values import Instance, Mapping, Unknown
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.tree import last_name, receiver
+from tfleaklint.fixes.reading.tree import SETTINGS, last_name, receiver
 
 
 def words(text: str, prefix: str = "") -> frozenset[str]:
@@ -51,7 +51,14 @@ def is_pure(code: Code, call: ast.Call) -> bool:
     owner = receiver(call)
     if owner is None or isinstance(code.value(owner), Instance) or code.function_called(call):
         return False
-    return last_name(call) in _PURE_METHODS
+    value, method = code.value(owner), last_name(call)
+    namesakes = code.definitions(method) if isinstance(value, Unknown) and method in _PURE_METHODS else []
+    if any(isinstance(code.parent(each), ast.ClassDef) for each in namesakes):
+        return False
+    if method == "get":
+        # A queue, a future and a web client have a `get` too.
+        return isinstance(value, Mapping) or (bool(call.args) and SETTINGS.fullmatch(last_name(owner)) is not None)
+    return method in _PURE_METHODS
 
 
 def copies(code: Code, call: ast.AST) -> bool:

@@ -24,7 +24,7 @@ from tfleaklint.fixes.reading.tree import (
     receiver,
 )
 
-_REFLECTION = purity.words("setattr delattr exec globals vars __dict__ __setattr__ set_shape")
+_REFLECTION = purity.words("setattr delattr exec globals vars __dict__ __setattr__ set_shape reload")
 _VIEWS = purity.words("globals vars __dict__")
 _CALL_BACK_INTO_PYTHON = ("py_func", "py_function", "numpy_function", "from_generator")
 _QUIET_TENSORFLOW = ("tf.summary.", "tf.Summary", "tf.logging.", "tf.gfile.", "tf.io.gfile.", "tf.Run", "tf.errors.")
@@ -55,6 +55,8 @@ class Reach:
             yield from self._special_methods(value.cls, constructs=False)
         elif isinstance(value, Class):
             yield from self._special_methods(value, constructs=True)
+        if not isinstance(node, ast.Call) and self._is_stepped(node):
+            yield from (each for each in origins(code, node) if self._is_lazy(each))
         if isinstance(node, ast.Call):
             yield from self._callbacks(node) if self._is_indirect(node.func) else ()
         elif not isinstance(value, External) and not self._is_librarys(node):
@@ -63,6 +65,18 @@ class Reach:
                     yield definition
                 elif not isinstance(value, Class):
                     yield from definition.body
+
+    def _is_stepped(self, node: ast.AST) -> bool:
+        parent = self.code.parent(node)
+        if parent is None or getattr(parent, "func", None) is node:
+            return False
+        is_looped_over = getattr(parent, "iter", None) is node
+        return is_looped_over or last_name(parent) in ("next", "__next__") or self._is_lazy(parent)
+
+    def _is_lazy(self, node: ast.AST) -> bool:
+        """Whether what it holds runs later, as its items are read."""
+        name = self.code.library_name(node)
+        return isinstance(node, ast.GeneratorExp) or name in purity.ONE_PASS or name.startswith(("itertools.", "tqdm."))
 
     @cached_property
     def _called_by_graphs(self) -> list[ast.AST]:
@@ -130,14 +144,27 @@ class Reach:
         return isinstance(code.value(call.func), Class) or purity.builds_nothing(code, call)
 
     @cached_property
-    def reflection(self) -> ast.AST | None:
-        """Something that can change a name, an attribute or a tensor without naming it."""
-        named = (node for node in self.nodes if isinstance(node, (ast.Name, ast.Attribute)))
-        found = next((node for node in named if last_name(node) in _REFLECTION), None)
-        if found is not None or not self.code.mentions(r"\b(globals|vars)\(|__dict__"):
+    def _reflections(self) -> frozenset[str]:
+        found = _REFLECTION.intersection(map(last_name, self.nodes))
+        if any(isinstance(node, ast.alias) and node.name == "*" for node in self.nodes):
+            found |= {"import *"}
+        if not self.code.mentions(r"\b(globals|vars)\(|__dict__"):
             return found
         made = (origin for target in self.changed for origin in origins(self.code, target))
-        return next((origin for origin in made if last_name(origin) in _VIEWS), None)
+        return found | _VIEWS.intersection(map(last_name, made))
+
+    def reflection(self, *names: str) -> str:
+        """The first that is used of some ways to change a name, an attribute or a tensor without naming it."""
+        return next((name for name in names if name in self._reflections), "")
+
+    @cached_property
+    def driven(self) -> list[ast.expr]:
+        """What is called, or read item by item. A library's object may keep count of that."""
+        calls = (call for call in self.calls if not purity.is_pure(self.code, call))
+        found = [each for call in calls for each in (call.func, receiver(call))]
+        headers = (node.iter for node in self.nodes if isinstance(node, (ast.For, ast.comprehension)))
+        found += [each for header in headers for each in (header, *getattr(header, "args", ()))]
+        return [each for each in found if each is not None]
 
     @cached_property
     def changed(self) -> list[ast.expr]:

@@ -30,6 +30,8 @@ class Uses:
         """Where it goes out of sight."""
         self.inspected: ast.AST | None = None
         """Where its name or its identity is looked at."""
+        self.altered: ast.AST | None = None
+        """Where the tensor object itself is changed, as by `set_shape`."""
         self.measured = False
         """Its static shape is read."""
         self.fed = False
@@ -118,6 +120,7 @@ class Uses:
             self.measured = True
         elif attribute.attr not in ("append", "extend"):
             self.inspected = attribute
+            self.altered = attribute if attribute.attr == "set_shape" else self.altered
 
     def _passed(self, node: ast.AST, call: ast.Call) -> None:
         code, holder = self.code, receiver(call)
@@ -237,6 +240,15 @@ class _Changes(Uses):
 
     def _built_on(self, op: ast.AST) -> None:
         return
+
+
+class _Itself(Uses):
+    def _built_on(self, op: ast.AST) -> None:
+        return
+
+
+def is_fetched_itself(code: Code, node: ast.AST) -> bool:
+    return bool(_Itself(code, node, None).runs)
 
 
 def change_to_result(code: Code, node: ast.AST) -> ast.AST | None:

@@ -17,7 +17,7 @@ from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.safety.nature import VARIABLE_READERS, Nature, is_slotless_step
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 
-GRAPH_SEED = r"set_random_seed|set_seed|tf_random_seed|\.seed\s*=[^=]"
+GRAPH_SEED = r"set_random_seed|set_seed|set_global_seeds|init_graph\([^)]*seed|tf_random_seed|\.seed\s*=[^=]"
 SCOPES = ("name_scope", "variable_scope", "device", "control_dependencies", "colocate_with", "as_default", "Session")
 RESETS = ("reset_default_graph", "clear_session")
 _NUMBERED_NODE = (
@@ -165,7 +165,9 @@ def naming_doubts(code: Code, nature: Nature, loop: ast.AST) -> Iterator[Doubt]:
     others = [each for each in later if isinstance(each, ast.Call) and each not in nature.ops]
     texts = {given.value for call in others for given in arguments(call) if isinstance(given, ast.Constant)}
     is_shared = any(isinstance(each, ast.Constant) and each.value in texts for each in names)
-    if is_shared or any(_is_numbered(code, read.value, later) for read in code.attribute_reads("name")):
+    shown = [each for call in code.calls("print") for each in call.args]
+    shown += [read.value for read in code.attribute_reads("name")]
+    if is_shared or any(_is_numbered(code, each, later) for each in shown):
         reason = "the program uses the name of a later op, whose number depends on what was built before"
         yield Doubt(reason, "nothing depends on the numbers in names")
 
@@ -186,6 +188,8 @@ def sharing_doubts(code: Code, node: ast.AST, nature: Nature, uses: Uses) -> Ite
         raise Refusal(
             f"the {name} of several turns may be run together ({code.line(uses.kept)}), where one op would run once"
         )
+    if uses.altered is not None:
+        raise Refusal(f"{code.quote(uses.altered)} ({code.line(uses.altered)}) changes {name}, which turns would share")
     if uses.inspected is not None:
         reason = f"{code.quote(uses.inspected)} ({code.line(uses.inspected)}) can tell one {name} from the next"
         yield Doubt(reason, "nothing depends on which op it is")

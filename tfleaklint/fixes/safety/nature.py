@@ -10,7 +10,7 @@ from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.values import Bound, Function, Instance
 from tfleaklint.fixes.reading import purity
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import sources, values
+from tfleaklint.fixes.reading.origins import is_immutable_value, sources, values
 from tfleaklint.fixes.reading.tree import argument, arguments, is_none, last_name, names_assigned, receiver, spreads
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.verdicts import Doubt, Refusal
@@ -65,16 +65,19 @@ class Nature:
                 self.ops.append(node)
             if isinstance(node, ast.Call):
                 self._call(node)
-            elif isinstance(node, (ast.BinOp, ast.UnaryOp, ast.Subscript, ast.comprehension)):
-                self._operator(node)
+            elif isinstance(node, (ast.Name, ast.Attribute, ast.Subscript)) and isinstance(node.ctx, ast.Load):
+                self._read(node)
         return self
 
-    def _operator(self, node: ast.AST) -> None:
-        for operand in ast.iter_child_nodes(node):
-            if getattr(self.code.value(operand), "name", "") == "os.environ":
-                raise Refusal(f"{self.code.quote(node)} may give something new each time")
-            if isinstance(self.code.value(operand), Instance):
-                raise Refusal(f"{self.code.quote(operand)} runs code of its own when it is used")
+    def _read(self, node: ast.expr) -> None:
+        code, value, parent = self.code, self.code.value(node), self.code.parent(node)
+        if getattr(value, "name", "") == "os.environ":
+            raise Refusal(f"{code.quote(node)} may give something new each time")
+        parent = code.parent(parent) if isinstance(parent, ast.keyword) else parent
+        if not isinstance(value, Instance) or isinstance(parent, ast.Attribute) or code.function_called(parent or node):
+            return
+        if not (value.cls and value.cls.is_tuple and all(map(is_immutable_value, value.attributes.values()))):
+            raise Refusal(f"{code.quote(node)} runs code of its own when it is used")
 
     def _call(self, call: ast.Call) -> None:
         code, name = self.code, self.code.library_name(call)
@@ -93,6 +96,9 @@ class Nature:
         if isinstance(definition, ast.AsyncFunctionDef) or self._depth >= DEEPEST_HELPER:
             raise refusal
         if not _is_only_callee(code, call, definition):
+            raise refusal
+        # Such a default is made once, and keeps what is done to it.
+        if any(isinstance(each, (ast.List, ast.Dict, ast.Call)) for each in definition.args.defaults):
             raise refusal
         self.helpers.append(definition)
         self._depth += 1

@@ -6,9 +6,19 @@ import ast
 import builtins
 from collections.abc import Collection
 
-from tfleaklint.analysis.values import External, Generator, Instance, Mapping, Module, Sequence, Tensor, integer_of
+from tfleaklint.analysis.values import (
+    External,
+    Generator,
+    Instance,
+    Mapping,
+    Module,
+    Sequence,
+    Tensor,
+    integer_of,
+)
 from tfleaklint.fixes.reading import order, purity
-from tfleaklint.fixes.reading.aliases import change_to
+from tfleaklint.fixes.reading.aliases import change_to, change_to_owner, unseen_change_to
+from tfleaklint.fixes.reading.background import runs_unseen
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import is_setting, may_be_missing, origins
 from tfleaklint.fixes.reading.reach import pauses, reach_of
@@ -20,8 +30,10 @@ from tfleaklint.fixes.reading.tree import (
     is_dotted,
     last_name,
     names_assigned,
+    sole_target,
 )
 from tfleaklint.fixes.safety.nature import Nature
+from tfleaklint.fixes.safety.objects import require_steady_object
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 
 _DIVISIONS = (ast.Div, ast.FloorDiv, ast.Mod)
@@ -37,6 +49,7 @@ class Sameness:
         self.reach = reach_of(code, loop)
         self.nature = Nature(code, holes)
         self.doubts: list[Doubt] = []
+        self.doubted: list[ast.expr] = []
         self.operands: list[ast.expr] = []
         self.needs: list[Assignment] = []
         """The loop's own assignments on which it rests, each of them the same on every turn."""
@@ -118,25 +131,16 @@ class Sameness:
         for store in self.code.attribute_stores(node.id):
             if isinstance(self.code.value(store.value), Module):
                 self._written_elsewhere(node, store)
-        if last_name(self.reach.reflection) in ("exec", "globals", "vars"):
-            self._doubt(node, f"`{last_name(self.reach.reflection)}` can rebind it")
+        if way := self.reach.reflection("exec", "globals", "vars", "import *", "reload"):
+            self._doubt(node, f"`{way}` can rebind it")
 
     def _written_elsewhere(self, node: ast.expr, store: ast.AST) -> None:
         code = self.code
         if store in self.reach.nodes:
             raise Refusal(f"{code.quote(node)} is rebound while the loop runs ({code.line(store)})")
         frame = code.frame(store)
-        if pauses(self.loop) or self._runs_unseen(frame, set()):
+        if pauses(self.loop) or runs_unseen(code, frame, self.loop):
             self._doubt(node, f"{code.line(store)} can rebind it while the loop runs")
-
-    def _runs_unseen(self, function: ast.AST, done: set[ast.AST]) -> bool:
-        """Whether a function may be called by way of a callback or a thread."""
-        code = self.code
-        if function in done or code.within(self.loop, function):
-            return False
-        done.add(function)
-        callers = code.calls(function.name) if isinstance(function, FUNCTIONS) else []
-        return code.is_handed_on(function) or any(self._runs_unseen(code.frame(call), done) for call in callers)
 
     def _bound_in_loop(self, node: ast.Name, inside: list[ast.AST]) -> None:
         code = self.code
@@ -171,11 +175,14 @@ class Sameness:
 
     def _attribute(self, node: ast.Attribute) -> None:
         code, owner = self.code, self.code.value(node.value)
+        if place := change_to_owner(code, node, self.reach):
+            self._doubt(node, f"{code.line(place)} may change {code.quote(node.value)}")
         is_librarys = isinstance(owner, Tensor) or getattr(owner, "spelling", "").startswith(("tensorflow", "keras"))
         patched = is_librarys and any(last_name(each.value) != "self" for each in code.attribute_stores(node.attr))
         if is_librarys and (not patched or node.attr in ("shape", "dtype", "name")):
             return
         decorated = any(isinstance(each, FUNCTIONS) and each.decorator_list for each in code.definitions(node.attr))
+        decorated |= _is_descriptor(code, owner, node.attr)
         if decorated and not code.function_called(code.parent(node) or node):
             raise Refusal(f"{code.quote(node)} may be a property, which runs code each time")
         if isinstance(owner, Instance) and owner.cls and owner.cls.find("__getattr__"):
@@ -189,10 +196,12 @@ class Sameness:
         elif stores:
             self.fragile |= not order.is_set_by_constructor(code, node.attr)
         self.fragile |= may_be_missing(code, node.value)
-        if last_name(self.reach.reflection) in ("setattr", "delattr", "vars", "__dict__", "__setattr__"):
-            self._doubt(node, f"`{last_name(self.reach.reflection)}` can rebind it")
+        if way := self.reach.reflection("setattr", "delattr", "vars", "__dict__", "__setattr__"):
+            self._doubt(node, f"`{way}` can rebind it")
 
     def _attribute_of_module(self, node: ast.Attribute, module: Module) -> None:
+        if self.reach.reflection("reload"):
+            self._doubt(node, "`reload` can rebind it")
         for unit in self.code.program.units:
             if unit.path == module.path and node.attr in unit.shared_names:
                 tree = self.code.open(unit)
@@ -212,16 +221,20 @@ class Sameness:
             for each in origins(code, node)
         ):
             raise Refusal(f"{code.quote(node)} is used up as it is read")
-        if last_name(self.reach.reflection) == "set_shape":
+        if self.reach.reflection("set_shape"):
             self._doubt(node, "the loop calls `set_shape`")
         if change := change_to(code, node, self.reach):
             certainty, place = change
             if certainty == "surely":
                 raise Refusal(f"{code.quote(node)} is changed in place while the loop runs ({code.line(place)})")
             self._doubt(node, f"{code.quote(place)} ({code.line(place)}) may be the same object")
+        elif unseen := unseen_change_to(code, node, self.loop):
+            self._doubt(node, f"{code.line(unseen)} can change it while the loop runs")
+        require_steady_object(code, node, self.reach)
 
     def _doubt(self, node: ast.expr, cause: str) -> None:
         name = self.code.quote(node)
+        self.doubted.append(node)
         self.doubts.append(Doubt(f"{name} may change: {cause}", f"{name} is the same on every turn"))
 
     def _may_raise(self, node: ast.AST) -> bool:
@@ -246,6 +259,12 @@ class Sameness:
             isinstance(each, ast.Dict) and any(isinstance(k, ast.Constant) and k.value == key for k in each.keys)
             for each in made
         )
+
+
+def _is_descriptor(code: Code, owner: object, name: str) -> bool:
+    member = owner.cls.find(name) if isinstance(owner, Instance) and owner.cls else None
+    has_getter = isinstance(member, Instance) and member.cls is not None and member.cls.find("__get__") is not None
+    return has_getter or any(last_name(sole_target(code.parent(call))) == name for call in code.calls("property"))
 
 
 def _may_have_no_variables(code: Code) -> bool:

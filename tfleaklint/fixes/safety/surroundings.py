@@ -9,9 +9,9 @@ from tfleaklint.analysis.resources import Session
 from tfleaklint.analysis.values import Class, External, Function, Instance, Module
 from tfleaklint.fixes.reading import order, purity
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import MOST_ORIGINS, sources
+from tfleaklint.fixes.reading.origins import MOST_ORIGINS, is_immutable, sources
 from tfleaklint.fixes.reading.tree import COMPREHENSIONS, LOOPS, argument, arguments, last_name, receiver, spreads
-from tfleaklint.fixes.safety import families
+from tfleaklint.fixes.safety import families, managers
 from tfleaklint.fixes.safety.graphs import SCOPES
 from tfleaklint.fixes.safety.sameness import Sameness, may_be_same
 from tfleaklint.fixes.verdicts import Doubt, Refusal
@@ -38,6 +38,10 @@ class Surroundings:
             self._cross(child, parent)
         self._check_handlers(node)
         self._check_gates()
+        # An error that is caught may end the loop before it gets to the op.
+        around = (*code.lineage(node), *ast.walk(loop))
+        if sameness.fragile and any(getattr(each, "handlers", None) for each in around):
+            self.holds_it = self.holds_it or "its operands may exist only when it is reached"
 
     def _cross(self, child: ast.AST, parent: ast.AST) -> None:
         if isinstance(child, ast.stmt):
@@ -64,9 +68,7 @@ class Surroundings:
 
     def _enter(self, manager: ast.expr) -> None:
         code, name = self.code, last_name(manager)
-        if code.library_name(manager) in ("builtins.open", "io.open") or isinstance(
-            code.value(receiver(manager)), Session
-        ):
+        if managers.is_inert(code, manager) or isinstance(code.value(receiver(manager)), Session):
             return
         if (
             name == "Session"
@@ -75,6 +77,8 @@ class Surroundings:
         ):
             return
         self.holds_it = f"it is built under {code.quote(manager)}"
+        if managers.leaves_graphs_alone(code, manager):
+            return
         if not isinstance(manager, ast.Call) or name not in SCOPES or code.function_called(manager):
             raise Refusal(f"{self.holds_it}, which may act on what is built")
         inputs = [each for each in (receiver(manager), *arguments(manager)) if each is not None]
@@ -117,8 +121,11 @@ class Surroundings:
             is_flag = needs_size and any(isinstance(each, _FLAGS) for each in _clauses(condition))
             if about_operands or is_flag or not all(map(self._follows_progress, _clauses(condition))):
                 self.holds_it = f"it is built only under {code.quote(condition)}"
+        # Even arithmetic needs sizes that agree, which those of an empty array do not.
+        arrays = [each for each in sameness.operands if isinstance(each, ast.Name) and not is_immutable(code, each)]
+        sized = operands if needs_size else set(map(code.variable, arrays))
         for header in self._ranges:
-            if needs_size and operands & _roots(code, header):
+            if sized & _roots(code, header):
                 self.holds_it = f"its operands may be empty when {code.quote(header)} gives no turn"
 
     def _limits(self, needs_size: bool) -> set[object]:

@@ -10,10 +10,12 @@ from itertools import count
 
 from tfleaklint.analysis.values import External, Module
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.tree import FUNCTIONS, last_name, receiver, sole_target
+from tfleaklint.fixes.reading.tree import FUNCTIONS, last_name, position, receiver, sole_target
+from tfleaklint.fixes.verdicts import Refusal
 
 LONGEST_NAME = 28
 _MAGIC_LINE = re.compile(r"(?m)^(?:[\w, ]+=)?[ \t]*[%!].*")
+_PICK_NAMES = ("format", "format_map", "get", "eval", "exec")
 _OPERATORS: dict[type, tuple[str, str]] = {
     ast.Add: ("plus", "total"),
     ast.Sub: ("minus", "difference"),
@@ -81,7 +83,7 @@ _AS_OPERATORS = {"add": ast.Add, "subtract": ast.Sub, "multiply": ast.Mult, "div
 class Names:
     def __init__(self, code: Code, near: ast.AST, *, anywhere: bool = False) -> None:
         """`anywhere` gives names that may be used throughout the file, as globals and attributes are."""
-        self.code = code
+        self.code, self._near = code, near
         tree = code.tree(near)
         functions = [each for each in code.lineage(near) if isinstance(each, FUNCTIONS)]
         scopes = {tree.source.tree, *ast.walk(functions[-1])} if functions else None
@@ -92,6 +94,8 @@ class Names:
             self._taken.update(re.findall(r"\w+", unread))
 
     def fresh(self, wish: str) -> str:
+        if listing := _later_listing(self.code, self._near):
+            raise Refusal(f"{self.code.quote(listing)} ({self.code.line(listing)}) would take in a new name")
         if keyword.iskeyword(wish) or hasattr(builtins, wish):
             wish += "_op"
         choices = (wish if number == 1 else f"{wish}_{number}" for number in count(1))
@@ -117,6 +121,21 @@ class Names:
     def for_placeholder(self, value: ast.AST, otherwise: str) -> str:
         word = word_for(value)
         return self.fresh(f"{word if word.isidentifier() else otherwise}_ph")
+
+
+def _later_listing(code: Code, node: ast.AST) -> ast.Call | None:
+    """A `locals()`, or the like, that hands on all the names of a node's scope once the node has run."""
+    frame, start = code.frame(node), position((code.loops_around(node) or [node])[-1])
+    words = ("locals", "vars", "dir", *(["globals"] if isinstance(frame, ast.Module) else []))
+    for call in (call for word in words for call in code.tree(node).calls.get(word, ())):
+        if isinstance(call.func, ast.Name) and not call.args and code.frame(call) is frame and position(call) >= start:
+            user = code.parent(call)
+            if isinstance(user, ast.Attribute) and user.attr == "update":
+                continue
+            user = code.parent(user) if isinstance(user, ast.keyword) else user
+            if not isinstance(user, (ast.Subscript, ast.Compare, ast.BinOp)) and last_name(user) not in _PICK_NAMES:
+                return call
+    return None
 
 
 def _result_name(code: Code, op: ast.AST) -> str:

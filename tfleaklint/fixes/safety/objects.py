@@ -1,0 +1,32 @@
+"""What the methods of a library's object build rests on its state, and on what it was given."""
+
+from __future__ import annotations
+
+import ast
+
+from tfleaklint.analysis.resources import Resource
+from tfleaklint.analysis.values import Bound, Function, Instance
+from tfleaklint.fixes.reading.aliases import attribute_set_on, change_to
+from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.origins import origins
+from tfleaklint.fixes.reading.reach import Reach
+from tfleaklint.fixes.reading.tree import arguments, is_dotted, last_name
+from tfleaklint.fixes.verdicts import Refusal
+
+_TRAINING = ("minimize", "apply_gradients")
+_FILLED_BY = {"average": ("apply",), "get_slot": _TRAINING}
+"""A look-up finds nothing until one of these has been called."""
+
+
+def require_steady_object(code: Code, node: ast.expr, reach: Reach) -> None:
+    if not isinstance(code.value(node), Resource):
+        return
+    method = last_name(code.parent(node))
+    if place := attribute_set_on(code, node, reach) or reach.call_named(*_FILLED_BY.get(method, ())):
+        raise Refusal(f"{code.quote(node)} is changed while the loop runs ({code.line(place)})")
+    made = [each for each in origins(code, node) if isinstance(each, ast.Call) and code.library_name(each)]
+    for given in (each for call in made for each in arguments(call) if method in _TRAINING):
+        if isinstance(code.value(given), (Function, Bound, Instance)) or isinstance(given, ast.Lambda):
+            raise Refusal(f"{code.quote(node)} calls {code.quote(given)} for each op that it builds")
+        if is_dotted(given) and (change := change_to(code, given, reach)) and change[0] == "surely":
+            raise Refusal(f"{code.quote(given)} is changed in place while the loop runs ({code.line(change[1])})")
