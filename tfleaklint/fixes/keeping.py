@@ -26,6 +26,7 @@ from tfleaklint.fixes.reading.tree import (
     COMPREHENSIONS,
     FUNCTIONS,
     Assignment,
+    argument,
     arguments,
     built_by,
     is_dotted,
@@ -188,7 +189,20 @@ def _graph_keys(code: Code, cache: Cache, block: Block) -> list[str]:
         keys.append(f"len({tf}.get_collection({tf}.GraphKeys.TABLE_INITIALIZERS))")
     if any(name in VARIABLE_READERS and "local" not in name for name in readers):
         keys.append(f"len({tf}.global_variables())")
-    return keys
+    for reader in block.nature.readers:
+        keys += [f"len({tf}.get_collection({each}))" for each in _collections_read(code, cache, reader, tf)]
+    return list(dict.fromkeys(keys))
+
+
+def _collections_read(code: Code, cache: Cache, reader: ast.Call, tf: str) -> list[str]:
+    """The keys of the collections, other than those of variables and tables, on which a call rests."""
+    name = families.name_of(code, reader)
+    if name == "get_collection" or name.startswith("merge_all"):
+        given = argument(reader, 0, "key")
+        if given is not None and not (isinstance(given, ast.Constant) or isinstance(code.value(given), External)):
+            raise Refusal(f"{code.quote(reader)} may read another collection on each call")
+        return [cache.editor.copy(given) if given else f"{tf}.GraphKeys.SUMMARIES"]
+    return [f"{tf}.GraphKeys.LOSSES", f"{tf}.GraphKeys.REGULARIZATION_LOSSES"] if "loss" in name else []
 
 
 class Block:

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from tfleaklint.analysis.shapes import own_nodes
 from tfleaklint.fixes.reading import order
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import is_immutable
@@ -69,6 +70,11 @@ def place(code: Code, pieces: list[Piece], sameness: Sameness) -> Move:
         move.held_by = move.held_by or surroundings.holds_it
     if sameness.doubts and sameness.fragile:
         move.held_by = move.held_by or "its operands may exist only when it is reached"
+    declarations = (each for each in own_nodes(loop) if isinstance(each, (ast.Global, ast.Nonlocal)))
+    declared = {name for each in declarations for name in each.names}
+    moved = (part for each in (*pieces, *sameness.needs) for part in ast.walk(each))
+    if any(isinstance(part, ast.Name) and part.id in declared for part in moved):
+        move.held_by = "a name in it is declared inside the loop"
     if sameness.settled_in or sameness.nature.must_stay:
         move.held_by = "it rests on what the first turn builds"
     if not all(_can_go_along(code, each, move) for each in sameness.needs):

@@ -8,11 +8,20 @@ from collections.abc import Sequence
 from tfleaklint.analysis.resources import GraphContext, Resource
 from tfleaklint.analysis.values import External, Mapping, Tensor
 from tfleaklint.fixes.feeding.slots import Slot, inputs_of, require_tolerance
-from tfleaklint.fixes.reading import order
+from tfleaklint.fixes.reading import order, purity
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import may_be_missing, values
 from tfleaklint.fixes.reading.reach import Reach
-from tfleaklint.fixes.reading.tree import argument, is_dotted, is_none, last_name, position, receiver, spreads
+from tfleaklint.fixes.reading.tree import (
+    argument,
+    arguments,
+    is_dotted,
+    is_none,
+    last_name,
+    position,
+    receiver,
+    spreads,
+)
 from tfleaklint.fixes.reading.uses import Uses, is_fetched_itself
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.safety.nature import Nature, is_slotless_step
@@ -31,6 +40,8 @@ def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.A
         where = f" ({code.line(place)})" if place else ""
         raise Refusal(f"{name} is not just run on the turn that builds it{where}, so its value cannot be fed")
     require_no_handler(code, piece)
+    if code.mentions(r"""["']Placeholder(_\d+)?:0["']"""):
+        raise Refusal("the program looks a placeholder up by its automatic name, which a new one may take")
     for op in uses.ops:
         if op in code.ops and "variables" in code.ops[op].flags and not is_slotless_step(code, op):
             raise Refusal(f"{code.quote(op)} makes variables from it")
@@ -56,6 +67,9 @@ def require_no_handler(code: Code, op: ast.AST) -> None:
 def _require_same_value(code: Code, value: ast.expr, run: ast.Call, loop: ast.AST | None) -> None:
     """The value used to be worked out when the op was built, and now is when it is run."""
     if code.within(value, run):
+        others = [each for each in arguments(run) if not code.within(value, each)]
+        if _has_effect(code, value) and any(_has_effect(code, each) for each in others):
+            raise Refusal(f"feeding {code.quote(value)} would change the order of the calls in {code.quote(run)}")
         return
     moved = Refusal(f"{code.quote(value)} may have changed by the time that the op is run ({code.line(run)})")
     statement = code.statement(value)
@@ -74,6 +88,10 @@ def _require_same_value(code: Code, value: ast.expr, run: ast.Call, loop: ast.AS
     stored += getattr(statement, "targets", ())
     if any(last_name(part) in names for each in (*stored, *reach.changed) for part in _spine(each)):
         raise moved
+
+
+def _has_effect(code: Code, node: ast.AST) -> bool:
+    return any(isinstance(each, ast.Call) and not purity.is_pure(code, each) for each in ast.walk(node))
 
 
 def _outermost_apart(code: Code, run: ast.AST, statement: ast.AST) -> ast.AST:

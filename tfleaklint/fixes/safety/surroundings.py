@@ -58,7 +58,7 @@ class Surroundings:
         elif isinstance(parent, COMPREHENSIONS):
             self._ranges += [each.iter for each in parent.generators]
             self._conditions += [test for each in parent.generators for test in each.ifs]
-            if isinstance(parent, ast.GeneratorExp) and not isinstance(self.code.parent(parent), ast.Call):
+            if isinstance(parent, ast.GeneratorExp) and not _is_read_at_once(self.code, parent):
                 raise Refusal("the generator may be read at any later time")
         elif isinstance(parent, (ast.With, ast.AsyncWith)) and isinstance(child, ast.stmt):
             for item in parent.items:
@@ -141,6 +141,14 @@ class Surroundings:
         return not may_be_same(self.code, clause, self.loop) and not any(
             last_name(each) in ("hasattr", "isinstance", "len", "locals", "globals") for each in ast.walk(clause)
         )
+
+
+def _is_read_at_once(code: Code, generator: ast.AST) -> bool:
+    call = code.parent(generator)
+    if not isinstance(call, ast.Call) or code.library_name(call) in purity.ONE_PASS:
+        return False
+    is_library = code.library_name(call).startswith(("builtins.", "numpy.", "math.", "statistics."))
+    return is_library or last_name(call) in ("join", "extend", "update", "writelines")
 
 
 def _exit_tests(statement: ast.stmt) -> list[ast.expr]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Sequence
 
 from tfleaklint.analysis.resources import Resource
@@ -86,8 +87,18 @@ class Cache:
         if self._drops_graphs():
             raise Refusal("the program drops its graphs, which ops kept in the module would hold on to")
         top = list(code.lineage(piece))[-2]
-        editor.insert_above(top, [f"{editor.margin(top)}{name} = {{}}", "", ""])
+        above = code.block(top)[: code.block(top).index(top)][-1:]  # type: ignore[arg-type]
+        if above and self._is_cache(above[0], top):
+            editor.insert_below(above[0], [f"{editor.margin(top)}{name} = {{}}"])
+        else:
+            editor.insert_above(top, [f"{editor.margin(top)}{name} = {{}}", "", ""])
         return name
+
+    def _is_cache(self, statement: ast.stmt, near: ast.AST) -> bool:
+        """Whether it makes another such dictionary, under which the next one reads best."""
+        span = self.editor.source.span
+        is_alike = re.fullmatch(r"_\w+ = \{\}", ast.unparse(statement)) if sole_target(statement) else None
+        return bool(is_alike) and span(statement).cell == span(near).cell and self.editor.stands_alone(statement)
 
     def _constructor(self) -> ast.FunctionDef | None:
         """The `__init__` that surely runs for the object whose method this is."""
@@ -97,7 +108,10 @@ class Cache:
             return None
         if any(last_name(each) != "property" for each in method.decorator_list) or owner.decorator_list:
             return None
-        if any(last_name(each) != "object" for each in owner.bases) or code.mentions(r"__slots__|__setattr__"):
+        if any(last_name(each) != "object" for each in owner.bases) or code.mentions(r"__slots__|__setattr__|__new__"):
+            return None
+        # Taken from the class, a method can be given an object of any other.
+        if code.mentions(rf"\b{owner.name}\.{method.name}\b"):
             return None
         if (
             code.mentions(rf"class\s+\w+\s*\([^)]*\b{owner.name}\b")
