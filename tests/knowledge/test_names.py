@@ -51,7 +51,8 @@ OTHER_SPELLINGS = {
     "tensorflow.contrib.slim": "slim",
     "tensorflow_datasets.load": "tfds.load",
     "tensorflow_hub.KerasLayer": "hub.KerasLayer",
-    "tensorflow_probability.math": "tensorflow_probability.math",
+    "tensorflow_addons.image": "tensorflow_addons.image",
+    "tensorflow_probability.distributions.Normal": "tf.contrib.distributions.Normal",
     "keras_tuner.Hyperband": "keras_tuner.Hyperband",
     "numpy.add": "numpy.add",
 }

@@ -36,6 +36,8 @@ from tfleaklint.analysis.values import (
     widened,
 )
 
+_NUMBERS = dict.fromkeys(("math.pi", "math.e", "math.tau", "numpy.pi", "numpy.e"), Plain("number"))
+
 
 def read(m: Machine, node: ast.Attribute) -> Value:
     holder = node.value
@@ -49,7 +51,7 @@ def external(m: Machine, spelling: str) -> Value:
     """A library's name. Spelling it may show which TensorFlow the program is for."""
     found = m.externals.get(spelling)
     if found is None:
-        found = m.externals[spelling] = External(knowledge.canonical(spelling), spelling)
+        found = m.externals[spelling] = _NUMBERS.get(spelling) or External(knowledge.canonical(spelling), spelling)
         if version := knowledge.version_sign(spelling):
             m.signs.add("tf1 name" if version == 1 else "tf2 name")
     return found

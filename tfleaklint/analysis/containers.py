@@ -6,7 +6,7 @@ import ast
 
 from tfleaklint.analysis import attributes, calls, guards, iteration, names
 from tfleaklint.analysis.conditions import CacheMiss
-from tfleaklint.analysis.library import gpu, keras, members, ops
+from tfleaklint.analysis.library import frameworks, gpu, keras, members, ops
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.resources import Dataset, Resource
 from tfleaklint.analysis.trace import CLEARED, ITEMS, Branch
@@ -277,6 +277,7 @@ def sequence_method(m: Machine, sequence: Sequence, name: str, arguments: Argume
     elif name == "copy":
         return altered(sequence, born=m.tick())
     elif name in ("sort", "reverse"):
+        frameworks.call_for_each(m, arguments.keywords.get("key", UNKNOWN), sequence, node)
         sequence.trips, sequence.items = len(sequence.items) if sequence.items else sequence.trips, None
     return UNKNOWN
 

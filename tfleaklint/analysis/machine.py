@@ -123,6 +123,7 @@ class Machine:
         self.sought: set[tuple[Instance, str]] = set()
         self.callees: set[ast.AST] = set()
         self.has_run = False
+        self.functions_run_eagerly = False
         self.unknown_calls = 0
         self.calls_made = 0
         self.last_op = 0

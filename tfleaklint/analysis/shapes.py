@@ -77,6 +77,14 @@ def shape_of(loop: ast.For | ast.AsyncFor | ast.While) -> LoopShape:
     return shape
 
 
+def _unclipped(value: ast.expr) -> ast.expr:
+    """`rate * 0.99` for `max(0.01, rate * 0.99)`. A clipped count, which has few values, is left as it is."""
+    if not (isinstance(value, ast.Call) and getattr(value.func, "id", "") in ("min", "max")):
+        return value
+    literals = {type(each.value) for each in ast.walk(value) if isinstance(each, ast.Constant)}
+    return next((each for each in value.args if isinstance(each, ast.BinOp)), value) if float in literals else value
+
+
 def _note_assignment(node: ast.Assign, shape: LoopShape, updates: set[ast.AST], first_write: dict[str, int]) -> None:
     target, value = node.targets[0], node.value
     end = node.end_lineno or node.lineno
@@ -89,6 +97,7 @@ def _note_assignment(node: ast.Assign, shape: LoopShape, updates: set[ast.AST], 
     def is_target(operand: ast.AST) -> bool:
         return isinstance(operand, ast.Name) and operand.id == target.id
 
+    value = _unclipped(value)
     if isinstance(value, ast.BinOp) and isinstance(value.op, (ast.Add, ast.Sub, ast.Mult, ast.Div)):
         if is_target(value.left) or is_target(value.right):
             updates.add(target)

@@ -26,12 +26,19 @@ _ROOT_CHECKS = (datasets.check_caches, gpu.check_unused, gpu.check_late, gpu.che
 
 
 def claims_about(program: Program) -> Iterator[Claim]:
+    in_own_loops: set[tuple[str, Site]] = set()
     for root in program.roots:
         inquiry = Inquiry(program, root)
         turns = map(Turn, root.loops)
         found = [claim for turn in turns for check in _LOOP_CHECKS for claim in check(inquiry, turn)]
         found += [claim for check in _ROOT_CHECKS for claim in check(inquiry)] if root.events else []
         for claim in found:
+            causes = {(effect.event.kind, effect.event.site) for effect in claim.effects}
+            if claim.turn is not None and claim.turn.loop.framework:
+                if causes and causes <= in_own_loops:
+                    continue  # The program's own loop does the calling, and has the finding.
+            elif root.function is None:
+                in_own_loops |= causes
             if root.function is not None and claim.unless_seen is None:
                 claim.unless_seen = Site(root.function.unit, root.function.node)
             yield claim

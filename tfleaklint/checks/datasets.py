@@ -89,11 +89,11 @@ def check_rewrapping(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
         inquiry.settle(each for each in turn.effects("rewrap") if each.event.location == event.location)
         inquiry.settle(each for each in turn.effects("op") if each.event.statement is event.statement)
         name = quote(event.site)
-        event.site = (
-            dataset.site
-            if dataset.site.unit is event.site.unit and _within(dataset.site.node, event.statement)
-            else event.site
-        )
+        scope = event.statement if effect.calls else turn.loop.site.node
+        if dataset.site.unit is event.site.unit and _within(dataset.site.node, scope):
+            event.site = dataset.site
+        elif isinstance(event.statement, ast.Assign):
+            event.site = Site(event.site.unit, event.statement.value)
         yield repeated(
             "TFL303",
             turn,
@@ -111,5 +111,5 @@ def _source(dataset: Dataset) -> Dataset:
     return dataset
 
 
-def _within(node: ast.AST, statement: ast.AST) -> bool:
-    return any(each is node for each in ast.walk(statement))
+def _within(node: ast.AST, holder: ast.AST) -> bool:
+    return any(each is node for each in ast.walk(holder))

@@ -14,7 +14,12 @@ def check(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
     loop = turn.loop
     if not turn.is_run_loop or loop.framework or turn.effects("reset"):
         return
-    finalized = {event.subject for root in inquiry.program.roots for event in root.events if event.kind == "finalize"}
+    finalized = {
+        event.subject
+        for root in inquiry.program.roots
+        for event in root.events
+        if event.kind == "finalize" and (root is not inquiry.root or event.time < loop.end)
+    }
     runs = [
         effect.event
         for effect in turn.certain("run")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from tfleaklint.analysis import Program
@@ -11,6 +12,7 @@ from tfleaklint.analysis.units import Site
 from tfleaklint.checks.claims import Claim, Inquiry, place, quote
 
 _LIMITS = ("set_memory_growth", "_device_configuration", "TF_FORCE_GPU_ALLOW_GROWTH")
+_GROWTH_OFF = re.compile(r"allow_growth\s*=\s*False|set_memory_growth\(.*\bFalse\)|^\s*#.*", re.MULTILINE)
 
 
 def _all_events(program: Program, kind: str) -> Iterator[Event]:
@@ -29,11 +31,16 @@ def check_unused(inquiry: Inquiry) -> Iterator[Claim]:
 def _unused_config(config: GpuConfig, setting: Site) -> Iterator[Claim]:
     if config.escaped or config.used_at > config.set_at:
         return
-    problem = "is set after the session has read its configuration" if config.used_at else "reaches no session"
+    if config.used_at:
+        problem = "is set after the session has read its configuration; set it before the session is made"
+    elif "GPUOptions" in quote(config.site):
+        problem = "reaches no session; pass it as `tf.Session(config=tf.ConfigProto(gpu_options=...))`"
+    else:
+        problem = "reaches no session; pass it as `tf.Session(config=...)`"
     yield Claim(
         "TFL501",
         setting,
-        f"the GPU memory option in {quote(setting)} {problem}; pass it as `tf.Session(config=...)`",
+        f"the GPU memory option in {quote(setting)} {problem}",
         "A configuration does nothing until a session is made with it. In TensorFlow 2, call "
         "`tf.config.experimental.set_memory_growth` for each GPU instead.",
         []
@@ -105,6 +112,7 @@ def check_unlimited(inquiry: Inquiry) -> Iterator[Claim]:
 
 
 def _limits_memory(code: str) -> bool:
+    code = _GROWTH_OFF.sub("", code)
     return any(word in code for word in (*_LIMITS, "allow_growth", "per_process_gpu_memory_fraction"))
 
 

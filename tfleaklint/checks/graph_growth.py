@@ -16,6 +16,7 @@ _REMEDIES = {
     "same": "Build the op once, before the loop, and run that same op on each turn.",
     "varies": "Build the op once on a placeholder, and pass the value that changes in `feed_dict`.",
     "assign": "Build the assignment once on a placeholder and feed it, or call `variable.load(value, sess)`.",
+    "sum": "Fetch the term along with the step, and add up the numbers that come back.",
     "saver": "Make one `Saver` before the loop. Give it `max_to_keep=None` to go on keeping every checkpoint.",
     "model": "Build the model once and initialize it again, or build each in a fresh `tf.Graph()`.",
 }
@@ -93,6 +94,7 @@ def _claim(turn: Turn, group: list[Effect]) -> Claim:
         "varies": "build it once on a placeholder, and feed the value",
         "assign": "build it once on a placeholder, and feed the value",
         "model": "build it once, or in a fresh graph",
+        "sum": "add up fetched values, not tensors",
     }.get(case, "build it once, and keep it" if code in ("TFL103", "TFL104") else "build it once, before the loop")
     loop_does = "runs the graph" if turn.runs else "never ends" if turn.loop.style == "endless" else "repeats it"
     claim = repeated(code, turn, effect, "adds a node to the graph", advice, _GROWS + _REMEDIES[case], loop_does)
@@ -106,6 +108,9 @@ def _case(turn: Turn, group: list[Effect]) -> str:
         return "saver"
     if any("variables" in op.flags and not op.label.startswith(("optimizer.", "model.")) for op in ops):
         return "model"
+    totals = () if turn.loop.stacks else turn.loop.sums
+    if any(isinstance(op.site.node, ast.AugAssign) and op.subject in totals for op in ops):
+        return "sum"
     if not any(op.varies >= turn.loop.start for op in ops):
         return "same"
     return "assign" if any("assign" in op.flags for op in ops) else "varies"

@@ -52,12 +52,17 @@ def _leaks(inquiry: Inquiry, turn: Turn, effect: Effect) -> bool:
         return is_unused and (turn.is_run_loop or not model.stored)
     if not turn.is_run_loop and any(_is_kept(turn, other.subject) for other in turn.events("model")):
         return False  # A step towards the model that the turn keeps.
-    if not inquiry.program.graph_mode and any(event.subject is model for event in turn.events("model call")):
+    if not inquiry.program.graph_mode and _is_called_on_data(turn, model):
         return turn.is_run_loop or not (turn.loop.stacks or model.escaped or model.stored)
     # With no run in the turn, a model that is called or handed on is most likely a block of a larger one.
     return turn.is_run_loop or not (
         model.escaped or model.stored or model.last_used or model.holders or turn.loop.stacks
     )
+
+
+def _is_called_on_data(turn: Turn, model: Model) -> bool:
+    is_shown = model.last_used > 0 and bool(turn.effects("eager"))
+    return is_shown or any(event.subject is model for event in turn.events("model call"))
 
 
 def _is_kept(turn: Turn, model: Value | None) -> bool:
@@ -69,7 +74,8 @@ def _trains(turn: Turn, model: Model) -> bool:
 
 
 def _advice(inquiry: Inquiry, turn: Turn, model: Model) -> tuple[str, str]:
-    if _trains(turn, model):
+    is_for_training = not turn.runs and any(event.subject is model for event in turn.events("compile"))
+    if is_for_training or _trains(turn, model):
         if inquiry.program.tf_version == (2, 15):
             return (
                 "train each one in a process of its own",

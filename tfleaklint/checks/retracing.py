@@ -59,11 +59,11 @@ def check_arguments(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
         for node, value in event.arguments if turn.is_frequent(effect) else ():
             name = quote(Site(event.site.unit, node)) if node else "an argument"
             if node is not None and (what := _new_value(turn, value)):
-                does, advice = f"is traced again, since {name} is {what},", "pass a tensor instead"
+                does, advice = f"is traced again, since {name} {what},", "pass a tensor instead"
                 remedy = (
                     "Wrap the value in `tf.constant`, or give an `input_signature`. `reduce_retracing` does not help."
                 )
-                if what == "a new object":
+                if what.endswith("object"):
                     advice, remedy = "pass its tensors instead", "Pass tensors, or a tuple or dictionary of them."
             elif _grows(turn, value) and not (function.relaxes_shapes and not isinstance(sole(value), Sequence)):
                 does, advice = f"is traced again, since {name} has a new shape,", "give it an `input_signature`"
@@ -85,9 +85,10 @@ def _new_value(turn: Turn, value: Value) -> str | None:
             else:
                 moves = (leaf.drawn or (leaf.since or leaf.turn) <= loop.start) and loop.start <= leaf.turn
             if moves:
-                return f"a new Python {'number' if leaf.kind == 'number' else 'string'}"
+                what = f"a new Python {'number' if leaf.kind == 'number' else 'string'}"
+                return f"is {what}" if leaf is sole(value) else f"holds {what}"
         elif leaf.born > loop.start and _is_compared_by_identity(leaf):
-            return "a new object"
+            return "is a new object" if leaf is sole(value) else "holds a new object"
     return None
 
 

@@ -39,7 +39,8 @@ def check(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
             does, why = _FATES[fate]
             remedy = why + " Use `with tf.Session() as sess:`, or close it at the end of the turn."
             code = "TFL205" if fate == "dropped" else "TFL202"
-            yield repeated(code, turn, effect, does, "close it, or open one before the loop", remedy, "repeats it")
+            advice = f"close it, or open one {'at start-up' if turn.loop.framework else 'before the loop'}"
+            yield repeated(code, turn, effect, does, advice, remedy, "repeats it")
 
 
 def _fate(inquiry: Inquiry, turn: Turn, effect: Effect) -> str | None:

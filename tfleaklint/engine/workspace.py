@@ -120,6 +120,10 @@ class WatchedFiles:
         piece = self._piece(unit, definition)
         return piece is None or piece.matters
 
+    def _acts_at_once(self, unit: Unit, node: ast.AST) -> bool:
+        """A script needs no loop to take all of a GPU."""
+        return not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) and self.is_inert(unit, node) is False
+
     def anything_matters(self, unit: Unit) -> bool:
         if unit.is_test and not may_hold_a_finding(unit.source.code):
             return False
@@ -128,6 +132,6 @@ class WatchedFiles:
         return any(
             is_framework_class(node)
             if isinstance(node, ast.ClassDef)
-            else isinstance(node, (ast.For, ast.While)) or self.matters(unit, node)
+            else isinstance(node, (ast.For, ast.While)) or self.matters(unit, node) or self._acts_at_once(unit, node)
             for node in definitions
         )

@@ -38,7 +38,7 @@ variable tensor: scatter_update scatter_add scatter_sub scatter_nd_update -> ten
 variable tensor: read_value initialized_value sparse_read count_up_to -> tensor op
 variable tensor: load -> plain run loads
 optimizer: minimize apply_gradients -> operation op variables
-optimizer: compute_gradients -> tensors op nested
+optimizer: compute_gradients -> tensors op
 optimizer: get_gradients get_updates -> tensors op
 optimizer: variables get_weights -> variables
 optimizer: get_slot -> variable
@@ -158,7 +158,8 @@ REPEATED_METHODS: tuple[tuple[str, str, tuple[str, ...], str], ...] = tuple(
         ("keras.", ".Sequence", "__getitem__ on_epoch_end", "Keras calls {} throughout training"),
         ("keras.", ".PyDataset", "__getitem__ on_epoch_end", "Keras calls {} throughout training"),
         ("tf.", "Hook", "before_run after_run", "the session calls {} around every run"),
-        ("tornado.", "Handler", _HTTP + " on_message", "the server calls {} for every request"),
+        ("tf.", "SaverListener", "before_save after_save", "the session calls {} for every checkpoint"),
+        ("tornado.", "Handler", _HTTP + " on_message initialize prepare", "the server calls {} for every request"),
         ("flask", "Resource", _HTTP, "the server calls {} for every request"),
         ("flask.", "View", _HTTP + " dispatch_request", "the server calls {} for every request"),
         ("django.", "View", _HTTP, "the server calls {} for every request"),
@@ -169,7 +170,7 @@ REPEATED_METHODS: tuple[tuple[str, str, tuple[str, ...], str], ...] = tuple(
     )
 )
 WEB_PACKAGES = _words("flask fastapi bottle sanic quart aiohttp starlette socketio flask_socketio celery")
-WEB_DECORATORS = frozenset(f"{_HTTP} route api_route websocket on task".split())
+WEB_DECORATORS = frozenset(f"{_HTTP} route api_route websocket on task shared_task".split())
 VIEW_DECORATORS = _words("api_view csrf_exempt require_POST require_GET require_http_methods")
 
 # A function that hands itself to one of these goes on being called.
@@ -178,6 +179,12 @@ SCHEDULERS = _words("Timer after enter enterabs call_later call_soon call_at add
 ROW_METHODS = _words("apply progress_apply applymap")
 
 _TRIAL = "the search calls {} for every trial"
+_REQUEST = "the server calls {} for every request"
+_FRAME = "MoviePy calls {} for every frame"
+IMAGE_GENERATORS = _words("keras.preprocessing.image.ImageDataGenerator keras_preprocessing.image.ImageDataGenerator")
+# These wrap a function that builds a model, for scikit-learn, whose searches then call it for every fold.
+MODEL_WRAPPERS = ("KerasClassifier", "KerasRegressor")
+SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "cross_val_score", "cross_val_predict", "cross_validate")
 # Functions, and methods after `()`, that call a function they are given again and again.
 REPEATING_CALLS = {
     "hyperopt.fmin": _TRIAL,
@@ -199,6 +206,15 @@ REPEATING_CALLS = {
     "scipy.optimize.brute": _TRIAL,
     "keras.callbacks.LearningRateScheduler": "Keras calls {} before every epoch",
     "rospy.Subscriber": "ROS calls {} for every message",
-    "gradio.Interface": "the server calls {} for every request",
+    "deap.base.Toolbox().register": "DEAP calls {} for every individual",
+    **dict.fromkeys(IMAGE_GENERATORS, "Keras calls {} for every image"),
+    **dict.fromkeys(("moviepy.editor.VideoFileClip().fl_image", "moviepy.VideoFileClip().image_transform"), _FRAME),
+    **dict.fromkeys(
+        _words("""
+            gradio.Interface fastapi.Depends wsgiref.simple_server.make_server aiohttp.web.get aiohttp.web.post
+            django.urls.path django.urls.re_path django.conf.urls.url
+        """),
+        _REQUEST,
+    ),
     "matplotlib.animation.FuncAnimation": "the animation calls {} for every frame",
 }

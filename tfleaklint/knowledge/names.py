@@ -17,6 +17,7 @@ _PACKAGES = {
     "slim": "slim",
     "tensorflow_datasets": "tfds",
     "tensorflow_hub": "hub",
+    "tensorflow_probability": "tfp",
 }
 # Applied in order, each to whole parts at the start of a name.
 _PREFIXES = (
@@ -29,6 +30,7 @@ _PREFIXES = (
         r"|local|noise|normalization|pooling|recurrent|wrappers)",
         "keras.layers",
     ),
+    (r"tfp(?:\.python)?\.distributions", "tf.contrib.distributions"),
     (r"tf\.contrib\.slim(?:\.python\.slim)?", "slim"),
     (r"slim(?:\.layers(?:\.layers)?|\.ops\.(?:variables|arg_scope))(?=\.\w)", "slim"),
 )
@@ -119,6 +121,8 @@ def version_sign(dotted: str) -> int | None:
     """1 if `dotted`, as spelled in the source, exists only in TensorFlow 1; 2 if only in TensorFlow 2."""
     if dotted.startswith("keras.ops."):
         return 2
+    if dotted.startswith("keras.backend.tensorflow_backend.") and dotted.endswith(("get_session", "set_session")):
+        return 1  # Keras 2.3, the last with that module, refuses both on TensorFlow 2.
     package, *parts = dotted.split(".")
     if package != "tensorflow":
         return None

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from tfleaklint.analysis import calls, containers, iteration
 from tfleaklint.analysis.library import ops
-from tfleaklint.analysis.library.registry import handles
+from tfleaklint.analysis.library.registry import argument_node, handles
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.resources import Dataset, Pipeline, Resource
 from tfleaklint.analysis.trace import events_in
@@ -17,6 +18,7 @@ from tfleaklint.analysis.values import (
     External,
     Generator,
     Plain,
+    Unknown,
     Value,
     altered,
     integer_of,
@@ -101,7 +103,8 @@ def _describe(m: Machine, stage: Dataset, name: str, arguments: Arguments, node:
     elif name == "cache":
         filename = arguments.get(0, "filename")
         event = m.emit("cache", node, stage)
-        event.flags = frozenset({"memory"} if filename is None or text_of(filename) == "" else ())
+        is_empty = filename is None or text_of(filename) == "" or _is_empty_option(m, filename, node)
+        event.flags = frozenset({"memory"} if is_empty else ())
     elif name in ("map", "flat_map", "interleave"):
         if _expands(m, stage, arguments.first("map_func"), node) or name != "map":
             stage.expanded = stage.expanded or stage.site
@@ -114,6 +117,19 @@ def _describe(m: Machine, stage: Dataset, name: str, arguments: Arguments, node:
         applied = arguments.first("transformation_func")
         repeats = isinstance(applied, Resource) and applied.kind == "endless repeat"
         stage.origin, stage.endless = "unknown", stage.site if repeats else None
+
+
+def _is_empty_option(m: Machine, filename: Value, node: ast.AST) -> bool:
+    """Whether it is a command-line option whose default is empty, and which nothing tests or sets."""
+    given = argument_node(node, 0, "filename")
+    if not isinstance(given, ast.Attribute) or not isinstance(filename, (Unknown, External)):
+        return False
+    if m.attribute_stores[given.attr] or re.search(rf"\b(if|assert)\b.*\.{given.attr}\b", m.frame.unit.source.code):
+        return False
+    name = given.attr.replace("_", "[-_]")
+    flag, argument = rf"DEFINE_string\(\s*.{name}.,", rf"add_argument\([^()]*--{name}['\"][^()]*default\s*="
+    declared = rf"({flag}|{argument})\s*(\"\"|'')\s*[,)]"
+    return any(re.search(declared, unit.source.code) for unit in m.units)
 
 
 def _is_for_ever(count: Value | None) -> bool:

@@ -27,7 +27,7 @@ def call(m: Machine, callee: External, arguments: Arguments, node: ast.AST) -> V
     if entry is None:
         return (
             numeric.call(m, name, arguments, node)
-            or frameworks.result_of(m, name, node)
+            or frameworks.result_of(m, name, arguments, node)
             or call_unknown(m, arguments, node, name)
         )
     if entry.returns == "model":
@@ -47,6 +47,8 @@ def call_unknown(m: Machine, arguments: Arguments, node: ast.AST, name: str = ""
         containers.escape(m, argument)
     if name.endswith(("get_layer", "get_tensor_by_name", "get_operation_by_name")):
         ops.note_parts_of_model(arguments.all())
+    if "use_multiprocessing" in arguments.keywords and m.frame.function and m.frame.function.name == "__init__":
+        keras.note_loader_options(m, m.frame.function.owner, arguments, node)
     frameworks.note_scheduled(m, name, arguments, node)
     m.unknown_calls += 1
     if m.context.loops:

@@ -21,8 +21,14 @@ from tfleaklint.analysis.values import (
     Method,
     Plain,
     Sequence,
+    Tensor,
     Value,
+    altered,
+    join,
+    join_all,
+    leaves,
     sole,
+    unknown,
 )
 from tfleaklint.knowledge import behaviour
 
@@ -35,12 +41,15 @@ _THREAD_POOLS = (
 )
 _REMEMBERED = frozenset(
     {"multiprocessing.get_context", "contextlib.ExitStack", *_PROCESS_POOLS, *_THREAD_POOLS}
+    | behaviour.IMAGE_GENERATORS
     | {name.partition("()")[0] for name in behaviour.REPEATING_CALLS if "()" in name}
 )
 
 
-def result_of(m: Machine, name: str, node: ast.AST) -> Resource | None:
+def result_of(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Resource | None:
     """An object whose methods will matter, remembered by what made it."""
+    if name.endswith((*behaviour.MODEL_WRAPPERS, "pipeline.Pipeline", "pipeline.make_pipeline")):
+        return _estimator(m, name, arguments, node)
     if name not in _REMEMBERED and not (
         (name.partition(".")[0] in behaviour.WEB_PACKAGES and name.rpartition(".")[2].istitle())
         or name.endswith(("FastAPI", "APIRouter", "SocketIO", "RouteTableDef"))
@@ -51,11 +60,29 @@ def result_of(m: Machine, name: str, node: ast.AST) -> Resource | None:
     return made
 
 
+def _estimator(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Resource | None:
+    """A scikit-learn estimator that has a Keras model built for every fit."""
+    if name.endswith(behaviour.MODEL_WRAPPERS):
+        builder = sole(arguments.get(0, "build_fn") or arguments.get(0, "model") or UNKNOWN)
+        if isinstance(builder, (Function, Bound)):
+            wrapper = Resource("wrapped builder", m.site(node), m.tick())
+            wrapper.attributes["build_fn"] = builder
+            return wrapper
+    return _wrapper_among(arguments)
+
+
+def _wrapper_among(arguments: Arguments) -> Resource | None:
+    held = (leaf for given in arguments.all() for leaf in leaves(given))
+    return next((each for each in held if isinstance(each, Resource) and each.kind == "wrapped builder"), None)
+
+
 def note_call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> None:
     if repeats := behaviour.REPEATING_CALLS.get(name):
         given = [value for value in map(sole, arguments.all()) if isinstance(value, (Function, Bound, Instance))]
         for function in given[:1]:
             m.handlers.append((function, m.site(node), repeats))
+    elif name.endswith(behaviour.SEARCHES) and (wrapper := _wrapper_among(arguments)):
+        m.handlers.append((wrapper.attributes["build_fn"], m.site(node), "scikit-learn calls {} for every fold"))
     elif name == "keras.callbacks.LambdaCallback":
         for keyword in behaviour.CALLBACK_METHODS:
             if keyword in arguments.keywords:
@@ -114,8 +141,10 @@ def method(m: Machine, receiver: Resource, name: str, arguments: Arguments, node
     note_call(m, spelled, arguments, node)
     if spelled in _PROCESSES:
         return _start_worker(m, spelled, arguments, node)
+    if receiver.maker in behaviour.IMAGE_GENERATORS and name.startswith("flow"):
+        return iteration.Iterable(iteration.Items(Plain("array"), "endless"))
     if name == "Pool":
-        return result_of(m, _PROCESS_POOLS[0], node)
+        return result_of(m, _PROCESS_POOLS[0], arguments, node)
     if name == "enter_context":
         entered = sessions.enter(m, arguments.first(), node)
         sessions.leave(m, arguments.first(), node)
@@ -144,6 +173,14 @@ def call_for_each(m: Machine, function: Value, items: Value, node: ast.AST) -> N
 def _apply_along_axis(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     call_for_each(m, arguments.first("func1d"), Plain("array"), node)
     return Plain("array", arguments.turn)
+
+
+@handles("map_structure", "tf.nest.")
+@handles("tf.contrib.framework.nest.map_structure")
+def _map_structure(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    parts = [join_all(leaves(each)) or UNKNOWN for each in arguments.positional[1:]]
+    result = sole(calls.call(m, arguments.first("func"), Arguments(parts, incomplete=arguments.incomplete), node))
+    return join(altered(result, nested=True), UNKNOWN) if isinstance(result, Tensor) else unknown(m.turn)
 
 
 @handles("builtins.map")

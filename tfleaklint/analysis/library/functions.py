@@ -10,6 +10,7 @@ from tfleaklint.analysis.library.registry import handles
 from tfleaklint.analysis.machine import Machine
 from tfleaklint.analysis.resources import Dataset, Resource, Traced
 from tfleaklint.analysis.values import (
+    NONE,
     Arguments,
     Const,
     Instance,
@@ -57,6 +58,8 @@ def for_instance(m: Machine, method: Traced, instance: Instance, name: str, node
 def call(m: Machine, traced: Traced, arguments: Arguments, node: ast.AST) -> Value:
     if traced.inner is None:
         return _wrap(m, traced, arguments.first(), node)
+    if m.functions_run_eagerly:
+        return calls.call(m, traced.inner, arguments, node)
     event = m.emit("traced call", node, traced)
     written = [*node.args, *(keyword.value for keyword in node.keywords)] if isinstance(node, ast.Call) else []
     nodes = {id(m.seen.get(argument)): argument for argument in written}
@@ -79,6 +82,13 @@ def _as_tensors(m: Machine, result: Value, tensor: Tensor) -> Value:
     if isinstance(result, (Tensor, Plain)) or (isinstance(result, Const) and result.value is not None):
         return tensor
     return result if isinstance(result, (Sequence, Mapping, Resource)) else unknown(m.turn)
+
+
+@handles("run_functions_eagerly experimental_run_functions_eagerly", "tf.config.")
+def _run_eagerly(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    # Under a condition, or with a flag, it is a debugging aid that real runs leave off.
+    m.functions_run_eagerly = truth(arguments.first("run_eagerly")) is True and not m.context.undecided_since
+    return NONE
 
 
 @handles("tf.make_template")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from tfleaklint import knowledge
-from tfleaklint.analysis import containers
+from tfleaklint.analysis import calls, containers
 from tfleaklint.analysis.library import gpu, ops
 from tfleaklint.analysis.library.registry import argument_node
 from tfleaklint.analysis.machine import Machine
@@ -16,10 +16,12 @@ from tfleaklint.analysis.values import (
     Arguments,
     Class,
     Container,
+    Function,
     Instance,
     Plain,
     Sequence,
     Tensor,
+    Unknown,
     Value,
     altered,
     alternatives,
@@ -88,6 +90,7 @@ def _being_built(m: Machine) -> Resource | None:
 
 def base_of(m: Machine, cls: Class, arguments: Arguments, node: ast.AST) -> Value | None:
     """The library object that an instance of the user's subclass also is."""
+    note_loader_options(m, cls, arguments, node)
     for name in cls.foreign_bases:
         entry = knowledge.lookup(name)
         if entry is not None and entry.returns == "model":
@@ -118,12 +121,36 @@ def method(m: Machine, model: Model, name: str, arguments: Arguments, node: ast.
             m.emit("read", node, data)
         for argument in arguments.all():
             containers.escape(m, argument)
+        _clear_through_callbacks(m, arguments.keywords.get("callbacks", NONE), node)
     return None
+
+
+def _clear_through_callbacks(m: Machine, callbacks: Value, node: ast.AST) -> None:
+    """All else that a callback does is looked at apart, as the body of Keras's own loop."""
+    for callback in leaves(callbacks) if m.context.loops else ():
+        if isinstance(callback, Instance) and callback.cls is not None:
+            for name in ("on_train_begin", "on_epoch_begin", "on_epoch_end", "on_train_end"):
+                hook = callback.cls.find(name)
+                if isinstance(hook, Function) and hook.unit.mentions(hook.node, "clear_session("):
+                    calls.call_special(m, callback, name, Arguments(incomplete=True), node)
 
 
 def note_multiprocessing(m: Machine, arguments: Arguments, node: ast.AST) -> None:
     if truth(arguments.keywords.get("use_multiprocessing")):
         m.emit("multiprocessing", argument_node(node, 99, "use_multiprocessing") or node)
+
+
+def note_loader_options(m: Machine, cls: Class | None, arguments: Arguments, node: ast.AST) -> None:
+    """Keras 3 takes `use_multiprocessing` in a `PyDataset`'s constructor, and no longer in `fit`."""
+    is_written = cls is not None and argument_node(node, 99, "use_multiprocessing") is not None
+    if cls and is_written and any(name.endswith((".PyDataset", "utils.Sequence")) for name in cls.foreign_bases):
+        note_multiprocessing(m, arguments, node)
+
+
+def _is_data(m: Machine, value: Value) -> bool:
+    if isinstance(value, Unknown):
+        return any(loop.style == "data" and loop.start <= value.turn for loop in m.context.loops)
+    return isinstance(value, Plain) or (isinstance(value, Tensor) and not value.keras)
 
 
 def call_layer(m: Machine, layer: Resource, arguments: Arguments, node: ast.AST) -> Value:
@@ -135,10 +162,7 @@ def call_layer(m: Machine, layer: Resource, arguments: Arguments, node: ast.AST)
     )
     if isinstance(layer, Model):
         tensor.models |= {layer}
-        if any(
-            isinstance(each, Plain) or (isinstance(each, Tensor) and not each.keras)
-            for each in leaves(arguments.first())
-        ):
+        if any(_is_data(m, each) for each in leaves(arguments.first())):
             m.emit("model call", node, layer)
     elif layer.tensor is not None:
         tensor.models |= layer.tensor.models

@@ -166,13 +166,14 @@ def _listed_method(
         tensor.nested = "nested" in member.flags
         return ops.result_of(m, node, name, member.returns, tensor, arguments.turn)
     tie = receiver if isinstance(receiver, Tensor) else receiver.tensor if isinstance(receiver, Resource) else None
-    inputs = [tie, *arguments.all()] if tie and receiver.kind != "optimizer" else arguments.all()
+    # An optimizer belongs to no graph, but its rate may change with a loop.
+    inputs = [unknown(tie.turn) if receiver.kind == "optimizer" else tie, *arguments.all()] if tie else arguments.all()
     return ops.apply(m, node, f"{receiver.kind}.{name}", member.returns, member.flags, inputs)
 
 
 def _looked_up(m: Machine, receiver: Tensor | Resource | Graph, returns: str, arguments: Arguments) -> Tensor:
     """What `get_tensor_by_name(name)` or `get_layer(name)` gives. A loop over such names is bounded by the model."""
-    if returns != "plain":
+    if returns != "plain" and receiver.kind != "tape":
         ops.bound_by_model(m, arguments.turn)
     if not isinstance(receiver, Graph):
         return _part_of(m, receiver, returns)

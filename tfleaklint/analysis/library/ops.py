@@ -127,6 +127,8 @@ def apply(m: Machine, node: ast.AST, name: str, returns: str, flags: frozenset[s
     tensor.nested = "nested" in flags or (returns == "tensors" and any(word in name for word in NESTING_FUNCTIONS))
     if returns == "unknown" and "op" in flags:
         returns, tensor.nested = "tensor", True
+    elif short == "compute_gradients":
+        return _model_sized(m, Sequence("tuple", [tensor, existing(m, "variable")], m.tick()))
     elif short == "dynamic_rnn":
         return Sequence("tuple", [altered(tensor, nested=False), tensor], m.tick())
     return result_of(m, node, name, returns, tensor, turn)

@@ -17,6 +17,7 @@ from tfleaklint.analysis.values import (
     Class,
     Const,
     Container,
+    External,
     Function,
     Instance,
     Mapping,
@@ -170,7 +171,19 @@ def _extreme(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Valu
         _call_key(m, arguments, node)
         return containers.any_part(m, arguments.first(), node)
     result = widened(join_all(arguments.positional) or UNKNOWN)
-    return Plain(result.kind, result.turn) if isinstance(result, Plain) else result
+    if not isinstance(result, Plain):
+        return result
+    moving = [each for each in arguments.positional if isinstance(each, Plain) and each.distinct]
+    return moving[0] if len(moving) == 1 and _takes_fine_steps(m, node) else Plain(result.kind, result.turn)
+
+
+def _takes_fine_steps(m: Machine, node: ast.AST) -> bool:
+    """A clipped schedule, such as `max(0.01, rate * 0.99)`, has many values; a clipped count has few."""
+    sums = [part for part in ast.walk(node) if isinstance(part, ast.BinOp)]
+    operands = (m.seen.get(side) for part in sums for side in (part.left, part.right))
+    return any(isinstance(part.op, ast.Div) for part in sums) or any(
+        isinstance(each, Const) and isinstance(each.value, float) for each in operands
+    )
 
 
 @handles("str repr format", BUILTINS)
@@ -216,6 +229,8 @@ def _getattr(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Valu
     attribute = text_of(key)
     if attribute is not None:
         found = attributes.get(m, owner, attribute, node)
+    elif isinstance(owner, External) and owner.name == "keras.applications":
+        found = attributes.get(m, owner, "VGG16", node)  # Any of them builds a model.
     else:
         found = varying(owner.attributes.get("?", UNKNOWN) if isinstance(owner, Instance) else UNKNOWN, key.turn)
     return found if default is None else join(found, default)
@@ -235,7 +250,17 @@ def _hasattr(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Valu
     location = guards.attribute_location(arguments.first(), text_of(arguments.get(1)) or "?")
     if isinstance(arguments.first(), Plain) and location[1] in ("eval", "numpy", "get_shape", "op", "graph"):
         return FALSE
+    if _is_stored_mangled(m, location[1]):
+        return FALSE
     return guards.outcome(None, Holds(location, "none"))
+
+
+def _is_stored_mangled(m: Machine, name: str) -> bool:
+    """In a class, `self.__op = ...` sets `_Class__op`, which `hasattr(self, "__op")` never finds."""
+    function = m.frame.function
+    if function is None or function.owner is None or not name.startswith("__") or name.endswith("__"):
+        return False
+    return function.unit.mentions(function.node, f".{name} =")
 
 
 @handles("type", BUILTINS)

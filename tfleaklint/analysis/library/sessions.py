@@ -60,6 +60,7 @@ def _disable_eager(m: Machine, name: str, arguments: Arguments, node: ast.AST) -
 @handles("tf.enable_eager_execution tf.enable_v2_behavior tf.contrib.eager.enable_eager_execution")
 def _enable_eager(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     m.signs.add("eager on")
+    containers.escape(m, arguments.first("config"))
     return NONE
 
 

@@ -68,6 +68,8 @@ def _is_instance(value: Value, kind: Value) -> bool | None:
     if name in ("keras.Model", "keras.models.Model"):
         held = value.base if isinstance(value, Instance) else value
         return True if isinstance(held, Model) else False if isinstance(value, (Function, Bound, Const)) else None
+    if name == "numpy.ndarray" and isinstance(value, Plain) and value.kind == "array":
+        return True
     if name in _TENSOR_TYPES:
         return False if isinstance(value, (Plain, Const, Container)) else None
     if isinstance(value, Const) and name in _PYTHON_TYPES:
