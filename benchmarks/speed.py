@@ -83,9 +83,10 @@ def measure(scratch: Path, runs: int, scaling: bool) -> list[bool]:
     def median(command: Command, folder: Path = code) -> float:
         return statistics.median(run(command, folder)[0] for _ in range(runs))
 
-    def side_by_side() -> tuple[float, float]:
+    def side_by_side() -> tuple[float, ...]:
         shutil.rmtree(code / ".tfleaklint_cache", ignore_errors=True)
-        return run([others / "flake8", "--isolated", "."], code)[0], run(lint, code)[0]
+        commands = [others / "flake8", "--isolated", "."], lint, [*lint, "--no-cache", "--output-format", "sarif"]
+        return tuple(run(command, code)[0] for command in commands)
 
     def row(title: str, seconds: float, factor: int | None = None) -> bool:
         target = f", must reach {factor}" if factor else ""
@@ -94,10 +95,12 @@ def measure(scratch: Path, runs: int, scaling: bool) -> list[bool]:
 
     lint = [ours / "tfleaklint", "."]
     # In turns, so that a machine whose speed drifts slows both alike.
-    flake8, cold = map(statistics.median, zip(*(side_by_side() for _ in range(runs)), strict=True))
+    flake8, cold, with_fixes = map(statistics.median, zip(*(side_by_side() for _ in range(runs)), strict=True))
     row("flake8", flake8)
     row("Ruff, no cache", median([others / "ruff", "check", "--isolated", "--no-cache", "."]))
-    met = [row("cold", cold, 2), row("nothing changed", median(lint), 20)]
+    met = [row("cold", cold, 2)]
+    row("cold, with fixes worked out", with_fixes)
+    met.append(row("nothing changed", median(lint), 20))
     edits = [after_edit(lint, code, path) for path in random.Random(0).sample(files, EDITED_FILES)]
     met.append(row(f"one file changed, median of {EDITED_FILES} at random", statistics.median(edits), 8))
     row("one file changed, the slowest of those", max(edits))

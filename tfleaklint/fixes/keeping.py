@@ -20,18 +20,16 @@ from tfleaklint.fixes.hoisting import saver_doubts, saver_limits
 from tfleaklint.fixes.reading import order, purity
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import is_setting, origins, values
-from tfleaklint.fixes.reading.reach import Reach
+from tfleaklint.fixes.reading.reach import Reach, reach_from
 from tfleaklint.fixes.reading.settings import is_single
 from tfleaklint.fixes.reading.tree import (
     COMPREHENSIONS,
     FUNCTIONS,
     Assignment,
     argument,
-    arguments,
     built_by,
     is_dotted,
     last_name,
-    receiver,
     sole_target,
 )
 from tfleaklint.fixes.reading.uses import Uses
@@ -44,7 +42,6 @@ from tfleaklint.fixes.writing.caching import Cache
 from tfleaklint.fixes.writing.placing import require_direct
 
 _HARMLESS_BLOCKS = purity.words("as_default Session name_scope variable_scope device open")
-_TRACERS = ("cond", "case", "while_loop", "map_fn", "scan", "foldl", "foldr", "function", "map", "Lambda")
 _REASON = "a call or an inner loop stands between the loop and the op, so it cannot simply be moved"
 
 
@@ -105,19 +102,8 @@ def _require_room(code: Code, piece: ast.expr, rule: str) -> None:
             if not is_known and not managers.leaves_graphs_alone(code, manager):
                 raise Refusal(f"it is built under {code.quote(manager)}, which may act on what is built")
     for _, holder in code.holders(piece):
-        if _is_traced(code, holder):
+        if code.is_traced(holder):
             raise Refusal(f"it is also built inside another op ({code.line(holder)}), where it cannot be shared")
-
-
-def _is_traced(code: Code, node: ast.AST) -> bool:
-    """Whether it is a function that TensorFlow calls to build a branch, a loop's body or a graph of its own."""
-    if not isinstance(node, (*FUNCTIONS, ast.Lambda)):
-        return False
-    if any(last_name(each) in _TRACERS for each in getattr(node, "decorator_list", ())):
-        return True
-    calls = [call for name in _TRACERS for call in code.calls(name) if receiver(call)]
-    given = [part for call in calls for each in arguments(call) for part in ast.walk(each)]
-    return node in given or getattr(node, "name", None) in set(map(last_name, given))
 
 
 def _require_reuse(code: Code, block: Block, loop: ast.AST, reach: Reach) -> None:
@@ -135,7 +121,7 @@ def _require_reuse(code: Code, block: Block, loop: ast.AST, reach: Reach) -> Non
         require_steady_object(code, operand, reach)
         for store in _stores_of(code, operand):
             assignment = code.parent(store)
-            if store in reach.nodes and isinstance(assignment, Assignment) and code.holds_op(built_by(assignment)):
+            if isinstance(assignment, Assignment) and code.holds_op(built_by(assignment)) and store in reach.nodes:
                 raise Refusal(f"{code.quote(operand)} is itself built anew ({code.line(store)})")
 
 
@@ -216,7 +202,7 @@ class Block:
         self.slots: list[Slot] = []
         self.has_tensor = False
         self.nature = Nature(code)
-        self.reach = Reach(code, [turn.loop.site.node])
+        self.reach = reach_from(code, turn.loop.site.node)
         self._own: set[str] = set()
         self._add(piece)
 

@@ -27,7 +27,7 @@ from tfleaklint.fixes.moving import Move, best_move, place
 from tfleaklint.fixes.reading import order, purity
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import is_setting, values
-from tfleaklint.fixes.reading.reach import Reach, reach_of, statements_after
+from tfleaklint.fixes.reading.reach import Reach, reach_from, reach_of, statements_after
 from tfleaklint.fixes.reading.tree import LOOPS, SETTINGS, arguments, last_name, receiver, spreads
 from tfleaklint.fixes.safety import graphs
 from tfleaklint.fixes.safety.nature import Nature
@@ -61,7 +61,7 @@ def load_once(code: Code, claim: Claim) -> Proposal:
         raise Refusal
     code.open(claim.event.site.unit)
     code.open(turn.loop.site.unit)
-    reach = Reach(code, [turn.loop.site.node])
+    reach = reach_from(code, turn.loop.site.node)
     for each in reach.calls:
         is_container = isinstance(code.value(receiver(each)), Container)
         if last_name(each) in _CHANGE_A_MODEL and not is_container:
@@ -163,7 +163,7 @@ def _require_no_survivor(code: Code, claim: Claim, loop: Loop) -> None:
     node, outermost = loop.site.node, loop
     if claim.unless_seen is not None and not loop.framework:
         raise Refusal("the callers, which are not in sight, may use a model of their own afterwards")
-    if place := next(filter(None, (_put_away(code, each) for each in Reach(code, [node]).nodes)), None):
+    if place := next(filter(None, (_put_away(code, each) for each in reach_from(code, node).nodes)), None):
         raise Refusal(f"{code.quote(place)} ({code.line(place)}) may be used after `clear_session()`")
     current: Loop | None = loop
     while current is not None:
@@ -175,7 +175,7 @@ def _require_no_survivor(code: Code, claim: Claim, loop: Loop) -> None:
         outermost, current = current, current.parent
     version = code.program.tf_version
     graph_mode = code.program.graph_mode or version is None or version[0] == 1
-    later = Reach(code, [node, *statements_after(code, node)])
+    later = reach_from(code, node, *statements_after(code, node))
     for each in later.nodes:
         if isinstance(each, (ast.Name, ast.Attribute)) and isinstance(each.ctx, ast.Load):
             for value in alternatives(code.program.seen.get(each, Value())):

@@ -26,7 +26,7 @@ from tfleaklint.fixes.moving import Move, best_move, place
 from tfleaklint.fixes.reading.aliases import change_to
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import values
-from tfleaklint.fixes.reading.reach import Reach, reach_of
+from tfleaklint.fixes.reading.reach import reach_from, reach_of
 from tfleaklint.fixes.reading.tree import FUNCTIONS, arguments, is_dotted, last_name, receiver, spreads
 from tfleaklint.fixes.safety import families
 from tfleaklint.fixes.safety.sameness import Sameness
@@ -70,7 +70,7 @@ def _function_in(traced: Value) -> Function | None:
 
 def _require_steady_closure(code: Code, function: ast.AST, loop: ast.AST) -> None:
     """One trace freezes what the body reads from outside, so none of that may be rebound by the loop."""
-    body, turn = Reach(code, [function]), reach_of(code, loop)
+    body, turn = reach_from(code, function), reach_of(code, loop)
     if body.call_named("Variable"):
         raise Refusal("a function that makes variables can be traced only once")
     if made := next((call for call in turn.calls if _may_make_variables_late(code, call)), None):

@@ -11,7 +11,7 @@ from tfleaklint.fixes.feeding.slots import Slot, inputs_of, require_tolerance
 from tfleaklint.fixes.reading import order, purity
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import may_be_missing, values
-from tfleaklint.fixes.reading.reach import Reach
+from tfleaklint.fixes.reading.reach import reach_from
 from tfleaklint.fixes.reading.tree import (
     argument,
     arguments,
@@ -80,7 +80,7 @@ def _require_same_value(code: Code, value: ast.expr, run: ast.Call, loop: ast.AS
     Nature(code).add(value)
     last = max(position(each) for each in ast.walk(_outermost_apart(code, run, statement)))
     between = [each for each in code.block(statement) if position(statement) < position(each) <= last]
-    reach, own = Reach(code, between), code.statement(run)
+    reach, own = reach_from(code, *between), code.statement(run)
     names = {last_name(each) for each in ast.walk(value)} - {""}
     stored = [each for each in reach.nodes if isinstance(getattr(each, "ctx", None), (ast.Store, ast.Del))]
     repeats = set(code.loops_around(run)) - set(code.loops_around(value))

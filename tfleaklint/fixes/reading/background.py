@@ -34,10 +34,10 @@ def changed_unseen(code: Code, operand: ast.expr, loop: ast.AST) -> list[ast.exp
 
 def _background(code: Code, tree: Tree) -> Reach:
     module = tree.source.tree
-    if module not in code.reaches:
+    if (module,) not in code.reaches:
         functions = (each for each in tree.parents if isinstance(each, (*FUNCTIONS, ast.Lambda)))
-        code.reaches[module] = Reach(code, [each for each in functions if _is_driven(code, each)])
-    return code.reaches[module]
+        code.reaches[(module,)] = Reach(code, [each for each in functions if _is_driven(code, each)])
+    return code.reaches[(module,)]
 
 
 def _is_driven(code: Code, function: ast.AST) -> bool:

@@ -20,13 +20,16 @@ from tfleaklint.fixes.reading.tree import (
     Definition,
     Tree,
     Variable,
+    arguments,
     last_name,
     receiver,
     tree_of,
 )
 
 if TYPE_CHECKING:
-    from tfleaklint.fixes.reading.reach import Reach
+    from tfleaklint.fixes.reading.reach import Reach, Step
+
+_TRACERS = ("cond", "case", "while_loop", "map_fn", "scan", "foldl", "foldr", "function", "map", "Lambda")
 
 
 class Code:
@@ -34,7 +37,8 @@ class Code:
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.reaches: dict[ast.AST, Reach] = {}
+        self.reaches: dict[tuple[ast.AST, ...], Reach] = {}
+        self.steps_from: dict[ast.AST, Step] = {}
         self._units: dict[Tree, Unit] = {}
         self._mentioning: dict[str, list[Tree]] = {}
         self._matches: dict[str, bool] = {}
@@ -45,7 +49,10 @@ class Code:
         return tree
 
     def tree(self, node: ast.AST) -> Tree:
-        return next(tree for tree in self._units if node in tree.parents)
+        for tree in self._units:
+            if node in tree.parents:
+                return tree
+        return next(tree for tree in map(self.open, self.program.units) if node in tree.parents)
 
     def quote(self, node: ast.AST) -> str:
         return quote(Site(self._units[self.tree(node)], node))
@@ -151,6 +158,20 @@ class Code:
         if any(last_name(each) not in ("staticmethod", "classmethod") for each in function.decorator_list):
             return True
         return any(function.name in tree.handed_on for tree in self.trees_with(function.name))
+
+    def is_traced(self, node: ast.AST) -> bool:
+        """Whether it is a function that TensorFlow calls to build a branch, a loop's body or a graph of its own."""
+        if not isinstance(node, (*FUNCTIONS, ast.Lambda)):
+            return False
+        if any(last_name(each) in _TRACERS for each in getattr(node, "decorator_list", ())):
+            return True
+        return getattr(node, "name", node) in self._given_to_tracers
+
+    @cached_property
+    def _given_to_tracers(self) -> set[str | ast.AST]:
+        calls = [call for name in _TRACERS for call in self.calls(name) if receiver(call)]
+        given = (part for call in calls for each in arguments(call) for part in ast.walk(each))
+        return {part if isinstance(part, ast.Lambda) else last_name(part) for part in given}
 
     def mentions(self, pattern: str) -> bool:
         if pattern not in self._matches:

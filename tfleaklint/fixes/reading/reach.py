@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from tfleaklint import knowledge
 from tfleaklint.analysis.resources import Resource
@@ -30,18 +31,41 @@ _CALL_BACK_INTO_PYTHON = ("py_func", "py_function", "numpy_function", "from_gene
 _QUIET_TENSORFLOW = ("tf.summary.", "tf.Summary", "tf.logging.", "tf.gfile.", "tf.io.gfile.", "tf.Run", "tf.errors.")
 
 
+class Step(NamedTuple):
+    own: dict[ast.AST, None]
+    leads_to: list[ast.AST]
+    indirect_calls: list[ast.Call]
+
+
 class Reach:
     def __init__(self, code: Code, roots: Iterable[ast.AST]) -> None:
         self.code = code
-        self.nodes: dict[ast.AST, None] = {}
+        self._roots = list(roots)
         self._searched: set[Tree] = set()
-        pending = list(roots)[::-1]
+
+    @cached_property
+    def nodes(self) -> dict[ast.AST, None]:
+        """Most fixes are refused before they ask, and in a library this is most of the code."""
+        nodes: dict[ast.AST, None] = {}
+        pending = self._roots[::-1]
         while pending:
             root = pending.pop()
-            for node in ast.walk(root) if root not in self.nodes else ():
-                self.nodes[node] = None
-                if isinstance(node, (ast.Name, ast.Attribute, ast.Call)):
-                    pending.extend(self._run_by(node))
+            if root not in nodes:
+                step = self._step_from(root)
+                nodes.update(step.own)
+                pending += step.leads_to
+                pending += (function for call in step.indirect_calls for function in self._callbacks(call))
+        return nodes
+
+    def _step_from(self, root: ast.AST) -> Step:
+        """Each function is read once, however many loops reach it."""
+        if root not in self.code.steps_from:
+            own = dict.fromkeys(ast.walk(root))
+            named = [node for node in own if isinstance(node, (ast.Name, ast.Attribute, ast.Call))]
+            leads_to = dict.fromkeys(each for node in reversed(named) for each in self._run_by(node))
+            indirect = [node for node in named if isinstance(node, ast.Call) and self._is_indirect(node.func)]
+            self.code.steps_from[root] = Step(own, list(leads_to)[::-1], indirect)
+        return self.code.steps_from[root]
 
     def _run_by(self, node: ast.Name | ast.Attribute | ast.Call) -> Iterator[ast.AST]:
         code, value = self.code, self.code.value(node)
@@ -57,9 +81,7 @@ class Reach:
             yield from self._special_methods(value, constructs=True)
         if not isinstance(node, ast.Call) and self._is_stepped(node):
             yield from (each for each in origins(code, node) if self._is_lazy(each))
-        if isinstance(node, ast.Call):
-            yield from self._callbacks(node) if self._is_indirect(node.func) else ()
-        elif not isinstance(value, External) and not self._is_librarys(node):
+        if not isinstance(node, ast.Call) and not isinstance(value, External) and not self._is_librarys(node):
             for definition in self._named_by(node):
                 if isinstance(definition, FUNCTIONS):
                     yield definition
@@ -127,6 +149,8 @@ class Reach:
         return [node for node in self.nodes if isinstance(node, ast.Call)]
 
     def call_named(self, *names: str) -> ast.Call | None:
+        if not any(map(self.code.calls, names)):
+            return None
         return next((call for call in self.calls if last_name(call) in names), None)
 
     @cached_property
@@ -196,11 +220,16 @@ class Reach:
         return [*changed, receiver(call) or call.func]
 
 
+def reach_from(code: Code, *roots: ast.AST) -> Reach:
+    if roots not in code.reaches:
+        code.reaches[roots] = Reach(code, roots)
+    return code.reaches[roots]
+
+
 def reach_of(code: Code, loop: ast.AST) -> Reach:
-    if loop not in code.reaches:
-        between = _consumers(code, loop) if pauses(loop) else []
-        code.reaches[loop] = Reach(code, [loop, *between, *_called_first(code, loop)])
-    return code.reaches[loop]
+    """What may run between a loop's first turn and its last."""
+    between = _consumers(code, loop) if pauses(loop) else []
+    return reach_from(code, loop, *between, *_called_first(code, loop))
 
 
 def _called_first(code: Code, loop: ast.AST) -> list[ast.AST]:

@@ -10,7 +10,7 @@ from tfleaklint.analysis.resources import Model, Resource
 from tfleaklint.analysis.trace import Event, events_in
 from tfleaklint.analysis.values import Tensor
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.reach import Reach, reach_of, statements_after
+from tfleaklint.fixes.reading.reach import Reach, reach_from, reach_of, statements_after
 from tfleaklint.fixes.reading.tree import argument, arguments, is_none, last_name, position, receiver
 from tfleaklint.fixes.reading.uses import Uses, change_to_result
 from tfleaklint.fixes.safety.families import name_of
@@ -54,8 +54,8 @@ def may_be_finalized(code: Code) -> bool:
 
 def require_steady_collections(code: Code, nature: Nature, reach: Reach, *, trusting: bool = False) -> None:
     """A stale initializer leaves variables unset, so `trusting` is only for a fix that counts them."""
-    setter = reach.call_named(*_KERAS_SETTERS)
-    if setter and any("keras" in code.library_name(op) for op in nature.ops):
+    builds_keras = any("keras" in code.library_name(op) for op in nature.ops)
+    if builds_keras and (setter := reach.call_named(*_KERAS_SETTERS)):
         raise Refusal(f"{code.quote(setter)} ({code.line(setter)}) changes what Keras builds")
     for reader in nature.readers:
         if name_of(code, reader) == "get_collection" and code.mentions("get_collection_ref"):
@@ -131,7 +131,7 @@ def _may_have_seed(code: Code, call: ast.Call) -> bool:
 
 def _later_draw(code: Code, loop: ast.AST) -> ast.AST | None:
     """Something that may build a random op once the loop has begun. Most variables start from one."""
-    later = Reach(code, [loop, *statements_after(code, loop)])
+    later = reach_from(code, loop, *statements_after(code, loop))
     for call in sorted(later.calls, key=position):
         flags = _flags(code, call)
         starts_at_random = "variables" in flags and name_of(code, call) != "Variable"
