@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from types import MappingProxyType
 
 from tfleaklint.findings import Finding, Fix, Span
 from tfleaklint.fixing.batch import apply_batch
 from tfleaklint.fixing.change import Change
-from tfleaklint.source import Source, read_source
+from tfleaklint.fixing.exports import Exports
+from tfleaklint.source import EditError, Source, read_source
 
 MAX_ROUNDS = 250
 
@@ -35,6 +37,7 @@ def fix_files(
 ) -> FixOutcome:
     """Work out the fixed files without writing any. `run_check` lints with given contents in place of the disk's."""
     files = _Files(contents)
+    exports = Exports(contents)
     fixed = rounds = 0
     problems: list[str] = []
     while True:
@@ -44,6 +47,7 @@ def fix_files(
         if files.load(paths):
             # The disk may have changed since the check read it: edits must come from the very bytes they go into.
             continue
+        fixes, unfit = _fitted(fixes, exports, files)
         batch = apply_batch(list(fixes), {path: files.source(path) for path in paths})
         changed = {path: new for path, new in batch.sources.items() if new.content != files.source(path).content}
         if changed and rounds == MAX_ROUNDS:
@@ -53,8 +57,7 @@ def fix_files(
         files.update(changed)
         fixed += sum(len(fixes[fix]) for fix in batch.applied)
         rounds += 1
-    for fix, cause in batch.dropped.items():
-        finding = fixes[fix][0]
+    for finding, cause in [*unfit, *((fixes[fix][0], cause) for fix, cause in batch.dropped.items())]:
         problems.append(f"{_place(finding.span)}: the fix for {finding.code} was dropped: {cause}")
     problems += [f"cannot fix {path}: {cause}" for path, cause in files.unreadable.items()]
     return FixOutcome(files.changes(), tuple(findings), fixed, tuple(problems))
@@ -73,6 +76,20 @@ def _usable_fixes(
         if all(may_edit(edit.span.path) for edit in fix.edits):
             fixes.setdefault(by_edits.setdefault(frozenset(fix.edits), fix), []).append(finding)
     return fixes
+
+
+def _fitted(
+    fixes: dict[Fix, list[Finding]], exports: Exports, files: _Files
+) -> tuple[dict[Fix, list[Finding]], list[tuple[Finding, str]]]:
+    """The fixes with names that no importer has, and the findings for which there is none, each with the cause."""
+    fitted, unfit = {}, []
+    for fix, findings in fixes.items():
+        sources = map(files.source, sorted({edit.span.path for edit in fix.edits}))
+        try:
+            fitted[reduce(exports.fitted, sources, fix)] = findings
+        except EditError as error:
+            unfit.append((findings[0], str(error)))
+    return fitted, unfit
 
 
 def _place(span: Span) -> str:
