@@ -20,7 +20,7 @@ from tests.fixes.harness import GRAPH_PRELUDE, Case, Fixed, Run, fix, read_cases
 from tests.support.interpreters import tensorflow_python
 
 FILES = (
-    *("hoists", "chains", "hazards", "hidden_changes", "unseen_changes", "edges"),
+    *("hoists", "chains", "branches", "hazards", "hidden_changes", "unseen_changes", "edges"),
     *("feeds", "unfeedable", "inputs", "helpers"),
 )
 CASES = [case for name in FILES for case in read_cases(f"{name}.txt", GRAPH_PRELUDE)]

@@ -79,3 +79,37 @@ def test_a_comment_moves_with_its_cache() -> None:
     source, repeat, cache = "data = (tf.data.Dataset.range(4)\n", "    .repeat()  # endless\n", "    .cache()  # keep\n"
     fixed_text = fix(f"{PRELUDE}{source}{repeat}{cache}    .batch(2))\n", unsafe=True).text
     assert fixed_text == f"{PRELUDE}{source}{cache}{repeat}    .batch(2))\n"
+
+
+def test_a_cache_leaves_no_bare_backslash_behind() -> None:
+    source, repeat, cache = "data = tf.data.Dataset.range(4) \\\n", "    .repeat() \\\n", "    .cache() \\\n"
+    fixed_text = fix(f"{PRELUDE}{source}{repeat}{cache}    .batch(2)\n", unsafe=True).text
+    assert fixed_text == f"{PRELUDE}{source}{cache}{repeat}    .batch(2)\n"
+
+
+LOAD = 'tf.keras.models.load_model("m.h5")'
+GETTER = f"def get():\n    return {LOAD}\n"
+TURNS = "for step in range(STEPS):\n"
+SERVER = f"from fastapi import Depends, FastAPI\napp = FastAPI()\n{GETTER}"
+ROUTE = '@app.get("/")\ndef answer(model=Depends(get)):\n    model.{}(np.ones(2))\n'
+SEARCH = "from scikeras.wrappers import KerasClassifier\nfrom sklearn.model_selection import GridSearchCV\n"
+
+
+@pytest.mark.parametrize(
+    ("version", "body", "is_shared"),
+    [
+        ("2.15", SERVER + ROUTE.format("predict"), True),
+        ("1.15", SERVER + ROUTE.format("predict"), False),
+        ("2.15", SERVER + ROUTE.format("fit"), False),
+        ("2.15", SEARCH + GETTER + "GridSearchCV(KerasClassifier(get), {}).fit([], [])\n", False),
+        ("1.15", f"{TURNS}    with tf.Session():\n        {LOAD}.predict(step)\n", False),
+        ("1.15", f"{TURNS}    tf.keras.backend.set_session(tf.Session())\n    {LOAD}.predict(step)\n", False),
+        ("1.15", f"{GETTER}{TURNS}    with tf.Session():\n        get().predict(step)\n", False),
+        ("2.15", f"{GETTER}{TURNS}    get().predict(step)\nget().pop()\n", False),
+        ("2.15", f"def get(c):\n    return {LOAD[:-1]}, compile=c)\n{TURNS}    get(False).predict(step)\n", False),
+    ],
+)
+def test_a_loaded_model_is_kept_only_where_all_can_share_it(version: str, body: str, is_shared: bool) -> None:
+    result = fix(PRELUDE + body, unsafe=True, tf_version=version)
+    assert any(each.code == "TFL201" for each in result.before)
+    assert ("_loaded_models" in result.text or " is None" in result.text) == is_shared

@@ -173,3 +173,30 @@ def test_a_saver_is_not_built_early_where_there_may_be_no_variable() -> None:
     text = "import sys\nimport tensorflow as tf\nif sys.argv[1:]:\n    x = tf.Variable(1.0)\nsess = tf.Session()\n"
     text += "for path in sys.argv[1:]:\n    sess.run(x.initializer)\n    tf.train.Saver().restore(sess, path)\n"
     assert "    if saver is None:\n        saver = tf.train.Saver()\n" in fix(text).text
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_the_last_line_of_a_string_is_not_a_comment(ending: str) -> None:
+    above, inside = 'usage = ("""\n# run it """)\n', '    print("""\n    # step %d""" % i)\n'
+    before = f"{HEAD}{above}{LOOP}{inside}    z = x + y\n    sess.run(z)\n"
+    after = f"{HEAD}{above}z = x + y\n{LOOP}{inside}    sess.run(z)\n"
+    assert fix(before.replace("\n", ending)).text == after.replace("\n", ending)
+
+
+def test_a_form_feed_before_the_indentation_stays() -> None:
+    body = f"if sess:\n\f  {LOOP}\f    z = x + y\n    sess.run(z)\n"
+    assert fixed_body(body) == f"if sess:\n\f  z = x + y\n\f  {LOOP}    sess.run(z)\n"
+
+
+def test_a_test_on_the_way_to_an_op_is_repeated_in_its_guard() -> None:
+    body = f"{LOOP}    if sess.graph is None:\n        pass\n    elif sess.run(x + y):\n        pass\n"
+    guard = "    if sess.graph is not None:\n        if x_plus_y is None:\n            x_plus_y = x + y\n"
+    assert f"{LOOP}{guard}    if sess.graph is None:" in fixed_body(body)
+
+
+def test_a_new_name_does_not_replace_one_that_a_star_import_brought() -> None:
+    files = {
+        "base.py": "import tensorflow\nx_plus_y = 1\n",
+        "main.py": f"from base import *\n{HEAD}{LOOP}    sess.run(x + y)\n",
+    }
+    assert "x_plus_y_2 = x + y" in fix_project(files, unsafe=False)["main.py"].text

@@ -85,7 +85,7 @@ def _take_out(editor: Editor, cache: ast.Call, *, with_comment: bool) -> tuple[s
         if not editor.stands_alone(statement):
             raise Refusal("it shares its line with another statement")
         editor.remove(statement)
-    elif _starts_line(editor, cache) and not rest.strip():
+    elif _starts_line(editor, cache) and rest.strip() in ("", "\\"):
         previous_end = len(editor.text[:start].rstrip().removesuffix("\\").rstrip())
         editor.splice(previous_end, end, "")
     else:

@@ -73,7 +73,14 @@ def _best(code: Code, found: Sequence[Piece], loop: ast.AST) -> Move:
         raise refusals[0] if refusals else Refusal("it is built by a statement that cannot be taken apart")
     best = min(moves, key=lambda move: move.rank)
     alike = [move.pieces[0] for move in moves if (move.rank, move.loop) == (best.rank, best.loop)]
+    if best.held_by:
+        alike = [each for each in alike if _branches(code, each) == _branches(code, best.pieces[0])]
     return _plan(code, alike, best.loop) if len(alike) > 1 else best
+
+
+def _branches(code: Code, piece: ast.AST) -> list[ast.AST]:
+    steps = code.steps(piece, code.statement(piece))
+    return [child for child, parent in steps if isinstance(parent, (ast.IfExp, ast.BoolOp))]
 
 
 def _whole_chain(code: Code, statement: ast.AST, loop: ast.AST) -> Move | None:
@@ -102,7 +109,8 @@ def _written(code: Code, move: Move, rule: str) -> Proposal:
 
 def first_link(code: Code, move: Move, rule: str) -> ast.expr | None:
     """An op that has to be built once before these can be. Above the loop, a chain moves as a whole."""
-    links = sorted((each.value for each in move.sameness.needs if code.holds_op(each.value)), key=position)
+    built = (each.value for each in move.sameness.needs if each.value)
+    links = sorted(filter(code.holds_op, built), key=position)
     for link in (*links, *move.pieces):
         source = code.tree(link).source
         span = source.span(link)

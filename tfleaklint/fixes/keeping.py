@@ -20,6 +20,7 @@ from tfleaklint.fixes.hoisting import saver_doubts, saver_limits
 from tfleaklint.fixes.reading import order, purity
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import is_setting, origins, values
+from tfleaklint.fixes.reading.paths import require_direct
 from tfleaklint.fixes.reading.reach import Reach, reach_from
 from tfleaklint.fixes.reading.settings import is_single
 from tfleaklint.fixes.reading.tree import (
@@ -39,7 +40,6 @@ from tfleaklint.fixes.safety.objects import require_steady_object
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, first_of, proposal
 from tfleaklint.fixes.writing import spelling
 from tfleaklint.fixes.writing.caching import Cache
-from tfleaklint.fixes.writing.placing import require_direct
 
 _HARMLESS_BLOCKS = purity.words("as_default Session name_scope variable_scope device open")
 _REASON = "a call or an inner loop stands between the loop and the op, so it cannot simply be moved"

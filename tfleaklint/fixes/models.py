@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterable
 
 from tfleaklint.analysis.resources import Dataset, Model, Resource, Traced
 from tfleaklint.analysis.trace import Event, Loop
@@ -48,6 +49,11 @@ _PARTS = purity.words(
 )
 _NUMBERED_LAYER = r"""(get_layer\([^)]*?|["'](val_)?(auc|precision|recall))_(\d+["']|%[ds]|\{|["']\s*\+)"""
 _SAME_FILE = Doubt("the file, or the model, may change between turns", "neither the file nor the model changes")
+_OTHER_SESSIONS = ("Session", "InteractiveSession", "set_session", "Thread", "Timer", "submit")
+_THREADS = Doubt(
+    "in graph mode each of a server's threads has its own Keras session, and only one would have the weights",
+    "TensorFlow 2 runs it, or the server has one thread",
+)
 _CLEARED = Doubt(
     "`clear_session()` also resets layer names, TensorFlow 1's graph seed and session, and the precision policy",
     "nothing rests on the seed, the session, the layer names or the precision policy that it resets",
@@ -62,16 +68,14 @@ def load_once(code: Code, claim: Claim) -> Proposal:
     code.open(claim.event.site.unit)
     code.open(turn.loop.site.unit)
     reach = reach_from(code, turn.loop.site.node)
-    for each in reach.calls:
-        is_container = isinstance(code.value(receiver(each)), Container)
-        if last_name(each) in _CHANGE_A_MODEL and not is_container:
-            raise Refusal(f"{code.quote(each)} ({code.line(each)}) may change the model or its file")
+    _require_no_change(code, reach.calls)
+    _require_one_session(code, reach)
     for part in reach.changed:
         store = code.parent(part)
         if isinstance(store, ast.Attribute) and not isinstance(store.ctx, ast.Load) and not is_setting(code, store):
             raise Refusal(f"{code.quote(store)} ({code.line(store)}) may change the model")
     if claim.effects[0].calls or turn.loop.framework:
-        return _cache_load(code, call, model)
+        return _cache_load(code, call, model, turn.loop)
     loops = pieces.loops_to_leave(code, call, turn.loop.site.node)
     move = best_move(loops, lambda loop: _plan_load(code, call, loop))
     placer = Placer(code, move)
@@ -79,11 +83,48 @@ def load_once(code: Code, claim: Claim) -> Proposal:
     return proposal(action, placer.editor.edits, [_SAME_FILE, *move.doubts])
 
 
+def _require_no_change(code: Code, calls: Iterable[ast.Call]) -> None:
+    for each in calls:
+        if last_name(each) in _CHANGE_A_MODEL and not isinstance(code.value(receiver(each)), Container):
+            raise Refusal(f"{code.quote(each)} ({code.line(each)}) may change the model or its file")
+
+
+def _require_one_session(code: Code, reach: Reach) -> None:
+    """In graph mode a model's weights are in the session that was Keras's when it was loaded."""
+    if other := reach.call_named(*_OTHER_SESSIONS):
+        raise Refusal(f"{code.quote(other)} ({code.line(other)}) may give the model a session without its weights")
+
+
+def _sharing_doubts(code: Code, call: ast.Call, loop: Loop) -> list[Doubt]:
+    """A kept model goes to every caller, and not just to the loop's."""
+    if "fold" in loop.framework:
+        raise Refusal("scikit-learn trains the model that it is given, so each fold needs its own")
+    options = (each for given in arguments(call)[1:] for each in ast.walk(given) if isinstance(each, ast.Name))
+    if any(not isinstance(code.variable(each).scope, (ast.Module, ast.Lambda)) for each in options):
+        raise Refusal("each call may load the model with other options")
+    if not loop.framework:
+        later = reach_from(code, *statements_after(code, loop.site.node))
+        if code.frame(call) in later.nodes:
+            _require_no_change(code, later.calls)
+            _require_one_session(code, later)
+        return []
+    # The framework may call any other function in between, and hand it the model.
+    changes = (each for name in sorted(_CHANGE_A_MODEL) for each in code.calls(name) if receiver(each) or "_" in name)
+    _require_no_change(code, (each for each in changes if not isinstance(code.frame(each), ast.Module)))
+    version = code.program.tf_version
+    if "request" not in loop.framework or (version and version[0] >= 2 and not code.program.graph_mode):
+        return []
+    if version or code.program.graph_mode:
+        raise Refusal(_THREADS.reason)
+    return [_THREADS]
+
+
 def _plan_load(code: Code, call: ast.Call, loop: ast.AST) -> Move:
     if change := next(
         (each for each in reach_of(code, loop).calls if last_name(each).startswith(("save", "fit"))), None
     ):
         raise Refusal(f"{code.quote(change)} ({code.line(change)}) may change the model or its file")
+    _require_one_session(code, reach_of(code, loop))
     sameness = Sameness(code, loop)
     for part in (call.func, *arguments(call)):
         sameness.add(part)
@@ -95,7 +136,7 @@ def _plan_load(code: Code, call: ast.Call, loop: ast.AST) -> Move:
     return move
 
 
-def _cache_load(code: Code, call: ast.Call, model: Model) -> Proposal:
+def _cache_load(code: Code, call: ast.Call, model: Model, loop: Loop) -> Proposal:
     if not model.same_every_turn or order.first_use_guard(code, call) or code.mentions("|".join(graphs.RESETS)):
         raise Refusal
     path = next(iter(arguments(call)), None)
@@ -106,9 +147,10 @@ def _cache_load(code: Code, call: ast.Call, model: Model) -> Proposal:
     if any(isinstance(each, ast.With) and "as_default" in ast.unparse(each.items[0]) for each in code.lineage(call)):
         raise Refusal("each model may be meant for another graph")
     Nature(code).add(path)
+    doubts = [_SAME_FILE, *_sharing_doubts(code, call, loop)]
     cache = Cache(code, [call], None)
     name = cache.write([cache.editor.copy(path)], [], [], {})
-    return proposal(f"Load each file once, and keep its model in `{name}`", cache.editor.edits, [_SAME_FILE])
+    return proposal(f"Load each file once, and keep its model in `{name}`", cache.editor.edits, doubts)
 
 
 def clear(code: Code, claim: Claim) -> Proposal:
@@ -131,7 +173,8 @@ def clear(code: Code, claim: Claim) -> Proposal:
     version = code.program.tf_version
     if version is None or version < (2, 16):
         lines.append(f"{spelling.standard_module(code, editor, first, 'gc')}.collect()")
-    editor.insert_above(first, [editor.margin(first) + line for line in lines])
+    insert = editor.insert_above if editor.starts_line(first) else editor.lead_in
+    insert(first, [editor.own_margin(first) + line for line in lines])
     return proposal("Clear Keras's session at the start of each turn", editor.edits, [_CLEARED])
 
 

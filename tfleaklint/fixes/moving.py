@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from tfleaklint.analysis.shapes import own_nodes
 from tfleaklint.fixes.reading import order
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import is_immutable
+from tfleaklint.fixes.reading.paths import effects_in, path_to
 from tfleaklint.fixes.reading.tree import COMPREHENSIONS, Assignment, Piece, built_by, names_assigned
 from tfleaklint.fixes.reading.uses import Uses, change_to_result
 from tfleaklint.fixes.safety import graphs
@@ -93,7 +95,19 @@ def place_ops(code: Code, pieces: list[Piece], sameness: Sameness) -> Move:
     move.doubts += graphs.naming_doubts(code, nature, loop)
     if graphs.may_be_finalized(code):
         move.held_by = move.held_by or "the graph may be finalized by then"
+    if move.held_by and all(opens_loop(code, each, loop) for each in pieces):
+        move.held_by = ""
     return move
+
+
+def opens_loop(code: Code, piece: Piece, loop: ast.AST) -> bool:
+    """Whether it is the first thing that a `while` evaluates, so that above the loop is when it was first built."""
+    if not isinstance(loop, ast.While) or not code.within(piece, loop.test):
+        return False
+    with suppress(Refusal):
+        path = path_to(code, piece)
+        return not path.tests and not any(effect for each in path.earlier for effect in effects_in(code, each))
+    return False
 
 
 def _can_go_along(code: Code, assignment: Assignment, move: Move) -> bool:

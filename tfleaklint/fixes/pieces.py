@@ -58,12 +58,19 @@ def _whole(code: Code, node: ast.expr, loop: ast.AST | None) -> ast.expr:
         if parent is loop or isinstance(parent, ast.stmt):
             break
         takes_part = isinstance(parent, ast.Subscript) and child is whole and child is parent.value
-        if isinstance(parent, ast.expr) and (code.builds(parent) or takes_part or isinstance(parent, ast.ListComp)):
+        if isinstance(parent, ast.expr) and (code.builds(parent) or takes_part or _gathers(code, parent)):
             if code.function_called(parent) is None or not _is_run_within(code, parent):
                 whole = parent
         elif not isinstance(parent, (*_JOINTS, *COMPREHENSIONS, ast.Lambda)):
             break
     return whole
+
+
+def _gathers(code: Code, node: ast.expr) -> bool:
+    """Whether it builds an op for each item, all at once."""
+    if isinstance(node, ast.Call) and code.library_name(node) in ("builtins.list", "builtins.tuple"):
+        return any(isinstance(each, ast.GeneratorExp) for each in node.args)
+    return isinstance(node, (ast.ListComp, ast.DictComp))
 
 
 def _is_run_within(code: Code, call: ast.AST) -> bool:

@@ -219,7 +219,7 @@ class _Uses:
         elif isinstance(parent, ast.Call) and name in families.BINARY | families.ASSIGNMENTS | families.COMPARISONS:
             holder = [] if code.library_name(parent) else [receiver(parent)]
             self._beside(node, [*filter(None, holder), *parent.args[:2]])
-        elif isinstance(parent, ast.Subscript) and isinstance(code.value(parent.value), Tensor):
+        elif self._takes_index(parent):
             self._is_index = True
         elif keyword == "step" and code.library_name(parent or node).startswith("tf.summary."):
             self.casts.append((node, None))
@@ -234,6 +234,13 @@ class _Uses:
             return False
         self._needs_float |= isinstance(other.value, float) or isinstance(parent.op, (ast.Div, ast.Pow))
         return isinstance(parent.op, (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.Mod, ast.FloorDiv))
+
+    def _takes_index(self, node: ast.AST | None) -> bool:
+        """`t[n]`, or a loop over `tf.range(n)`, which is built in the graph whatever `n` is."""
+        code = self.code
+        if isinstance(node, ast.Call) and len(arguments(node)) == 1 and code.library_name(node) == "tf.range":
+            return isinstance(code.parent(node), ast.For)
+        return isinstance(node, ast.Subscript) and isinstance(code.value(node.value), Tensor)
 
     def _decides(self, node: ast.AST) -> bool:
         return any(child is getattr(parent, "test", None) for child, parent in self.code.steps(node))

@@ -27,9 +27,10 @@ from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.safety.nature import Nature, is_slotless_step
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 from tfleaklint.fixes.writing import spelling
-from tfleaklint.fixes.writing.editor import NOTHING, Editor, Substitutions
+from tfleaklint.fixes.writing.editor import Editor
 from tfleaklint.fixes.writing.names import Names
 
+_MERGES_SUMMARIES = r"merge_all|SUMMARIES|.summaries.\)|collections\s*=|Supervisor|Monitored|TensorBoard|slim"
 _UPDATES = ("assign", "scatter")
 
 
@@ -42,6 +43,8 @@ def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.A
     require_no_handler(code, piece)
     if code.mentions(r"""["']Placeholder(_\d+)?:0["']"""):
         raise Refusal("the program looks a placeholder up by its automatic name, which a new one may take")
+    if any(name_of(code, each) == "scalar" for each in ast.walk(piece)) and code.mentions(_MERGES_SUMMARIES):
+        raise Refusal(f"{name} joins the graph's summaries, which may be run without the feed")
     for op in uses.ops:
         if op in code.ops and "variables" in code.ops[op].flags and not is_slotless_step(code, op):
             raise Refusal(f"{code.quote(op)} makes variables from it")
@@ -173,7 +176,7 @@ class Feeder:
         if (anchor := _operand_in_own_graph(self.code, piece)) is None:
             self.lines.append(line)
             return
-        header, step = f"with {self._one_line(anchor)}.graph.as_default():", self.editor.step(piece)
+        header, step = f"with {self.editor.one_line(anchor)}.graph.as_default():", self.editor.step(piece)
         is_open = header in self.lines and self.lines[-1].startswith(step)
         self.lines += [step + line] if is_open else [header, step + line]
 
@@ -183,18 +186,18 @@ class Feeder:
         tf = self._module = self._module or spelling.tensorflow(self.code, self.editor, slot.value)
         if needs_first_value(slot):
             Nature(self.code).add(slot.value)
-            value = self._one_line(slot.value)
+            value = self.editor.one_line(slot.value)
             shape = f"[None] * {self._numpy(slot)}.ndim({value})" if slot.has_rank else "[]" if slot.is_scalar else None
             return f"{tf}.placeholder_with_default({value}, shape={shape})"
         if slot.like is not None and slot.component is not None:
-            dtype = f"{self._one_line(slot.like)}.dtypes[{slot.component}]"
+            dtype = f"{self.editor.one_line(slot.like)}.dtypes[{slot.component}]"
         else:
             dtype = f"{tf}.{slot.dtype}" if slot.like is None else self._type_of(slot.like)
         return f"{tf}.placeholder({dtype}{', shape=[]' if slot.is_scalar else ''})"
 
     def _keras_placeholder(self, slot: Slot) -> str:
         Nature(self.code).add(slot.value)
-        value, numpy = self._one_line(slot.value), self._numpy(slot)
+        value, numpy = self.editor.one_line(slot.value), self._numpy(slot)
         if slot.like is not None:
             dtype = f"{self.backend}.dtype({self._named(slot.like)})"
         elif slot.dtype:
@@ -213,7 +216,7 @@ class Feeder:
     def _type_of(self, like: ast.expr) -> str:
         value = self.code.value(like)
         if isinstance(value, External) or isinstance(like, ast.Constant) or last_name(like) in ("dtype", "base_dtype"):
-            return self._one_line(like)
+            return self.editor.one_line(like)
         maker = value.built_by if isinstance(value, Tensor) and value.kind == "tensor" else None
         # A variable of the old kind, and an assignment to one, have a reference type that cannot be fed.
         is_plain_type = maker is not None and "assign" not in maker.flags and "stateful" not in maker.flags
@@ -230,21 +233,15 @@ class Feeder:
         ):
             raise Refusal(f"the type of {self.code.quote(tensor)} is not known")
         if not self.code.holds_op(tensor):
-            text = self._one_line(tensor)
+            text = self.editor.one_line(tensor)
             return text if is_dotted(tensor) or isinstance(tensor, (ast.Subscript, ast.Call)) else f"({text})"
         name = self.names.for_op(tensor)
-        self.lines.append(f"{name} = {self._one_line(tensor, self.substitutions)}")
+        self.lines.append(f"{name} = {self.editor.one_line(tensor, self.substitutions)}")
         self.substitutions[tensor] = name
         return name
 
-    def _one_line(self, node: ast.expr, substitutions: Substitutions = NOTHING) -> str:
-        text = self.editor.copy(node, substitutions)
-        if "\n" in text and ("#" in text or '"""' in text or "'''" in text):
-            raise Refusal("the fix would lose a comment")
-        return " ".join(line.strip().removesuffix("\\").strip() for line in text.split("\n"))
-
     def values(self) -> list[str]:
-        return [self._one_line(slot.value) for slot in self.slots]
+        return [self.editor.one_line(slot.value) for slot in self.slots]
 
     def feed(self, keys: Sequence[str]) -> None:
         pairs = list(zip(keys, self.values(), strict=True))

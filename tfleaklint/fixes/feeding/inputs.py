@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from tfleaklint.fixes.reading.purity import words
+
 # Parameters come in order. A kind is a type, `own` for the type that the value has, or `=N` for that of parameter N;
 # `[]` marks a scalar, and `[?]` an input whose rank must be known. A bare name cannot be fed.
 _ROWS = """
@@ -45,9 +47,10 @@ softmax_cross_entropy_with_logits_v2: labels:own[?] logits:own[?]
 in_top_k: predictions:own targets:own
 confusion_matrix: labels:own[?] predictions:own[?]
 to_hash_bucket_fast string_to_hash_bucket_fast: input:string
+scalar: name tensor:float32[]
 GradientDescentOptimizer: learning_rate:float32[]
 """
-_NAMESPACES = ("tf", "tf.nn", "tf.math", "tf.linalg", "tf.image", "tf.random", "tf.strings", "tf.losses", "tf.train")
+_NAMESPACES = words("nn math linalg image random strings losses train summary", "tf.") | {"tf"}
 
 
 class Input(NamedTuple):

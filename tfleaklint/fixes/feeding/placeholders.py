@@ -10,7 +10,7 @@ from tfleaklint.fixes import pieces
 from tfleaklint.fixes.feeding import feeds
 from tfleaklint.fixes.feeding.slots import Slot, inputs_of, slot_for
 from tfleaklint.fixes.hoisting import first_link, hoist_op
-from tfleaklint.fixes.moving import Move, best_move, place_ops
+from tfleaklint.fixes.moving import Move, best_move, opens_loop, place_ops
 from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.reading.origins import is_plain
 from tfleaklint.fixes.safety.sameness import Sameness, is_same, may_be_same
@@ -79,7 +79,8 @@ def _plan(code: Code, piece: ast.expr, plans: dict[ast.AST, tuple[list[Slot], li
     move = place_ops(code, [piece], sameness)
     move.doubts.insert(0, feeds.assumption(code, slots))
     without_tensorflow = bool(code.library_name(runs[0])) and spelling.graph_api(code, piece) is None
-    if without_tensorflow or any(map(feeds.needs_first_value, slots)):
+    has_value = opens_loop(code, piece, loop) and not code.loops_around(loop)
+    if (without_tensorflow or any(map(feeds.needs_first_value, slots))) and not has_value:
         move.held_by = "the placeholder's type is known only once there is a value"
     plans[loop] = slots, runs
     return move

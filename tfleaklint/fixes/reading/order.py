@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.tree import FUNCTIONS, Variable, last_name, position
+from tfleaklint.fixes.reading.tree import FUNCTIONS, Variable, built_by, last_name, position
 
 EXITS = (ast.Break, ast.Continue, ast.Return, ast.Raise)
 
@@ -72,7 +72,7 @@ def _is_in_value_of(code: Code, read: ast.AST, binding: ast.AST) -> bool:
     if isinstance(binding, ast.arg):
         return False
     statement = code.statement(binding)
-    return isinstance(statement, ast.Assign) and code.within(read, statement.value)
+    return isinstance(statement, (ast.Assign, ast.AnnAssign)) and code.within(read, built_by(statement))
 
 
 def is_bound_at(code: Code, variable: Variable, node: ast.AST) -> bool:

@@ -29,6 +29,7 @@ from tfleaklint.fixes.reading.settings import may_be_unset
 from tfleaklint.fixes.reading.tree import FUNCTIONS, SETTINGS, argument, is_none, last_name, position, receiver, spreads
 
 _TENSOR_PACKAGES = ("tf.", "keras.", "slim.", "hub.", "tfds.", "tensor", "tflearn", "sonnet")
+_FILE_PACKAGES = ("tf.gfile.", "tf.io.gfile.", "builtins.open")
 FLOAT_CONSTANTS = ("math.pi", "math.e", "numpy.pi", "numpy.e")
 MOST_ORIGINS = 60
 
@@ -192,6 +193,8 @@ def _made_from(code: Code, node: ast.AST) -> list[ast.expr | None] | None:
         name = code.library_name(node)
         if node in code.runs or last_name(node) in ("astype", "tolist", "next_batch"):
             return []
+        if name.startswith(_FILE_PACKAGES):
+            return []
         if name.startswith("builtins."):
             return list(node.args)
         return [] if name and not name.startswith(_TENSOR_PACKAGES) else [receiver(node)]
@@ -203,8 +206,11 @@ def _made_from(code: Code, node: ast.AST) -> list[ast.expr | None] | None:
 
 
 def _taken_from(code: Code, target: ast.AST) -> ast.expr | None:
-    """What an assignment unpacks, or a loop goes through, to bind a name."""
-    holder = next(each for each in code.lineage(target) if isinstance(each, (ast.stmt, ast.comprehension)))
+    """What an assignment unpacks, a loop goes through, or a `with` opens, to bind a name."""
+    binders = (ast.stmt, ast.comprehension, ast.withitem)
+    holder = next(each for each in code.lineage(target) if isinstance(each, binders))
+    if isinstance(holder, ast.withitem):
+        return holder.context_expr if code.library_name(holder.context_expr).startswith(_FILE_PACKAGES) else None
     whole = getattr(holder, "iter", None) or getattr(holder, "value", None)
     names: list[ast.AST] = getattr(getattr(holder, "target", None), "elts", [])
     if isinstance(whole, ast.Call) and last_name(whole) == "zip" and target in names and len(names) == len(whole.args):

@@ -16,7 +16,7 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
 SETTINGS = re.compile(r"(?i)_?(args|flags|opts?|options|cfg|conf|config|params|hparams|hps|settings)")
-Assignment = ast.Assign | ast.AugAssign
+Assignment = ast.Assign | ast.AugAssign | ast.AnnAssign
 Piece = ast.expr | ast.AugAssign
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -164,16 +164,20 @@ def sole_target(node: ast.AST | None) -> ast.Name | None:
 
 
 def names_assigned(node: ast.AST | None) -> list[ast.Name]:
-    """The targets of `a = ...`, `a += ...` or `a, b = ...`, and nothing for any other statement."""
-    target = node.targets[0] if isinstance(node, ast.Assign) and len(node.targets) == 1 else None
-    target = node.target if isinstance(node, ast.AugAssign) else target
-    parts = target.elts if isinstance(target, (ast.Tuple, ast.List)) else [target]
+    """The targets of an assignment, if all of them are plain names."""
+    targets = node.targets if isinstance(node, ast.Assign) else []
+    is_annotated = isinstance(node, ast.AnnAssign) and node.value is not None and is_dotted(node.annotation)
+    if isinstance(node, (ast.AugAssign, ast.AnnAssign)) and (is_annotated or isinstance(node, ast.AugAssign)):
+        targets = [node.target]
+    parts = [part for each in targets for part in (each.elts if isinstance(each, (ast.Tuple, ast.List)) else [each])]
     names = [each for each in parts if isinstance(each, ast.Name)]
     return names if len(names) == len(parts) else []
 
 
 def built_by(assignment: Assignment) -> Piece:
     """In `total += term` the statement itself is the op."""
+    if isinstance(assignment, ast.AnnAssign):
+        return assignment.value or assignment.target
     return assignment.value if isinstance(assignment, ast.Assign) else assignment
 
 

@@ -161,7 +161,7 @@ class Sameness:
             try:
                 self.add(built_by(assignment))
             except Refusal as refusal:
-                raise refusal if code.holds_op(assignment.value) else changes from None
+                raise refusal if code.holds_op(built_by(assignment)) else changes from None
             self.needs.append(assignment)
 
     def _settling_block(self, assignment: ast.Assign, read: ast.Name) -> ast.If | None:

@@ -20,6 +20,7 @@ _RAISED_BY_RUNS = purity.words(
     "OutOfRangeError CancelledError DeadlineExceededError ResourceExhaustedError FailedPreconditionError AbortedError "
     "UnavailableError DataLossError KeyboardInterrupt StopIteration SystemExit"
 )
+_SOME_CASES = "it is reached only in some cases"
 _FLAGS = (ast.Name, ast.Attribute, ast.Subscript)
 _SIZES = purity.words("shape ndims ndim rank size dtype value")
 
@@ -48,10 +49,16 @@ class Surroundings:
             block = self.code.block(child)
             for earlier in block[: block.index(child)]:
                 self._conditions += _exit_tests(earlier)
+                if any(map(_may_exit_untested, ast.walk(earlier))):
+                    self.holds_it = _SOME_CASES
+            if child in getattr(parent, "orelse", ()):
+                self._enter_else(parent)
         if isinstance(parent, (ast.If, ast.IfExp)) and child is not parent.test:
             self._conditions.append(parent.test)
         elif isinstance(parent, ast.BoolOp):
             self._conditions += parent.values[: parent.values.index(child)]  # type: ignore[arg-type]
+        elif isinstance(parent, ast.Compare) and child in parent.comparators[1:]:
+            self.holds_it = _SOME_CASES
         elif isinstance(parent, LOOPS):
             header = parent.test if isinstance(parent, ast.While) else parent.iter
             self._ranges += [] if child is header or _surely_turns(self.code, parent) else [header]
@@ -64,7 +71,13 @@ class Surroundings:
             for item in parent.items:
                 self._enter(item.context_expr)
         elif isinstance(parent, (ast.ExceptHandler, ast.Match, ast.Assert)) and child is not getattr(parent, "test", 0):
-            self.holds_it = "it is reached only in some cases"
+            self.holds_it = _SOME_CASES
+
+    def _enter_else(self, statement: ast.AST) -> None:
+        if isinstance(statement, LOOPS):
+            self._conditions += _exit_tests(statement)
+        elif any(map(_may_catch_anything, getattr(statement, "handlers", ()))):
+            self.holds_it = _SOME_CASES
 
     def _enter(self, manager: ast.expr) -> None:
         code, name = self.code, last_name(manager)
@@ -102,8 +115,7 @@ class Surroundings:
             return
         for child, parent in code.steps(node, code.frame(node)):
             for handler in getattr(parent, "handlers", ()):
-                caught = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
-                if child in getattr(parent, "body", ()) and not _RAISED_BY_RUNS.issuperset(map(last_name, caught)):
+                if child in getattr(parent, "body", ()) and _may_catch_anything(handler):
                     self.holds_it = "a `try` catches what building it may raise"
 
     def _check_gates(self) -> None:
@@ -157,6 +169,18 @@ def _exit_tests(statement: ast.stmt) -> list[ast.expr]:
         return []
     tests = (each for each in ast.walk(statement) if isinstance(each, ast.If))
     return [each.test for each in tests if any(map(order.is_exit, ast.walk(each)))]
+
+
+def _may_catch_anything(handler: ast.ExceptHandler) -> bool:
+    """More than the errors that tell how a run went."""
+    caught = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
+    return not _RAISED_BY_RUNS.issuperset(map(last_name, caught))
+
+
+def _may_exit_untested(node: ast.AST) -> bool:
+    """A handler or a `case` that ends the turn may stand for any check of the operands."""
+    is_branch = isinstance(node, ast.match_case) or (isinstance(node, ast.ExceptHandler) and _may_catch_anything(node))
+    return is_branch and any(map(order.is_exit, ast.walk(node)))
 
 
 def _clauses(test: ast.expr) -> Iterator[ast.expr]:

@@ -10,12 +10,12 @@ from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.trace import events_in
 from tfleaklint.analysis.values import Tensor
 from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.paths import require_direct
 from tfleaklint.fixes.reading.tree import COMPREHENSIONS, FUNCTIONS, last_name, sole_target
 from tfleaklint.fixes.reading.uses import Uses
 from tfleaklint.fixes.verdicts import Refusal
 from tfleaklint.fixes.writing.editor import Editor, Substitutions
 from tfleaklint.fixes.writing.names import Names
-from tfleaklint.fixes.writing.placing import require_direct
 
 LONGEST_INLINE_KEY = 16
 
@@ -28,7 +28,7 @@ class Cache:
         self.editor = Editor(code, self.statement)
         self.names = Names(code, self.statement)
         require_direct(code, pieces[0])
-        if not self.editor.starts_line(self.statement) or isinstance(code.frame(pieces[0]), (ast.Lambda, ast.ClassDef)):
+        if isinstance(code.frame(pieces[0]), (ast.Lambda, ast.ClassDef)):
             raise Refusal("there is no room for a statement before it")
         if isinstance(pieces[-1], COMPREHENSIONS) and Uses(code, pieces[-1], None).lost is not None:
             raise Refusal("the list is handed on to code that may change it")
@@ -36,7 +36,7 @@ class Cache:
     def write(self, keys: list[str], first: list[str], outputs: list[str], substitutions: Substitutions) -> str:
         """`first` are statements that come before the pieces, and `outputs` those of their names to keep."""
         editor, cache = self.editor, self._declare()
-        margin = editor.margin(self.statement)
+        margin = editor.own_margin(self.statement)
         inner, lines = margin + editor.step(self.statement), []
         key = keys[0] if len(keys) == 1 else f"({', '.join(keys)})"
         if len(keys) > 1 or len(key) > LONGEST_INLINE_KEY:
@@ -44,12 +44,12 @@ class Cache:
             key = name
         entry = f"{cache}[{key}]"
         lines += [f"{margin}if {key} not in {cache}:", *(inner + line for line in first)]
-        start = end = editor.line_start(editor.start(self.statement))
+        replaced = None
         if len(self.pieces) > 1:
             statements = [self.code.statement(each) for each in self.pieces if sole_target(self.code.parent(each))]
             if not all(map(editor.stands_alone, statements)):
                 raise Refusal("there is no room for a statement before it")
-            start, end = editor.top(statements[0]), editor.next_line(editor.end(statements[-1]))
+            replaced = editor.top(statements[0]), editor.next_line(editor.end(statements[-1]))
             lines.append(editor.lines(statements[0], inner, substitutions, through=statements[-1]))
             outputs = self._read_later(statements)
         if len(self.pieces) == 1 or not sole_target(self.code.parent(self.pieces[-1])):
@@ -60,7 +60,10 @@ class Cache:
             editor.replace(last, name, moved=True)
         if outputs:
             lines += [f"{inner}{entry} = {', '.join(outputs)}", f"{margin}{', '.join(outputs)} = {entry}"]
-        editor.splice(start, end, "".join(line + "\n" for line in lines))
+        if replaced:
+            editor.splice(*replaced, "".join(line + "\n" for line in lines))
+        else:
+            editor.lead_in(self.statement, lines)
         return cache
 
     def _read_later(self, statements: list[ast.stmt]) -> list[str]:

@@ -6,6 +6,7 @@ import ast
 import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from types import MappingProxyType
 
 from tfleaklint.findings import Edit, Span
@@ -68,6 +69,14 @@ class Editor:
         """The indentation of the line on which a node starts."""
         return _margin(self.text[self.line_start(self.start(node)) : self.start(node)])
 
+    def own_margin(self, statement: ast.AST) -> str:
+        """The indentation that a statement has, or would have on a line of its own."""
+        first = self.code.block(statement)[0]
+        if self.starts_line(statement) or self.starts_line(first):
+            return self.margin(statement if self.starts_line(statement) else first)
+        holder = self.code.parent(statement) or statement
+        return self.margin(holder) + self.step(holder)
+
     def step(self, node: ast.AST) -> str:
         """One level of indentation, as it is around a node."""
         for child, parent in self.code.steps(node):
@@ -107,7 +116,10 @@ class Editor:
     def _comment_above(self, offset: int) -> str:
         line = self.text[self.line_start(offset - 1) : offset] if offset else ""
         is_comment = line.lstrip().startswith("#") and not _FILE_COMMENT.match(line.lstrip())
-        return line if is_comment and not line.rstrip().endswith(('"""', "'''")) else ""
+        may_end_string = is_comment and ('"' in line or "'" in line)
+        if may_end_string and any(start < offset - len(line) < end for start, end in _long_strings(self.text)):
+            return ""
+        return line if is_comment else ""
 
     def extent(self, node: ast.AST) -> tuple[int, int]:
         """Where an expression stands, with the parentheses that a name in its place would not need."""
@@ -129,6 +141,12 @@ class Editor:
 
     def copy(self, node: ast.AST, substitutions: Substitutions = NOTHING) -> str:
         return substitutions.get(node) or self._between(self.start(node), self.end(node), substitutions)
+
+    def one_line(self, node: ast.expr, substitutions: Substitutions = NOTHING) -> str:
+        text = self.copy(node, substitutions)
+        if "\n" in text and ("#" in text or '"""' in text or "'''" in text):
+            raise Refusal("the fix would lose a comment")
+        return " ".join(line.strip().removesuffix("\\").strip() for line in text.split("\n"))
 
     def _between(self, start: int, end: int, substitutions: Substitutions) -> str:
         pieces = []
@@ -224,6 +242,23 @@ class Editor:
         offset = self.top(statement) if over_comments else self.line_start(self.start(statement))
         self.splice(offset, offset, "".join(line + "\n" for line in lines))
 
+    def lead_in(self, statement: ast.AST, lines: Sequence[str]) -> None:
+        """Put lines at `own_margin` right before a statement, breaking a line that it shares."""
+        if self.starts_line(statement):
+            self.insert_above(statement, lines, over_comments=False)
+            return
+        first, margin = self.code.block(statement)[0], self.own_margin(statement)
+        if first is not statement and not self.starts_line(first):
+            self._break_before(first, "\n" + margin)
+        self._break_before(statement, "\n".join(["", *lines, margin]))
+
+    def _break_before(self, statement: ast.AST, text: str) -> None:
+        start = self.start(statement)
+        before = self.text[self.line_start(start) : start].rstrip()
+        if not before.endswith((":", ";")):
+            raise Refusal("there is no room for a statement before it")
+        self.splice(self.line_start(start) + len(before.removesuffix(";").rstrip()), start, text)
+
     def insert_below(self, statement: ast.AST, lines: Sequence[str]) -> None:
         if not self.stands_alone(statement):
             raise Refusal("there is no room for a statement after it")
@@ -245,7 +280,15 @@ class Editor:
 
 
 def _margin(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
+    """Python counts indentation from the last form feed."""
+    return line[: len(line) - len(line.lstrip(" \t\f"))].rpartition("\f")[2]
+
+
+@lru_cache(maxsize=4)
+def _long_strings(text: str) -> list[tuple[int, int]]:
+    """Where the strings stand that span lines, and so may hold what looks like a comment."""
+    tokens = lexer.tokens(_LINE_END.sub(lambda ending: "\n".ljust(len(ending[0])), text))
+    return [(token.start, token.end) for token in tokens if token.kind == "string" and "\n" in token.text]
 
 
 def _breaks_outside_brackets(text: str) -> bool:
@@ -258,11 +301,11 @@ def reindented(text: str, old: str, new: str, least: str = "") -> str:
     strings = [token for token in lexer.tokens(text) if token.kind == "string" and "\n" in token.text]
 
     def shifted(match: re.Match[str]) -> str:
-        margin = match[1]
+        start, margin = match.groups()
         if any(token.start < match.start() < token.end for token in strings):
             return match[0]
         if margin.startswith(old):
-            return "\n" + new + margin[len(old) :]
-        return "\n" + (least or margin)
+            return start + new + margin[len(old) :]
+        return start + (least or margin)
 
-    return re.sub(r"\n([ \t]*)(?=\S)", shifted, text)
+    return re.sub(r"(\n(?:[ \t]*\f)*)([ \t]*)(?=\S)", shifted, text)

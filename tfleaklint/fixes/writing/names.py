@@ -15,6 +15,7 @@ from tfleaklint.fixes.verdicts import Refusal
 
 LONGEST_NAME = 28
 _MAGIC_LINE = re.compile(r"(?m)^(?:[\w, ]+=)?[ \t]*[%!].*")
+_GLOBAL = re.compile(r"(?m)^(?:def |class )?(\w+) ?[=(:]")
 _PICK_NAMES = ("format", "format_map", "get", "eval", "exec")
 _OPERATORS: dict[type, tuple[str, str]] = {
     ast.Add: ("plus", "total"),
@@ -92,6 +93,8 @@ class Names:
             # The tree lacks the names in magics and in cells that do not parse, and an attribute may be anywhere.
             unread = cell.text if anywhere or cell.code is None else " ".join(_MAGIC_LINE.findall(cell.text))
             self._taken.update(re.findall(r"\w+", unread))
+        if not functions and (tree.source.tree, "*") in tree.variables:
+            self._taken.update(name for unit in code.program.units for name in _GLOBAL.findall(unit.source.code))
 
     def fresh(self, wish: str) -> str:
         if listing := _later_listing(self.code, self._near):
@@ -187,9 +190,10 @@ def _described(code: Code, node: ast.AST) -> tuple[str, str]:
             return _described(code, node.value)
         return f"{word_for(node.value)}_slice" if word_for(node.value) else "", "sliced"
     if isinstance(node, ast.Call):
-        return _called(code, node)
-    if isinstance(node, ast.ListComp):
-        short = _described(code, node.elt)[1].removesuffix("_op")
+        gathers = code.library_name(node) in ("builtins.list", "builtins.tuple") and node.args
+        return _described(code, node.args[0]) if gathers else _called(code, node)
+    if isinstance(node, (ast.ListComp, ast.GeneratorExp, ast.DictComp)):
+        short = _described(code, node.value if isinstance(node, ast.DictComp) else node.elt)[1].removesuffix("_op")
         return "", f"{short}_ops"
     return "", "op"
 

@@ -7,11 +7,14 @@ from collections.abc import Callable, Sequence
 
 from tfleaklint.fixes.moving import Move, keeps_its_name
 from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.reading.paths import Path, Test, effects_in, path_to, require_direct
 from tfleaklint.fixes.reading.tree import COMPREHENSIONS, Assignment, built_by, names_assigned, position, sole_target
 from tfleaklint.fixes.verdicts import Refusal
 from tfleaklint.fixes.writing.editor import NOTHING, Editor, Substitutions
 from tfleaklint.fixes.writing.names import Names
 
+_ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Constant, ast.List)
+_OPPOSITES: dict[type, str] = {ast.Is: "is not", ast.IsNot: "is", ast.Eq: "!=", ast.NotEq: "=="}
 Line = Callable[[str], str]
 """A new statement, given its indentation."""
 
@@ -117,29 +120,47 @@ class Placer:
         )
 
     def _on_first_turn(self, first: Sequence[Line], substitutions: Substitutions) -> None:
-        editor, statement = self.editor, self.statement
-        try:
-            for piece in self.move.pieces:
-                require_direct(self.code, piece)
-            if not editor.starts_line(statement) or isinstance(self.move.loop, COMPREHENSIONS):
-                raise Refusal
-        except Refusal:
-            raise Refusal(self.move.held_by) from None
-        margin = editor.margin(statement)
+        editor, statement, path = self.editor, self.statement, self._path()
+        margin = editor.own_margin(path.start)
+        tests = " and ".join(_written(editor, each) for each in path.tests)
+        opening = [f"{margin}if {tests}:"] if tests else []
+        margin += editor.step(statement) if tests else ""
         inner = margin + editor.step(statement)
         lines = [line(inner) for line in first]
         # Of several results, such as gradients, any may be None.
-        if sole_target(statement) and self._is_whole_statement():
+        is_whole = sole_target(statement) is not None and self._is_whole_statement()
+        if is_whole:
             self.given = [each.id for each in names_assigned(statement)]
             lines.append(editor.lines(statement, inner, substitutions))
-            offsets = editor.top(statement), editor.next_line(editor.end(statement))
         else:
             lines += self._named(inner, substitutions)
-            offsets = editor.line_start(editor.start(statement)), editor.line_start(editor.start(statement))
-        if not self._extends_block():
-            lines.insert(0, f"{margin}if {self.given[-1]} is None:")
+        if path.tests or not self._extends_block():
+            lines[:0] = [*opening, f"{margin}if {self.given[-1]} is None:"]
             editor.insert_above(self.move.loop, [f"{editor.margin(self.move.loop)}{self.given[-1]} = None"])
-        editor.splice(*offsets, "".join(line + "\n" for line in lines))
+        if is_whole:
+            offsets = editor.top(statement), editor.next_line(editor.end(statement))
+            editor.splice(*offsets, "".join(line + "\n" for line in lines))
+        else:
+            editor.lead_in(path.start, lines)
+
+    def _path(self) -> Path:
+        """The tests on the way to the ops are made once more, ahead of all else that their statement does."""
+        code, refusal = self.code, Refusal(self.move.held_by)
+        try:
+            path, *others = (path_to(code, piece) for piece in self.move.pieces)
+        except Refusal:
+            raise refusal from None
+        if isinstance(self.move.loop, COMPREHENSIONS) or path.start is self.move.loop:
+            raise refusal
+        is_retested = isinstance(path.start, ast.While) and path.tests
+        if is_retested or any(each.tests != path.tests for each in others):
+            raise refusal
+        is_caught = any(getattr(each, "handlers", None) for each in code.lineage(path.start))
+        overtaken = path.earlier if path.tests or is_caught else []
+        effects = (effect for each in overtaken for effect in effects_in(code, each) if not code.builds(effect))
+        if any(effects) or any(effect for test, _ in path.tests for effect in effects_in(code, test)):
+            raise refusal
+        return path
 
     def _extends_block(self) -> bool:
         """Whether the statement comes right after the block that builds its operands, which can take it in."""
@@ -154,13 +175,16 @@ class Placer:
         return in_step and not any(isinstance(each, ast.Try) for each in code.lineage(guard))
 
 
-def require_direct(code: Code, node: ast.AST) -> None:
-    """That a node is evaluated exactly once whenever its statement is, and so can be worked out just before."""
-    statement = code.statement(node)
-    for child, parent in code.steps(node, statement):
-        first = getattr(parent, "test", None) or next(iter(getattr(parent, "values", ())), None)
-        skips = isinstance(parent, (ast.IfExp, ast.BoolOp, ast.Assert)) and child is not first
-        if skips or isinstance(parent, (*COMPREHENSIONS, ast.Lambda, ast.While, ast.ExceptHandler, ast.withitem)):
-            raise Refusal("it stands in an expression that leaves no room for a statement")
-    if any(isinstance(each, ast.NamedExpr) for each in ast.walk(statement) if not hasattr(statement, "body")):
-        raise Refusal("its statement binds a name on the way")
+def _written(editor: Editor, test: Test) -> str:
+    """A test with its outcome, as an operand of `and`."""
+    node, outcome = test
+    while isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+        node, outcome = node.operand, not outcome
+    if isinstance(node, ast.Compare) and len(node.ops) == 1 and type(node.ops[0]) in _OPPOSITES and not outcome:
+        sides = node.left, node.comparators[0]
+        if all(isinstance(each, _ATOMS) for each in sides):
+            return f" {_OPPOSITES[type(node.ops[0])]} ".join(map(editor.one_line, sides))
+    is_bare = isinstance(node, (*_ATOMS, ast.Compare, ast.BinOp))
+    is_bare |= outcome and isinstance(getattr(node, "op", None), ast.And)
+    text = editor.one_line(node) if is_bare else f"({editor.one_line(node)})"
+    return text if outcome else f"not {text}"
