@@ -12,7 +12,8 @@ from tfleaklint.engine.results import Result
 from tfleaklint.engine.tasks import Task
 from tfleaklint.engine.workspace import Workspace
 
-STACK_BYTES = 512 * 1024 * 1024
+STACK_BYTES = 255 * 1024 * 1024
+"""Windows refuses a stack of 256 MiB or more."""
 RECURSION_LIMIT = 200_000
 FRAME_SLOTS = 1 << 18
 _deep_stack = threading.Lock()
