@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from tfleaklint.analysis.machine import ModeSign
+from tfleaklint.analysis.interpreter.machine import ModeSign
 from tfleaklint.analysis.units import Unit
 
 

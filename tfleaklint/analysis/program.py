@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass
 
-from tfleaklint.analysis import (
+from tfleaklint.analysis import mode
+from tfleaklint.analysis.interpreter import (
     attributes,
     calls,
     containers,
@@ -13,11 +14,10 @@ from tfleaklint.analysis import (
     expressions,
     imports,
     loops,
-    mode,
     statements,
 )
-from tfleaklint.analysis.machine import Machine, ModeSign
-from tfleaklint.analysis.relevance import is_framework_class, may_hold_a_finding
+from tfleaklint.analysis.interpreter.machine import Machine, ModeSign
+from tfleaklint.analysis.prefilter.relevance import is_framework_class, may_hold_a_finding
 from tfleaklint.analysis.trace import Root
 from tfleaklint.analysis.units import Files, Site, Unit
 from tfleaklint.analysis.values import (

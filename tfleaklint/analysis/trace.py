@@ -12,7 +12,7 @@ from tfleaklint.analysis.units import Site
 from tfleaklint.analysis.values import UNKNOWN, Function, LoopStyle, Value
 
 if TYPE_CHECKING:
-    from tfleaklint.analysis.conditions import Condition
+    from tfleaklint.analysis.interpreter.conditions import Condition
     from tfleaklint.analysis.resources import Graph
 
 EventKind = Literal[

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 from tfleaklint.analysis.units import FunctionNode, Site, Unit
 
 if TYPE_CHECKING:
-    from tfleaklint.analysis.conditions import Condition
+    from tfleaklint.analysis.interpreter.conditions import Condition
     from tfleaklint.analysis.resources import Graph, Model
     from tfleaklint.analysis.trace import Event, Loop
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfleaklint.analysis import Program
-from tfleaklint.analysis.repetition import Turn
+from tfleaklint.analysis.growth.turns import Turn
 from tfleaklint.analysis.units import Site
 from tfleaklint.checks import datasets, finalize, gpu, graph_growth, models, retracing, sessions
 from tfleaklint.checks.claims import Claim, Inquiry

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tfleaklint.analysis import Program
-from tfleaklint.analysis.repetition import Effect, Turn
+from tfleaklint.analysis.growth.turns import Effect, Turn
 from tfleaklint.analysis.trace import Event, Loop, Root
 from tfleaklint.analysis.units import Site
 from tfleaklint.findings import Severity

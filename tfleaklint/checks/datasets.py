@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from tfleaklint.analysis.repetition import HANDFUL, Turn
+from tfleaklint.analysis.growth.turns import HANDFUL, Turn
 from tfleaklint.analysis.resources import Dataset
 from tfleaklint.analysis.trace import Event
 from tfleaklint.analysis.units import Site

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfleaklint.analysis.repetition import Turn
+from tfleaklint.analysis.growth.turns import Turn
 from tfleaklint.analysis.resources import Session
 from tfleaklint.analysis.values import Tensor
 from tfleaklint.checks.claims import Claim, Inquiry, quote

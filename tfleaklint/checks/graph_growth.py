@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from tfleaklint.analysis.repetition import LONGEST_HANDWRITTEN_LIST, SMALL_LOOP, Effect, Turn
+from tfleaklint.analysis.growth.turns import LONGEST_HANDWRITTEN_LIST, SMALL_LOOP, Effect, Turn
 from tfleaklint.analysis.trace import Event
 from tfleaklint.analysis.values import Tensor
 from tfleaklint.checks.claims import Claim, Inquiry, by_statement, repeated

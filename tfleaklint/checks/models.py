@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfleaklint.analysis.repetition import Effect, Turn
+from tfleaklint.analysis.growth.turns import Effect, Turn
 from tfleaklint.analysis.resources import Model
 from tfleaklint.analysis.values import Value
 from tfleaklint.checks.claims import Claim, Inquiry, by_statement, repeated

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from tfleaklint.analysis.repetition import Turn
+from tfleaklint.analysis.growth.turns import Turn
 from tfleaklint.analysis.resources import Resource, Traced
 from tfleaklint.analysis.units import Site
 from tfleaklint.analysis.values import Function, Instance, Mapping, Plain, Sequence, Tensor, Value, leaves, sole

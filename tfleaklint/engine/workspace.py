@@ -7,8 +7,8 @@ import os
 from collections import OrderedDict
 
 from tfleaklint.analysis.locating import Located
-from tfleaklint.analysis.outlines import Inputs, Piece
-from tfleaklint.analysis.relevance import Relevance, is_framework_class, may_hold_a_finding
+from tfleaklint.analysis.prefilter.outlines import Inputs, Piece
+from tfleaklint.analysis.prefilter.relevance import Relevance, is_framework_class, may_hold_a_finding
 from tfleaklint.analysis.units import IMPORT_EFFECTS, Unit
 from tfleaklint.engine.disk import Disk, digest_of
 from tfleaklint.source import read_source

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import takewhile
 
-from tfleaklint.analysis.repetition import Turn
+from tfleaklint.analysis.growth.turns import Turn
 from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.trace import ITEMS
 from tfleaklint.analysis.units import Site

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterable
 from itertools import takewhile
 
-from tfleaklint.analysis.repetition import Effect
+from tfleaklint.analysis.growth.turns import Effect
 from tfleaklint.analysis.units import Site
 from tfleaklint.checks.claims import Claim
 from tfleaklint.fixes.reading.code import Code

@@ -1,0 +1,1 @@
+"""Deciding, from the trace, what grows."""

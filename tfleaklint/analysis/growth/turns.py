@@ -1,0 +1,191 @@
+"""The question that every rule asks: what happens again and again, on something that outlives the turn?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from tfleaklint.analysis.interpreter.iteration import is_part_of_a_model
+from tfleaklint.analysis.trace import Branch, Call, Elsewhere, Event, EventKind, Loop, Node, Region
+from tfleaklint.analysis.values import Container, Instance, Object, Tensor, Value, leaves
+
+SMALL_LOOP = 4
+"""Loops of up to this many turns, in all, build too little to matter."""
+HANDFUL = 10
+LONGEST_HANDWRITTEN_LIST = 8
+
+
+class Path(NamedTuple):
+    """The regions between a loop and an event, innermost first."""
+
+    region: Region
+    outer: Path | None
+
+
+class Effect(NamedTuple):
+    event: Event
+    path: Path | None
+
+    @property
+    def regions(self) -> list[Region]:
+        found, path = [], self.path
+        while path is not None:
+            found.append(path.region)
+            path = path.outer
+        return found[::-1]
+
+    @property
+    def calls(self) -> list[Call]:
+        return [region for region in self.regions if isinstance(region, Call)]
+
+
+class Turn:
+    """What happens on every turn of a loop, or at least on some turns for ever."""
+
+    def __init__(self, loop: Loop) -> None:
+        self.loop = loop
+        loop.set_up = []
+        self._effects: dict[EventKind, list[Effect]] = {}
+        self._reused: set[Event] = set()
+        if loop.repeats:
+            self._collect()
+
+    def _collect(self) -> None:
+        loop = self.loop
+        walked: set[int] = set()
+        pending: list[tuple[Node, Path | None, bool]] = [(child, None, False) for child in reversed(loop.children)]
+        while pending:
+            node, path, reused = pending.pop()
+            if node.leaves <= loop.start or isinstance(node, Elsewhere):
+                continue
+            if isinstance(node, Event):
+                effect = Effect(node, path)
+                if node.kind != "reset" or not any(getattr(each, "on_error", False) for each in effect.regions):
+                    self._effects.setdefault(node.kind, []).append(effect)
+                if reused:
+                    self._reused.add(node)
+            elif isinstance(node, Branch) and node.condition and self._is_set_up(node, path):
+                loop.set_up += [] if node.condition.is_in_doubt() else [node]
+            elif isinstance(node, Region) and id(node.children) not in walked:
+                walked.add(id(node.children))
+                inner, reused = Path(node, path), reused or (isinstance(node, Call) and node.reused)
+                pending.extend((child, inner, reused) for child in reversed(node.children))
+
+    def _is_set_up(self, branch: Branch, path: Path | None) -> bool:
+        if branch.condition is None:
+            return False
+        if branch.start > self.loop.start:
+            return branch.condition.stops(branch, self.loop)
+        # It belongs to a generator that was made before the loop, and is judged by the generator's own.
+        while path is not None and not (isinstance(path.region, Call) and path.region.resumes):
+            path = path.outer
+        resumed = path.region.resumes if path and isinstance(path.region, Call) else None
+        return branch.condition.stops(branch, resumed or self.loop)
+
+    def effects(self, kind: EventKind) -> list[Effect]:
+        return self._effects.get(kind, [])
+
+    def events(self, kind: EventKind) -> Iterator[Event]:
+        return (effect.event for effect in self.effects(kind))
+
+    def certain(self, kind: EventKind) -> Iterator[Effect]:
+        """Effects seen in this very context, as opposed to those assumed from an earlier call."""
+        return (effect for effect in self.effects(kind) if effect.event not in self._reused)
+
+    def outlives(self, born: int, effect: Effect | None = None) -> bool:
+        """Whether something born then is still there on the next turn."""
+        for call in effect.calls if effect else ():
+            if call.resumes is not None and call.resumes.start < born < call.resumes.end:
+                return False
+        return born < self.loop.start or self.loop.is_set_up_time(born)
+
+    def keeper_of(self, held: Object) -> Container | None:
+        """A container that outlives the turn, and keeps something made in it."""
+        keepers = (holder for holder in held.holders if self.outlives(holder.born) and not holder.shrinks)
+        return next((holder for holder in keepers if not getattr(holder, "capped", False)), None)
+
+    @cached_property
+    def runs(self) -> bool:
+        """Whether the turn runs a graph, trains or predicts, other than to load weights."""
+        counts = self.loop.style in ("count", "while", "endless", "framework")
+        ignored = set() if counts else {"loads"}
+        if not counts and self.effects("op") and any(self._kept_parts()):
+            ignored.add("perhaps")  # A method that is merely named like a run, in a loop that collects tensors.
+        return any(ignored.isdisjoint(event.flags) for event in self.events("run"))
+
+    @cached_property
+    def builds_a_model(self) -> bool:
+        """Whether the size of the model, rather than the length of the job, bounds the loop."""
+        if self.loop.style == "model" or self._sums_a_loss():
+            return True
+        if self.loop.style in ("endless", "framework") or not self.makes_variables:
+            return False
+        only_initializes = all(event.flags & {"initializes", "loads"} for event in self.events("run"))
+        return self.loop.stacks or any(isinstance(part, Instance) or only_initializes for part in self._kept_parts())
+
+    def _sums_a_loss(self) -> bool:
+        """Whether it goes through a list to sum terms for later, and runs the graph only to get their constants."""
+        loop = self.loop
+        if not loop.sums or loop.style not in ("unknown", "literal"):
+            return False
+        fetched = [value for run in self.events("run") for _, value in run.arguments]
+        trains = any(isinstance(value, Tensor) and value.kind == "operation" for value in fetched)
+        is_unfed = all("unfed" in run.flags for run in self.events("run"))
+        return is_unfed and not trains and not any(value in loop.sums for value in fetched)
+
+    @cached_property
+    def makes_variables(self) -> bool:
+        return bool(self.effects("variable")) or any("variables" in op.flags for op in self.events("op"))
+
+    def _kept_parts(self) -> Iterator[Value]:
+        """The tensors, and objects that hold tensors, which each turn makes and adds to a collection for later."""
+        for (holder, _), writes in self.loop.writes.items():
+            if isinstance(holder, Container) and not holder.shrinks:
+                for part in (leaf for write in writes if write.how == "add" for leaf in leaves(write.value)):
+                    if (
+                        part.born > self.loop.start
+                        and isinstance(part, (Tensor, Instance))
+                        and is_part_of_a_model(part)
+                    ):
+                        yield part
+
+    @cached_property
+    def is_run_loop(self) -> bool:
+        return not self.builds_a_model and (self.runs or self.loop.style in ("endless", "framework"))
+
+    def times(self, effect: Effect) -> int | None:
+        """How often an effect happens over the whole loop, if constants say."""
+        total, leaves_from = self.loop.trips, effect.event.leaves
+        for region in reversed(effect.regions):
+            if total is not None and isinstance(region, Loop) and leaves_from > region.start:
+                trips = self._trips_within_a_turn(region)
+                total = None if trips is None else total * trips
+            leaves_from = min(leaves_from, region.leaves)
+        return total
+
+    def _trips_within_a_turn(self, inner: Loop) -> int | None:
+        if inner.style == "model":
+            return 1
+        if inner.trips is not None:
+            return inner.trips or 1
+        runs = any(inner.start < event.time < inner.end for event in self.events("run"))
+        return None if runs and inner.style != "unknown" else 1
+
+    def is_short_and_cleared(self, effect: Effect) -> bool:
+        """Whether only a handful of turns pass before an outer loop drops all that they made."""
+        outer, graph = self.loop.parent, effect.event.graph
+        if outer is None or (self.times(effect) or HANDFUL + 1) > HANDFUL:
+            return False
+        is_fresh = graph is not None and graph.born > outer.start
+        return is_fresh or (bool(Turn(outer).effects("reset")) and (graph is None or graph.is_default))
+
+    def is_frequent(self, effect: Effect, few: int = SMALL_LOOP) -> bool:
+        times = self.times(effect)
+        if self.loop.trips is not None and self.loop.trips <= 1:
+            return False
+        if self.loop.site.unit.is_test:
+            # Unless it says otherwise, a test goes through a few examples.
+            is_long = self.loop.style == "count" and (self.loop.trips or 0) > HANDFUL
+            return is_long or self.loop.style in ("while", "endless", "framework")
+        return times is None or times > few

@@ -1,0 +1,1 @@
+"""The abstract run of Python itself: statements, expressions, calls, loops and imports."""

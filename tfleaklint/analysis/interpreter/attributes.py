@@ -1,0 +1,207 @@
+"""Reading and storing attributes of modules, classes, instances and library objects."""
+
+from __future__ import annotations
+
+import ast
+
+from tfleaklint import knowledge
+from tfleaklint.analysis.interpreter import calls, containers, guards, imports, names
+from tfleaklint.analysis.interpreter.conditions import FirstUse, Holds
+from tfleaklint.analysis.interpreter.machine import Machine
+from tfleaklint.analysis.models import frameworks, functions, gpu, keras, members
+from tfleaklint.analysis.resources import GpuConfig, Traced
+from tfleaklint.analysis.shapes import own_nodes
+from tfleaklint.analysis.trace import Branch
+from tfleaklint.analysis.values import (
+    UNKNOWN,
+    Arguments,
+    Bound,
+    Class,
+    Const,
+    Either,
+    External,
+    Function,
+    Instance,
+    Module,
+    Object,
+    Plain,
+    Super,
+    Value,
+    Wrapped,
+    altered,
+    is_none,
+    join,
+    join_all,
+    sole,
+    widened,
+)
+
+_NUMBERS = dict.fromkeys(("math.pi", "math.e", "math.tau", "numpy.pi", "numpy.e"), Plain("number"))
+
+
+def read(m: Machine, node: ast.Attribute) -> Value:
+    holder = node.value
+    owner = m.seen[holder] = m.expressions[type(holder)](m, holder)
+    if type(owner) is External and (known := m.externals.get(f"{owner.spelling}.{node.attr}")):
+        return known
+    return get(m, owner, node.attr, node)
+
+
+def external(m: Machine, spelling: str) -> Value:
+    """A library's name. Spelling it may show which TensorFlow the program is for."""
+    found = m.externals.get(spelling)
+    if found is None:
+        found = m.externals[spelling] = _NUMBERS.get(spelling) or External(knowledge.canonical(spelling), spelling)
+        if version := knowledge.version_sign(spelling):
+            m.signs.add("tf1 name" if version == 1 else "tf2 name")
+    return found
+
+
+def get(m: Machine, owner: Value, name: str, node: ast.AST) -> Value:
+    if isinstance(owner, External):
+        return external(m, f"{owner.spelling}.{name}") if len(owner.spelling) < 200 else UNKNOWN
+    if isinstance(owner, Instance):
+        return _of_instance(m, owner, name, node)
+    if isinstance(owner, Module):
+        return imports.member(m, owner, name)
+    if isinstance(owner, Either):
+        return _of_either(m, owner, name, node)
+    if isinstance(owner, Class):
+        found = owner.find(name)
+        if found is None:
+            return Const(owner.name) if name == "__name__" else UNKNOWN
+        if isinstance(found, Function) and found.binding == "class":
+            return Bound(found, Arguments([owner]))
+        return widened(found) if m.attribute_stores[name] else found
+    if isinstance(owner, Super):
+        return _of_parent(m, owner, name, node)
+    if isinstance(owner, Function):
+        return Const(owner.name) if name == "__name__" else widened(owner.attributes.get(name, UNKNOWN))
+    return members.get(m, owner, name, node)
+
+
+def _of_either(m: Machine, owner: Either, name: str, node: ast.AST) -> Value:
+    if len(owner.alternatives) == 1:
+        return get(m, owner.alternatives[0], name, node)
+    return join_all(get(m, each, name, node) for each in owner.alternatives) or UNKNOWN
+
+
+def _of_instance(m: Machine, instance: Instance, name: str, node: ast.AST) -> Value:
+    value = instance.attributes.get(name)
+    shared = instance.cls.find(name) if value is None and instance.cls else None
+    if shared is not None and not (is_none(shared) and instance.invented):
+        return _bind(m, shared, instance, name, node)
+    if (value is None or is_none(value)) and (instance.invented or m.context.root.function is not None):
+        value = _set_up(m, instance, name) or value
+    if value is None:
+        return _missing(m, instance, name, node)
+    if m.context.loops and m.attribute_stores[name + "+"]:
+        number = widened(value)
+        if isinstance(number, Plain) and number.kind == "number":
+            return altered(Plain("number", m.turn), distinct=True, counted_in=(instance, name))
+    return widened(value) if type(value) is Const and _may_be_set_again(m, instance, name) else value
+
+
+def _may_be_set_again(m: Machine, instance: Instance, name: str) -> bool:
+    """What other classes set on their own instances does not count."""
+    places = m.attribute_stores[name]
+    if places > 1 and instance.cls is not None:
+        places -= m.attribute_stores[name + "."]
+        places += sum(cls.site.unit.own_stores(cls.site.node)[name] for cls in instance.cls.lineage)
+    return places > 1
+
+
+def _missing(m: Machine, instance: Instance, name: str, node: ast.AST) -> Value:
+    if name == "__class__":
+        return instance.cls or UNKNOWN
+    if name == "__dict__":
+        return members.Namespace(instance)
+    if name == "start" and instance.cls and (worker := frameworks.worker_base(instance.cls)):
+        return Bound(external(m, worker), Arguments([], {"target": get(m, instance, "run", node)}))
+    if instance.base is not None:
+        return members.get(m, instance.base, name, node)
+    if instance.cls and not name.startswith("__"):
+        return calls.call_special(m, instance, "__getattr__", Arguments([Const(name)]), node) or UNKNOWN
+    return UNKNOWN
+
+
+def _bind(m: Machine, member: Value, instance: Instance, name: str, node: ast.AST) -> Value:
+    """A class's member, as one of its instances sees it."""
+    if isinstance(member, Function):
+        if member.binding == "static":
+            return member
+        bound = Bound(member, Arguments([instance if member.binding == "instance" else instance.cls or UNKNOWN]))
+        bound.replaceable = (instance, name) if m.context.loops and m.attribute_stores[name] else None
+        return bound
+    if isinstance(member, Wrapped) and member.how == "property":
+        return calls.call(m, member.inner, Arguments([instance]), node)
+    if isinstance(member, Wrapped) and member.how == "cached_property":
+        with m.inside(Branch(FirstUse(instance.born))):
+            value = instance.attributes[name] = calls.call(m, member.inner, Arguments([instance]), node)
+        return value
+    if isinstance(member, Traced) and m.context.loops and instance.born > m.context.loops[0].start:
+        member = functions.for_instance(m, member, instance, name, node)
+    if isinstance(member, (Wrapped, Traced)):
+        return Bound(member, Arguments([instance]))
+    if isinstance(member, Instance):
+        with m.inside(Branch(Holds((instance, name), "none"))):
+            described = calls.call_special(m, member, "__get__", Arguments([instance, instance.cls or UNKNOWN]), node)
+        return described or member
+    return widened(member) if m.attribute_stores[name] else member
+
+
+def _of_parent(m: Machine, parent: Super, name: str, node: ast.AST) -> Value:
+    instance = sole(parent.instance)
+    if not isinstance(instance, Instance) or instance.cls is None:
+        return UNKNOWN
+    found = instance.cls.find(name, after=parent.after)
+    if found is not None:
+        return _bind(m, found, instance, name, node)
+    return members.get(m, instance.base, name, node) if instance.base and name != "__init__" else UNKNOWN
+
+
+def _set_up(m: Machine, instance: Instance, name: str) -> Value | None:
+    """Find an attribute that some other method sets, where the callers that would order the two are not in sight."""
+    if instance.cls is None or not m.attribute_stores[name] or (instance, name) in m.sought:
+        return None
+    m.sought.add((instance, name))
+    for cls in instance.cls.lineage:
+        for method in cls.attributes.values():
+            if isinstance(method, Function) and not m.depths[method.node] and _sets(method, name):
+                with m.in_the_past():
+                    calls.invoke(m, method, Arguments([instance], incomplete=True), method.node)
+                return instance.attributes.get(name)
+    return None
+
+
+def _sets(method: Function, name: str) -> bool:
+    if method.name == "__init__" or not method.unit.mentions(method.node, "." + name):
+        return False
+    return any(
+        isinstance(node, ast.Attribute) and node.attr == name and isinstance(node.ctx, ast.Store)
+        for node in own_nodes(method.node)
+    )
+
+
+def store(m: Machine, owner: Value, name: str, value: Value, node: ast.AST, *, stepped: bool = False) -> None:
+    owner = sole(owner)
+    if isinstance(owner, GpuConfig):
+        gpu.set_option(m, owner, name, value, node)
+        return
+    if isinstance(owner, Instance) and owner.cls is not None:
+        member = owner.cls.find(name)
+        if isinstance(member, Wrapped) and "setter" in member.attributes:
+            calls.call(m, member.attributes["setter"], Arguments([owner, value]), node)
+            return
+    held = owner.scope.names if isinstance(owner, Module) else owner.attributes if isinstance(owner, Object) else None
+    old = None if held is None else held.get(name)
+    if m.context.loops:
+        names.note_store(m, guards.attribute_location(owner, name), old, value, node, stepped=stepped)
+    if held is None:
+        containers.escape(m, value)
+        return
+    held[name] = join(old, value) if m.context.undecided_since > owner.born or name == "?" else value
+    keras.note_stored(owner, value)
+    if isinstance(owner, Object):
+        for holder in owner.holders:
+            containers.hold(holder, value, 1)

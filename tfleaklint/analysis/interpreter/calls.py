@@ -1,0 +1,217 @@
+"""Calls: going through the user's functions in place, within a budget that keeps the cost linear."""
+
+from __future__ import annotations
+
+import ast
+
+from tfleaklint.analysis.interpreter import attributes, containers, definitions, effort, statements
+from tfleaklint.analysis.interpreter.conditions import CacheMiss, Holds
+from tfleaklint.analysis.interpreter.machine import Flow, Frame, Machine
+from tfleaklint.analysis.models import dispatch, members
+from tfleaklint.analysis.trace import Branch, Call
+from tfleaklint.analysis.values import (
+    NONE,
+    UNKNOWN,
+    Arguments,
+    Bound,
+    Class,
+    Const,
+    Either,
+    External,
+    Function,
+    Generator,
+    Instance,
+    Mapping,
+    Method,
+    Scope,
+    Sequence,
+    Value,
+    Wrapped,
+    join,
+    join_all,
+    sole,
+    text_of,
+)
+
+DEEPEST_RECURSION = 3
+
+
+def evaluate(m: Machine, node: ast.Call) -> Value:
+    m.callees.add(node.func)
+    callee = m.evaluate(node.func)
+    arguments = Arguments([], {})
+    seen, expressions = m.seen, m.expressions
+    for argument in node.args:
+        if type(argument) is not ast.Starred:
+            # `m.evaluate`, written out: this is the busiest line of all.
+            value = seen[argument] = expressions[type(argument)](m, argument)
+            if not arguments.incomplete:
+                arguments.positional.append(value)
+            continue
+        spread = sole(m.evaluate(argument.value))
+        if isinstance(spread, Sequence) and spread.items is not None and not arguments.incomplete:
+            arguments.positional += spread.items
+        else:
+            arguments.spread = spread
+            arguments.incomplete = True
+    for keyword in node.keywords:
+        value = m.evaluate(keyword.value)
+        if keyword.arg is not None:
+            arguments.keywords[keyword.arg] = value
+        elif isinstance(value, Mapping):
+            arguments.keywords.update({key: item for key, item in value.items.items() if isinstance(key, str)})
+            arguments.incomplete |= not value.complete
+        else:
+            arguments.incomplete = True
+    if type(callee) is External:
+        return dispatch.call(m, callee, arguments, node)
+    return call(m, callee, arguments, node)
+
+
+def call(m: Machine, callee: Value, arguments: Arguments, node: ast.AST) -> Value:
+    if isinstance(callee, External):
+        return dispatch.call(m, callee, arguments, node)
+    if isinstance(callee, Function):
+        return invoke(m, callee, arguments, node)
+    if isinstance(callee, Bound):
+        given = callee.arguments
+        merged = Arguments(given.positional + arguments.positional, given.keywords | arguments.keywords)
+        merged.incomplete = given.incomplete or arguments.incomplete
+        if callee.replaceable is None:
+            return call(m, callee.callee, merged, node)
+        with m.inside(Branch(Holds(callee.replaceable, "none"))):
+            return call(m, callee.callee, merged, node)
+    if isinstance(callee, Method):
+        return members.call_method(m, callee.receiver, callee.name, arguments, node)
+    if isinstance(callee, Class):
+        return definitions.instantiate(m, callee, arguments, node)
+    if isinstance(callee, Wrapped):
+        return _call_wrapped(m, callee, arguments, node)
+    if isinstance(callee, Either):
+        return _call_either(m, callee, arguments, node)
+    if isinstance(callee, Instance):
+        result = call_special(m, callee, "__call__", arguments, node)
+        if result is not None:
+            return result
+        if callee.base is not None:
+            return members.call_object(m, callee.base, arguments, node)
+    return members.call_object(m, callee, arguments, node)
+
+
+def _call_either(m: Machine, callee: Either, arguments: Arguments, node: ast.AST) -> Value:
+    if len(callee.alternatives) == 1:
+        return call(m, callee.alternatives[0], arguments, node)
+    results = []
+    for each in callee.alternatives:
+        with m.inside(Branch(None)):
+            results.append(call(m, each, arguments, node))
+    return join_all(results) or UNKNOWN
+
+
+def _call_wrapped(m: Machine, callee: Wrapped, arguments: Arguments, node: ast.AST) -> Value:
+    if callee.how == "cache":
+        with m.inside(Branch(CacheMiss(callee, arguments.all()))):
+            return call(m, callee.inner, arguments, node)
+    result = call(m, callee.inner, arguments, node)
+    if isinstance(result, Generator):
+        result.is_context = True
+    return result
+
+
+def call_special(m: Machine, instance: Instance, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
+    """Call a method such as `__enter__`, if the user's class has it."""
+    if instance.cls is None or instance.cls.find(name) is None:
+        return None
+    return call(m, attributes.get(m, instance, name, node), arguments, node)
+
+
+def invoke(m: Machine, function: Function, arguments: Arguments, node: ast.AST) -> Value:
+    definition, context = function.node, m.context
+    if m.depths.get(definition) and _recurses(m, function, arguments):
+        return UNKNOWN
+    inert_depth = effort.inert_depth(m, function)
+    budget = effort.budget(m, inert_depth)
+    if inert_depth > 1 and effort.skips(m, budget):
+        return UNKNOWN
+    region = Call(m.site(node), m.frame.statement, function.name, function)
+    here, anywhere = context.visits[node, definition], context.visits[function]
+    if here.count >= budget.per_call_site or anywhere.count >= budget.per_function:
+        earlier = here if here.call else anywhere
+        if earlier.call is not None and earlier.call.children:
+            region.children, region.reused = earlier.call.children, True
+            context.region.children.append(region)
+        return earlier.result
+    here.count += 1
+    anywhere.count += 1
+    m.calls_made += 1
+    if m.clock >= m.present:
+        m.visited[definition] = function.unit
+    outer = m.enter(region)
+    result = _run(m, function, arguments, inert_depth)
+    m.leave(outer)
+    here.call = anywhere.call = region
+    here.result = anywhere.result = result
+    return result
+
+
+def _recurses(m: Machine, function: Function, arguments: Arguments) -> bool:
+    """A wrapper or a base class's method may be running twice without being recursive."""
+    if m.depths[function.node] >= DEEPEST_RECURSION:
+        return True
+    receiver = arguments.positional[0] if function.owner and arguments.positional else None
+    return (function, receiver) in m.active
+
+
+def _run(m: Machine, function: Function, arguments: Arguments, inert_depth: int) -> Value:
+    definition, caller = function.node, m.frame
+    scope = Scope(None, function.closure, m.tick())
+    frame = m.frame = Frame(function.unit, scope, function, len(m.context.loops))
+    frame.inert_depth = inert_depth
+    frame.inert_since = caller.inert_since if inert_depth > 1 else scope.born
+    _bind_parameters(m, function, arguments, scope)
+    m.depths[definition] += 1
+    m.active.append((function, arguments.positional[0] if function.owner and arguments.positional else None))
+    result: Value
+    if isinstance(definition, ast.Lambda):
+        frame.statement = definition
+        result = m.evaluate(definition.body)
+    elif function.unit.is_generator(definition):
+        result = frame.generator = Generator(function.name, scope.born)
+        statements.run_block(m, definition.body)
+    else:
+        flow = statements.run_block(m, definition.body)
+        result = join(frame.result, NONE) if flow == Flow.FALLS else frame.result or UNKNOWN
+        caller.exited |= flow == Flow.EXITS and frame.result is None and m.context.undecided_since < scope.born
+    m.active.pop()
+    m.depths[definition] -= 1
+    m.frame = caller
+    return result
+
+
+def _bind_parameters(m: Machine, function: Function, arguments: Arguments, scope: Scope) -> None:
+    parameters, bound = function.node.args, scope.names
+    positional = parameters.posonlyargs + parameters.args if parameters.posonlyargs else parameters.args
+    keywords = dict(arguments.keywords)
+    for index, parameter in enumerate([*positional, *parameters.kwonlyargs]):
+        name = parameter.arg
+        value: Value | None
+        if index < len(positional) and index < len(arguments.positional):
+            value = arguments.positional[index]
+        elif name in keywords:
+            value = keywords.pop(name)
+        else:
+            value = function.defaults.get(name)
+            # An empty file name is the one default that is taken at its word when the callers are not in sight.
+            if value is not None and arguments.incomplete and text_of(value) != "":
+                value = join(value, UNKNOWN)
+        value = value or UNKNOWN
+        bound[name] = definitions.annotated(m, parameter.annotation, value) if parameter.annotation else value
+    if parameters.vararg:
+        rest = arguments.positional[len(positional) :]
+        unsure = Sequence("tuple", None, m.tick(), join_all([*rest, UNKNOWN]))
+        bound[parameters.vararg.arg] = unsure if arguments.incomplete else Sequence("tuple", rest, m.tick())
+    if parameters.kwarg:
+        extra = bound[parameters.kwarg.arg] = Mapping(m.tick())
+        for name, value in keywords.items():
+            containers.store_item(m, extra, Const(name), value, function.node)
+        extra.frozen, extra.complete = True, not arguments.incomplete

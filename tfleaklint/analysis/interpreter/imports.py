@@ -1,0 +1,178 @@
+"""Finding the user's own modules, and running each when it is first needed."""
+
+from __future__ import annotations
+
+import ast
+import os
+
+from tfleaklint import knowledge
+from tfleaklint.analysis import locating
+from tfleaklint.analysis.interpreter import attributes, names, statements
+from tfleaklint.analysis.interpreter.machine import Flow, Frame, Machine
+from tfleaklint.analysis.trace import Call
+from tfleaklint.analysis.units import Unit
+from tfleaklint.analysis.values import UNKNOWN, Const, Deferred, External, Imported, Module, Scope, Value, widened
+
+
+def run_module(m: Machine, module: Module, unit: Unit, name: str) -> None:
+    module.started = True
+    m.units.append(unit)
+    for attribute, count in unit.attribute_stores.items():
+        m.attribute_stores[attribute] += count
+    module.scope.names.update(__name__=Const(name), __file__=Const(unit.path))
+    outer, m.frame = m.frame, Frame(unit, module.scope, None, len(m.context.loops))
+    if module is not m.main:
+        statements.run_block(m, _defer_definitions(module, unit))
+    elif unit.source.is_notebook:
+        # An error or an `exit()` ends one cell, and the user goes on with the next.
+        for statement in unit.source.tree.body:
+            statements.run_block(m, [statement])
+    else:
+        statements.run_block(m, unit.source.tree.body)
+    m.frame = outer
+
+
+def _defer_definitions(module: Module, unit: Unit) -> list[ast.stmt]:
+    """Most of what an imported module defines is never used. Returns the statements to run at once."""
+    if unit.deferred is None:
+        unit.deferred = {node.name: Deferred(unit.path, node) for node in unit.sole_definitions}
+    module.scope.names.update(unit.deferred)
+    return unit.other_statements
+
+
+def resolve(m: Machine, scope: Scope, name: str, pending: Imported | Deferred) -> Value:
+    """Work out what a name stands for, on its first use."""
+    # Unbinding it first ends a cycle of modules that import the name from each other.
+    del scope.names[name]
+    found = _define(m, scope, pending) if isinstance(pending, Deferred) else member(m, pending.module, pending.name)
+    value = scope.names[name] = found or UNKNOWN
+    return value
+
+
+def _define(m: Machine, scope: Scope, deferred: Deferred) -> Value | None:
+    outer = m.frame
+    with m.in_the_past():
+        m.frame = Frame(m.files.unit(deferred.path), scope, None, 0)
+        statements.run_block(m, [deferred.node])
+    m.frame = outer
+    return scope.names.get(deferred.node.name)
+
+
+def _load(m: Machine, module: Module) -> None:
+    if not module.started and module.path is not None:
+        with m.in_the_past():
+            run_module(m, module, m.files.unit(module.path), "")
+
+
+def _import_now_if_it_matters(m: Machine, module: Value, node: ast.stmt) -> None:
+    if not isinstance(module, Module) or module.started or module.path is None:
+        return
+    if m.entry.sets_gpu_options and not m.context.loops and m.clock >= m.present:
+        # What starts the runtime, and when, decides whether the options come too late.
+        with m.inside(Call(m.site(node), node, os.path.basename(module.path), None)):
+            run_module(m, module, m.files.unit(module.path), "")
+    elif m.files.import_has_effects(module.path):
+        context = m.context
+        started = context.runtime_started, context.eager_runtime_started, context.driver_started
+        if any(started) and not context.loops:
+            with m.inside(Call(m.site(node), node, os.path.basename(module.path), None)):
+                run_module(m, module, m.files.unit(module.path), "")
+        else:
+            _load(m, module)
+
+
+def member(m: Machine, module: Module, name: str) -> Value:
+    _load(m, module)
+    scope = module.scope
+    value = scope.names.get(name)
+    if isinstance(value, (Imported, Deferred)):
+        value = resolve(m, scope, name, value)
+    if value is None:
+        value = (_in_folder(m, module.folder, name) if module.folder else None) or starred(m, scope, name)
+    if isinstance(value, Const) and (m.attribute_stores[name] or _is_rebound(m, module, name)):
+        return widened(value)
+    return value or UNKNOWN
+
+
+def _is_rebound(m: Machine, module: Module, name: str) -> bool:
+    return module.path is not None and name in m.files.unit(module.path).shared_names
+
+
+def starred(m: Machine, scope: Scope, name: str) -> Value | None:
+    """A name that a star import gave the module."""
+    module = scope.module
+    if module is None or not module.stars:
+        return None
+    pending, asked = list(module.stars), {module}
+    while pending:
+        source = pending.pop()
+        if isinstance(source, Module) and source not in asked:
+            asked.add(source)
+            _load(m, source)
+            if name in source.scope.names:
+                return member(m, source, name)
+            pending += source.stars
+        elif isinstance(source, External) and knowledge.exports(source.name, name):
+            return attributes.external(m, f"{source.spelling}.{name}")
+    return None
+
+
+def _in_folder(m: Machine, folder: str, name: str) -> Module | None:
+    place = locating.in_folder(m.files, folder, name)
+    return _module(m, place) if place else None
+
+
+def _module(m: Machine, place: locating.Place) -> Module:
+    key = place.path or place.folder or ""
+    if key not in m.modules:
+        m.modules[key] = Module(place.path, place.folder)
+    m.modules[key].folder = place.folder
+    return m.modules[key]
+
+
+def find(m: Machine, dotted: str) -> tuple[Value, Value]:
+    """The first and the last module of a dotted name."""
+    found = locating.absolute(m.files, m.frame.unit, dotted, m.search_path)
+    if found is None:
+        return attributes.external(m, dotted.partition(".")[0]), attributes.external(m, dotted)
+    return _module(m, found[0]), _module(m, found[1])
+
+
+def run_import(m: Machine, node: ast.Import) -> Flow:
+    for alias in node.names:
+        first, last = find(m, alias.name)
+        _import_now_if_it_matters(m, last, node)
+        names.bind(m, alias.asname or alias.name.partition(".")[0], last if alias.asname else first, node)
+    return Flow.FALLS
+
+
+def run_import_from(m: Machine, node: ast.ImportFrom) -> Flow:
+    source = _relative(m, node) if node.level else find(m, node.module or "")[1]
+    _import_now_if_it_matters(m, source, node)
+    for alias in node.names:
+        value: Value = UNKNOWN
+        if alias.name == "*":
+            if module := names.module_scope(m.frame.scope).module:
+                module.stars.append(source)
+            continue
+        if isinstance(source, External):
+            value = attributes.external(m, f"{source.spelling}.{alias.name}")
+        elif isinstance(source, Module):
+            value = Imported(source, alias.name)
+            if source.folder and (submodule := _in_folder(m, source.folder, alias.name)):
+                _import_now_if_it_matters(m, submodule, node)
+        names.bind(m, alias.asname or alias.name, value, node)
+    return Flow.FALLS
+
+
+def _relative(m: Machine, node: ast.ImportFrom) -> Value:
+    place = locating.relative(m.files, m.frame.unit, node.level, node.module)
+    return _module(m, place) if place else UNKNOWN
+
+
+def add_to_search_path(m: Machine, folder: str) -> None:
+    for base in (os.path.dirname(m.entry.path), m.files.root):
+        path = os.path.normpath(os.path.join(base, folder))
+        if m.files.is_folder(path):
+            m.search_path.append(path)
+            return

@@ -1,0 +1,169 @@
+"""What iterating over a value gives, and what bounds the number of turns."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+
+from tfleaklint.analysis.interpreter import calls
+from tfleaklint.analysis.interpreter.machine import Machine
+from tfleaklint.analysis.models import ops
+from tfleaklint.analysis.resources import Dataset, Resource
+from tfleaklint.analysis.trace import Call, Loop
+from tfleaklint.analysis.values import (
+    UNKNOWN,
+    Arguments,
+    Const,
+    Container,
+    Generator,
+    Instance,
+    LoopStyle,
+    Mapping,
+    Plain,
+    Sequence,
+    Tensor,
+    Unknown,
+    Value,
+    altered,
+    alternatives,
+    leaves,
+    sole,
+    varying,
+    widened,
+)
+
+
+@dataclass(slots=True)
+class Items:
+    element: Value
+    style: LoopStyle = "unknown"
+    trips: int | None = None
+    sources: list[Value] = field(default_factory=list)
+    """Generators and objects whose code runs for each item."""
+
+
+class Iterable(Value):
+    """What `range`, `zip`, `enumerate` and the like return."""
+
+    def __init__(self, items: Items) -> None:
+        self.items = items
+
+
+def counter() -> Plain:
+    """A number that counts the turns of whichever loop takes it."""
+    return altered(Plain("number"), distinct=True, since=-1)
+
+
+def items_of(m: Machine, value: Value, node: ast.AST) -> Items:
+    value = sole(value)
+    if isinstance(value, Iterable):
+        return value.items
+    if isinstance(value, Container):
+        return _container_items(m, value)
+    if isinstance(value, Generator):
+        outermost = value.loops[0] if value.loops else None
+        style, trips = (outermost.style, outermost.trips) if outermost else ("literal", 2)
+        return Items(value.element or UNKNOWN, style, trips, [value])
+    if isinstance(value, Dataset):
+        m.emit("read", node, value)
+        certain = value.pipeline.certain
+        return Items(altered(ops.existing(m, "tensor"), nested=True), "data") if certain else Items(UNKNOWN)
+    if isinstance(value, Tensor):
+        return Items(value, "model") if value.nested else Items(ops.existing(m, "tensor"), "count")
+    if isinstance(value, Plain):
+        return Items(altered(Plain("str" if value.kind == "str" else "array"), narrow=value.narrow))
+    if isinstance(value, Instance) and value.cls:
+        return _instance_items(m, value, node)
+    styles = {items_of(m, each, node).style for each in alternatives(value) if isinstance(each, Container)}
+    return Items(UNKNOWN, "model" if "model" in styles else "unknown")
+
+
+def _container_items(m: Machine, container: Container) -> Items:
+    container.last_used = m.tick()
+    element = (container.key if isinstance(container, Mapping) else container.element) or UNKNOWN
+    trips, style = None, None
+    if isinstance(container, Sequence):
+        style = container.style
+        trips = len(container.items) if container.items else container.trips
+    elif isinstance(container, Mapping) and container.complete and container.items:
+        trips = len(container.items)
+    if isinstance(element, Plain) and trips:
+        element = altered(element, distinct=True)
+    held = (
+        [each for leaf in leaves(container.element or UNKNOWN) for each in alternatives(leaf)] if style is None else []
+    )
+    if any(is_part_of_a_model(each) or _will_be_a_part(each) for each in held):
+        style = "model"
+    return Items(element, style or ("literal" if trips else "unknown"), trips)
+
+
+def is_part_of_a_model(value: Value) -> bool:
+    if isinstance(value, Instance):
+        return value.base is not None or any(
+            isinstance(leaf, (Tensor, Resource)) for held in value.attributes.values() for leaf in leaves(held, 1)
+        )
+    if isinstance(value, Dataset):
+        return value.pipeline.certain
+    return isinstance(value, (Tensor, Resource)) or any(
+        isinstance(each, (Tensor, Resource)) for each in alternatives(value)
+    )
+
+
+def _will_be_a_part(value: Value) -> bool:
+    """An object of a class that is written with TensorFlow, such as a layer that builds its ops when it is trained."""
+    cls = value.cls if isinstance(value, Instance) else None
+    return cls is not None and len(cls.attributes) > 1 and not cls.fields and cls.site.unit.uses_tensorflow
+
+
+def _instance_items(m: Machine, instance: Instance, node: ast.AST) -> Items:
+    iterator = calls.call_special(m, instance, "__iter__", Arguments(), node)
+    if iterator is not None and not isinstance(sole(iterator), Instance):
+        return items_of(m, iterator, node)
+    return Items(UNKNOWN, "unknown", None, [sole(iterator or instance)])
+
+
+def take(m: Machine, items: Items, node: ast.AST, loop: Loop | None) -> Value:
+    """One item, along with whatever runs to produce it."""
+    element = items.element
+    for source in items.sources:
+        if isinstance(source, Generator):
+            _resume(m, source, node)
+        elif isinstance(source, Instance):
+            produced = calls.call_special(m, source, "__next__", Arguments(), node)
+            produced = produced or calls.call_special(m, source, "next", Arguments(), node)
+            produced = produced or calls.call_special(m, source, "__getitem__", Arguments([Plain("number")]), node)
+            element = produced if produced and element is UNKNOWN else element
+    return _on_this_turn(element, loop) if loop else varying(element, m.turn)
+
+
+def _resume(m: Machine, generator: Generator, node: ast.AST) -> None:
+    """Each item costs one more turn of the loops in which the generator yields."""
+    with m.inside(Call(m.site(node), m.frame.statement, generator.name, None)) as call:
+        call.children.extend(generator.loops[0].children if generator.loops else ())
+        call.resumes = generator.loops[0] if generator.loops else None
+
+
+def _on_this_turn(element: Value, loop: Loop, depth: int = 3) -> Value:
+    element = widened(element) if isinstance(element, Const) and loop.trips != 1 else element
+    if isinstance(element, Unknown):
+        return altered(element, turn=loop.start, item_of=loop)
+    if isinstance(element, Plain):
+        return altered(element, turn=loop.start, since=loop.start if element.since < 0 else 0, counted_in=None)
+    if depth and isinstance(element, Sequence) and element.kind == "tuple" and element.items:
+        return Sequence("tuple", [_on_this_turn(item, loop, depth - 1) for item in element.items], element.born)
+    return varying(sole(element), loop.start)
+
+
+def zipped(m: Machine, parts: list[Items], *, product: bool = False) -> Iterable:
+    """Items that are tuples of one from each part."""
+    element = Sequence("tuple", [part.element for part in parts], m.tick())
+    trips = [part.trips for part in parts if part.trips is not None]
+    styles = [part.style for part in parts]
+    total = min(trips, default=None)
+    order: tuple[LoopStyle, ...] = ("model", "literal", "data", "unknown", "count", "endless")
+    if product:
+        total, order = 1 if len(trips) == len(parts) else None, order[::-1]
+        for count in trips:
+            total = total and total * count
+    style: LoopStyle = next((each for each in order if each in styles), "unknown")
+    return Iterable(Items(element, style, total, [source for part in parts for source in part.sources]))

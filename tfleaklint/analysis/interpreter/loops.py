@@ -1,0 +1,182 @@
+"""Running loops and comprehensions. A body is gone through once, standing for any turn."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import takewhile
+
+from tfleaklint.analysis.interpreter import containers, guards, iteration, names, statements
+from tfleaklint.analysis.interpreter.machine import Context, Flow, Machine, Visits
+from tfleaklint.analysis.shapes import LoopShape
+from tfleaklint.analysis.trace import Branch, Loop
+from tfleaklint.analysis.values import (
+    Const,
+    Container,
+    LoopStyle,
+    Mapping,
+    Plain,
+    Scope,
+    Sequence,
+    Tensor,
+    Unknown,
+    Value,
+    altered,
+    integer_of,
+    join,
+    sole,
+    widened,
+)
+
+
+@contextmanager
+def looping(m: Machine, node: ast.AST, style: LoopStyle, trips: int | None = None) -> Iterator[Loop]:
+    context = m.context
+    loop = Loop(m.site(node), style, context.loops[-1] if context.loops else None)
+    loop.trips, loop.after_a_run = trips, m.has_run
+    visits, inert_calls = context.visits, context.inert_calls
+    if not context.loops and not m.frame.inert_depth:
+        # A model's construction must not use up the visits that the loop after it needs.
+        context.visits, context.inert_calls = defaultdict(Visits), 0
+    outer = m.enter(loop)
+    context.loops.append(loop)
+    yield loop
+    context.loops.pop()
+    m.leave(outer)
+    context.visits, context.inert_calls = visits, max(inert_calls, context.inert_calls)
+    if loop.children and not context.traced and not (m.frame.inert_depth and _only_builds(loop, context)):
+        context.root.loops.append(loop)
+
+
+def _only_builds(loop: Loop, context: Context) -> bool:
+    """A loop that only builds ops, before anything has run, builds a model."""
+    events = context.root.events
+    recent = takewhile(lambda event: event.time > loop.start, reversed(events))
+    is_long = loop.style == "endless" or loop.after_a_run or (loop.trips or 0) >= 1000
+    return not is_long and all(event.kind in ("unknown call", "variable") for event in recent)
+
+
+def run_for(m: Machine, node: ast.For) -> Flow:
+    items = iteration.items_of(m, m.evaluate(node.iter), node.iter)
+    shape = m.frame.unit.loop_shape(node)
+    with looping(m, node, "while" if items.style == "endless" and shape.has_exit else items.style, items.trips) as loop:
+        before = _start_any_turn(m, shape, loop)
+        names.assign(m, node.target, iteration.take(m, items, node.iter, loop))
+        _run_body(m, node, loop, before)
+    return _run_else(m, node)
+
+
+def run_while(m: Machine, node: ast.While) -> Flow:
+    shape = m.frame.unit.loop_shape(node)
+    always = isinstance(node.test, ast.Constant) and bool(node.test.value)
+    trips = _while_trips(m, node, shape)
+    with looping(m, node, "endless" if always and not shape.has_exit else "while", trips) as loop:
+        before = _start_any_turn(m, shape, loop)
+        condition = guards.test(m, node.test)
+        if isinstance(node.test, ast.Compare) and any(
+            isinstance(side, Plain) and side.model_sized for side in (m.seen.get(node.test.comparators[0]),)
+        ):
+            loop.style = "model"
+        waits = getattr(condition.when_true, "state", "") == "none"
+        with m.inside(Branch(condition.when_true if waits else None)):
+            _run_body(m, node, loop, before)
+    return _run_else(m, node)
+
+
+def _while_trips(m: Machine, node: ast.While, shape: LoopShape) -> int | None:
+    """The turns of `i = 0` / `while i < 3: i += 1`."""
+    test = node.test
+    if not (isinstance(test, ast.Compare) and isinstance(test.left, ast.Name) and isinstance(test.ops[0], ast.Lt)):
+        return None
+    steps = [each for each in node.body if isinstance(each, ast.AugAssign) and isinstance(each.target, ast.Name)]
+    if test.left.id not in shape.stepped or not any(ast.unparse(each) == f"{test.left.id} += 1" for each in steps):
+        return None
+    limit = test.comparators[0]
+    start = integer_of(m.evaluate(test.left))
+    stop = integer_of(m.evaluate(limit)) if isinstance(limit, (ast.Constant, ast.Name)) else None
+    return None if start is None or stop is None else stop - start
+
+
+def _start_any_turn(m: Machine, shape: LoopShape, loop: Loop) -> dict[str, Value]:
+    """Forget what earlier turns may have changed. Returns the changed names' values before the loop."""
+    scope = m.frame.scope.names
+    before = {name: scope[name] for name in shape.assigned if name in scope}
+    for name, value in before.items():
+        general = widened(value, loop.start)
+        if isinstance(general, Plain) and general.kind == "number" and name in shape.stepped:
+            general = altered(general, turn=loop.start, distinct=True, since=general.since or loop.start)
+        elif isinstance(general, Plain):
+            general = Plain(general.kind, loop.start)
+        scope[name] = general
+    for name in shape.lengthened:
+        grown = scope.get(name)
+        if isinstance(grown, Sequence):
+            grown.grows = 0 if grown.capped else loop.start
+        elif isinstance(grown, (Tensor, Plain, Unknown)) and name in shape.assigned:
+            scope[name] = altered(grown, grows=loop.start)
+    return before
+
+
+def _run_body(m: Machine, node: ast.For | ast.While, loop: Loop, before: dict[str, Value]) -> None:
+    frame = m.frame
+    continues = frame.continues
+    flow = statements.run_block(m, node.body)
+    loop.repeats = flow < Flow.BREAKS or frame.continues != continues
+    frame.continues = continues
+    carried, scope = frame.unit.loop_shape(node).carried, frame.scope.names
+    for name, old in before.items():
+        new = scope.get(name, old)
+        if name in carried and isinstance(sole(new), Tensor) and new is not old:
+            loop.stacks |= not isinstance(old, (Const, Plain))
+            loop.sums += (sole(new),)
+        if isinstance(new, Const) or (isinstance(old, Const) and old.value is None):
+            scope[name] = join(old, new)
+
+
+def _run_else(m: Machine, node: ast.For | ast.While) -> Flow:
+    if node.orelse:
+        statements.run_alternatives(m, [(Branch(None), node.orelse), (Branch(None), [])])
+    return Flow.FALLS
+
+
+def comprehension(m: Machine, node: ast.ListComp | ast.SetComp | ast.GeneratorExp) -> Value:
+    result = m.sequence(None)
+    _comprehend(m, node, 0, result, lambda: containers.add(m, result, m.evaluate(node.elt)))
+    return result
+
+
+def dict_comprehension(m: Machine, node: ast.DictComp) -> Value:
+    result = Mapping(m.tick())
+    _comprehend(
+        m, node, 0, result, lambda: containers.store_item(m, result, m.evaluate(node.key), m.evaluate(node.value), node)
+    )
+    return result
+
+
+def _comprehend(
+    m: Machine,
+    node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp,
+    index: int,
+    result: Container,
+    produce: Callable[[], None],
+) -> None:
+    clause, frame = node.generators[index], m.frame
+    items = iteration.items_of(m, m.evaluate(clause.iter), clause.iter)
+    outer = frame.scope
+    frame.scope = Scope(None, outer, m.tick())
+    # Whoever takes from a generator expression decides where it ends.
+    with looping(m, node, "while" if items.style == "endless" else items.style, items.trips) as loop:
+        names.assign(m, clause.target, iteration.take(m, items, clause.iter, loop))
+        regions = [m.enter(Branch(guards.test(m, condition).when_true)) for condition in clause.ifs]
+        if index + 1 < len(node.generators):
+            _comprehend(m, node, index + 1, result, produce)
+        else:
+            produce()
+        for region in reversed(regions):
+            m.leave(region)
+    frame.scope = outer
+    if isinstance(result, Sequence) and len(node.generators) == 1:
+        result.trips = items.trips
+        result.style = loop.style if loop.style in ("model", "literal") else None

@@ -1,0 +1,239 @@
+"""The state of one program's abstract run, and the steps that every part of the analysis takes on it."""
+
+from __future__ import annotations
+
+import ast
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, Literal, TypeVar
+
+from tfleaklint.analysis.interpreter.conditions import Condition
+from tfleaklint.analysis.resources import GpuConfig, Graph, Resource
+from tfleaklint.analysis.trace import Call, Elsewhere, Event, EventKind, Location, Loop, Region, Root, Write
+from tfleaklint.analysis.units import Files, Site, Unit
+from tfleaklint.analysis.values import UNKNOWN, Class, Function, Generator, Instance, Module, Scope, Sequence, Value
+
+R = TypeVar("R", bound=Region)
+ModeSign = Literal["eager off", "eager on", "default session", "eager use", "tf1 name", "tf2 name"]
+PRESENT = 10**9
+"""Where time starts. What is worked out on demand, such as an import, happens before it."""
+
+
+class Flow(IntEnum):
+    """How a statement ends. A larger one leaves more behind."""
+
+    FALLS = 0
+    CONTINUES = 1
+    BREAKS = 2
+    RETURNS = 3
+    RAISES = 4
+    EXITS = 5
+
+
+class Frame:
+    def __init__(self, unit: Unit, scope: Scope, function: Function | None, depth: int) -> None:
+        self.unit = unit
+        self.scope = scope
+        self.function = function
+        self.loop_depth = depth
+        """How many loops were already running."""
+        self.statement: ast.AST = unit.source.tree
+        self.result: Value | None = None
+        self.generator: Generator | None = None
+        self.cls: Class | None = None
+        """The class whose body this is."""
+        self.continues = 0
+        self.tries = 0
+        self.exited = False
+        self.inert_depth = 0
+        """How many calls deep this is in code that only builds ops."""
+        self.inert_since = 0
+        self.rest_condition: Condition | None = None
+        """Set by a statement that may leave, for the statements after it."""
+
+
+@dataclass(slots=True)
+class Visits:
+    """How often a function was gone through, and what came of the last time."""
+
+    count: int = 0
+    call: Call | None = None
+    result: Value = UNKNOWN
+
+
+@dataclass(slots=True)
+class Context:
+    """What a root, or an import, starts afresh."""
+
+    root: Root
+    region: Region
+    graphs: list[Graph] = field(default_factory=list)
+    variable_scopes: list[Resource] = field(default_factory=list)
+    loops: list[Loop] = field(default_factory=list)
+    visits: defaultdict[object, Visits] = field(default_factory=lambda: defaultdict(Visits))
+    undecided_since: int = 0
+    """The start of the innermost branch that may or may not run."""
+    traced: bool = False
+    inert_calls: int = 0
+    runtime_started: Site | None = None
+    eager_runtime_started: Site | None = None
+    driver_started: Site | None = None
+
+
+class Machine:
+    def __init__(
+        self,
+        files: Files,
+        entry: Unit,
+        expressions: dict[type, Callable[[Machine, Any], Value]],
+        statements: dict[type, Callable[[Machine, Any], Flow]],
+    ) -> None:
+        self.files = files
+        self.entry = entry
+        self.expressions = expressions
+        self.statements = statements
+        self.clock = self.present = PRESENT
+        self.past = 1
+        self.first_graph = self.default_graph = Graph(0)
+        self.first_graph.is_default = True
+        self.configs: list[GpuConfig] = []
+        self.main = Module(entry.path, None)
+        self.modules: dict[str, Module] = {entry.path: self.main}
+        self.units: list[Unit] = []
+        self.search_path = [os.path.dirname(entry.path)]
+        self.attribute_stores: defaultdict[str, int] = defaultdict(int)
+        self.frame = Frame(entry, self.main.scope, None, 0)
+        self.context = _new_context(None)
+        self.roots = [self.context.root]
+        self.active: list[tuple[Function, Value | None]] = []
+        self.depths: defaultdict[ast.AST, int] = defaultdict(int)
+        self.inert: dict[ast.AST, bool | None] = {}
+        self.visited: dict[ast.AST, Unit] = {}
+        self.defined: dict[ast.AST, Function | Class] = {}
+        """The entry's own functions and classes."""
+        self.instances: dict[Class, Instance] = {}
+        self.handlers: list[tuple[Value, Site, str]] = []
+        """Functions that a framework will call again and again, with what to say of it."""
+        self.signs: set[ModeSign] = set()
+        self.externals: dict[str, Value] = {}
+        self.sought: set[tuple[Instance, str]] = set()
+        self.callees: set[ast.AST] = set()
+        self.has_run = False
+        self.functions_run_eagerly = False
+        self.unknown_calls = 0
+        self.calls_made = 0
+        self.last_op = 0
+        self.seen: dict[ast.AST, Value] = {}
+        """The latest value of each expression."""
+
+    def evaluate(self, node: ast.AST) -> Value:
+        value = self.seen[node] = self.expressions[type(node)](self, node)
+        return value
+
+    def tick(self) -> int:
+        self.clock += 1
+        return self.clock
+
+    def site(self, node: ast.AST) -> Site:
+        return tuple.__new__(Site, (self.frame.unit, node))  # Twice as fast as `Site(...)`.
+
+    @property
+    def turn(self) -> int:
+        loops = self.context.loops
+        return loops[-1].start if loops else 0
+
+    @property
+    def graph(self) -> Graph:
+        graphs = self.context.graphs
+        return graphs[-1] if graphs else self.default_graph
+
+    @property
+    def in_graph(self) -> bool:
+        """Whether ops are added to a graph here, whatever the program's mode."""
+        graphs = self.context.graphs
+        return bool(graphs) and not all(graph.doubtful for graph in graphs)
+
+    def sequence(self, element: Value | None, kind: str = "list") -> Sequence:
+        return Sequence(kind, None, self.tick(), element)
+
+    def emit(self, kind: EventKind, node: ast.AST, subject: Value = UNKNOWN, label: str = "") -> Event:
+        self.clock += 1
+        event = Event(kind, self.site(node), self.frame.statement, self.clock)
+        event.subject = subject
+        event.label = label
+        self.context.region.children.append(event)
+        if kind == "op":
+            self.last_op = event.time
+        else:
+            self.context.root.events.append(event)
+        return event
+
+    def note_write(self, location: Location, value: Value, how: Literal["set", "step", "add", "remove"]) -> None:
+        """Tell each running loop that the location outlives."""
+        loops = self.context.loops
+        born = getattr(location[0], "born", 0)
+        if loops and born < loops[-1].start:
+            write = Write(location, value, how, self.tick())
+            for loop in loops:
+                if born < loop.start:
+                    loop.writes.setdefault(location, []).append(write)
+
+    def enter(self, region: Region) -> Region:
+        """Make a region the current one. `leave` takes the one that this returns."""
+        outer = self.context.region
+        outer.children.append(region)
+        region.start = self.clock = self.clock + 1
+        self.context.region = region
+        return outer
+
+    def leave(self, outer: Region) -> None:
+        region = self.context.region
+        region.end = self.clock = self.clock + 1
+        self.context.region = outer
+        matters = region.children or isinstance(region, Loop) or getattr(region, "condition", None)
+        if not matters and outer.children[-1] is region:
+            outer.children.pop()
+
+    @contextmanager
+    def inside(self, region: R) -> Iterator[R]:
+        outer = self.enter(region)
+        yield region
+        self.leave(outer)
+
+    @contextmanager
+    def elsewhere(self, *, traced: bool) -> Iterator[Elsewhere]:
+        """Run code whose effects the running loops never see."""
+        outer, graph = self.context, self.default_graph
+        with self.inside(Elsewhere()) as region:
+            self.context = Context(outer.root, region, visits=outer.visits, traced=traced or outer.traced)
+            self.context.undecided_since = region.start
+            yield region
+            self.context, self.default_graph = outer, graph
+
+    @contextmanager
+    def new_root(self, function: Function | None) -> Iterator[Root]:
+        outer, self.context = self.context, _new_context(function)
+        self.roots.append(self.context.root)
+        yield self.context.root
+        self.context = outer
+
+    @contextmanager
+    def in_the_past(self) -> Iterator[None]:
+        """Run code that really ran before anything that is running now."""
+        outer, graph, now = self.context, self.default_graph, self.clock
+        self.context, self.default_graph = _new_context(None), self.first_graph
+        if now >= PRESENT:
+            self.clock = self.past
+        yield
+        if now >= PRESENT:
+            self.past, self.clock = self.clock, now
+        self.context, self.default_graph = outer, graph
+
+
+def _new_context(function: Function | None) -> Context:
+    region = Region()
+    return Context(Root(region, function, [], []), region)

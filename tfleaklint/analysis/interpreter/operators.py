@@ -1,0 +1,137 @@
+"""Arithmetic: an op when an operand is a tensor, and otherwise what can be told of the result."""
+
+from __future__ import annotations
+
+import ast
+import operator
+import os
+from collections.abc import Callable
+from typing import Any
+
+from tfleaklint.analysis.interpreter import calls, guards
+from tfleaklint.analysis.interpreter.machine import Machine
+from tfleaklint.analysis.models import ops
+from tfleaklint.analysis.values import (
+    Arguments,
+    Const,
+    Container,
+    Instance,
+    Plain,
+    PlainKind,
+    Sequence,
+    Tensor,
+    Value,
+    altered,
+    join,
+    leaves,
+    sole,
+    unknown,
+    widened,
+)
+
+_FOLDED: dict[type, Callable[[Any, Any], object]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+    ast.Div: operator.truediv,
+}
+_SPECIAL_METHODS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.MatMult: "matmul"}
+_KEEP_VALUES_APART = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow)
+LONGEST_CONSTANT = 400
+
+
+def apply(m: Machine, node: ast.AST, operands: list[Value]) -> Tensor | None:
+    """The op that an operator builds, if an operand is a tensor."""
+    tensors = [value for value in map(sole, operands) if isinstance(value, Tensor)]
+    if not tensors:
+        return None
+    result = ops.build(m, node, "", list(operands))
+    result.grows = max(tensor.grows for tensor in tensors)
+    return result
+
+
+def unary(m: Machine, node: ast.UnaryOp) -> Value:
+    if isinstance(node.op, ast.Not):
+        return guards.negation(m, node)
+    operand = m.evaluate(node.operand)
+    if isinstance(operand, Const) and isinstance(operand.value, (int, float)) and isinstance(node.op, ast.USub):
+        return Const(-operand.value)
+    return apply(m, node, [operand]) or widened(operand)
+
+
+def binary(m: Machine, node: ast.AST, op: ast.operator, left: Value, right: Value) -> Value:
+    left, right = sole(left), sole(right)
+    if isinstance(left, Const) and isinstance(right, Const) and (folded := _fold(op, left.value, right.value)):
+        return folded
+    first, second = widened(left), widened(right)
+    if isinstance(first, Plain) and first.kind == "str":
+        return formatted([first, right])
+    joins_lists = isinstance(op, ast.Add) and all(
+        isinstance(side, Sequence) or (isinstance(side, Tensor) and side.nested) for side in (left, right)
+    )
+    if joins_lists and isinstance(left, Tensor) and isinstance(right, Tensor):
+        return left
+    if not joins_lists and (tensor := apply(m, node, [left, right])):
+        return tensor
+    if isinstance(left, Sequence) or isinstance(right, Sequence):
+        return _combine_sequences(m, op, left, right)
+    if isinstance(left, Instance) and type(op) in _SPECIAL_METHODS:
+        result = calls.call_special(m, left, f"__{_SPECIAL_METHODS[type(op)]}__", Arguments([right]), node)
+        if result is not None:
+            return result
+    if isinstance(first, Plain) and isinstance(second, Plain):
+        return _arithmetic(op, first, second)
+    if isinstance(second, Plain) and second.kind == "str":
+        return formatted([first, second])
+    return unknown(max(left.turn, right.turn))
+
+
+def _fold(op: ast.operator, left: object, right: object) -> Const | None:
+    if isinstance(left, str) and isinstance(right, str):
+        joined = os.path.join(left, right) if isinstance(op, ast.Div) else left + right
+        return Const(joined) if isinstance(op, (ast.Add, ast.Div)) and len(joined) < LONGEST_CONSTANT else None
+    if not (isinstance(left, (int, float)) and isinstance(right, (int, float)) and type(op) in _FOLDED):
+        return None
+    return Const(_FOLDED[type(op)](left, right)) if right and max(abs(left), abs(right)) < 1e12 else None
+
+
+def formatted(parts: list[Value]) -> Plain:
+    """A string made of these values."""
+    held = [leaf for part in parts for leaf in leaves(part, 1)]
+    result = Plain("str", max((leaf.turn for leaf in held), default=0))
+    result.distinct = any(isinstance(leaf, Plain) and leaf.distinct and leaf.turn == result.turn for leaf in held)
+    return result
+
+
+def _arithmetic(op: ast.operator, left: Plain, right: Plain) -> Plain:
+    kinds = {left.kind, right.kind}
+    kind: PlainKind = "number" if kinds <= {"number", "bool"} else "array" if "array" in kinds else "object"
+    result = Plain(kind, max(left.turn, right.turn))
+    result.grows = max(left.grows, right.grows)
+    result.model_sized = left.model_sized or right.model_sized
+    moving = left if left.distinct and left.turn >= right.turn else right
+    if kind == "number" and moving.distinct and isinstance(op, _KEEP_VALUES_APART):
+        if left.since and right.since and left.turn == right.turn and isinstance(op, ast.Sub):
+            return result
+        since = min((side.since for side in (left, right) if side.since > 0), default=0)
+        return altered(result, distinct=True, since=since, counted_in=moving.counted_in)
+    return result
+
+
+def _combine_sequences(m: Machine, op: ast.operator, left: Value, right: Value) -> Value:
+    if any(isinstance(side, Plain) and side.kind == "array" for side in (left, right)):
+        return Plain("array", max(left.turn, right.turn))
+    first, second = (side.items if isinstance(side, Sequence) else None for side in (left, right))
+    if first is not None and second is not None and isinstance(left, Sequence) and len(first) + len(second) < 64:
+        return altered(Sequence(left.kind, first + second, m.tick()), grows=left.grows)
+    elements = [side.element for side in (left, right) if isinstance(side, Container)]
+    result = m.sequence(widened(join(elements[0], elements[-1])))
+    for side in (left, right):
+        if isinstance(side, Sequence):
+            side.last_used = m.tick()
+            result.style = result.style or side.style
+            result.grows = max(result.grows, side.grows)
+        elif isinstance(side, Plain) and side.distinct and isinstance(op, ast.Mult):
+            result.grows = side.turn
+    return result

@@ -1,0 +1,156 @@
+"""`tf.data` pipelines: where their elements come from, and whether they end."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from tfleaklint.analysis.interpreter import calls, containers, iteration
+from tfleaklint.analysis.interpreter.machine import Machine
+from tfleaklint.analysis.models import ops
+from tfleaklint.analysis.models.registry import argument_node, handles
+from tfleaklint.analysis.resources import Dataset, Pipeline, Resource
+from tfleaklint.analysis.trace import events_in
+from tfleaklint.analysis.values import (
+    UNKNOWN,
+    Arguments,
+    Const,
+    External,
+    Generator,
+    Plain,
+    Unknown,
+    Value,
+    altered,
+    integer_of,
+    is_none,
+    leaves,
+    sole,
+    text_of,
+)
+from tfleaklint.knowledge import behaviour
+
+_IN_MEMORY = ("from_tensor_slices", "from_tensors", "range", "timeseries_dataset_from_array")
+_STATEFUL = frozenset({"stateful"})
+
+
+def perhaps(m: Machine, node: ast.AST) -> Dataset:
+    return Dataset(m.site(node), 0, Pipeline(certain=False))
+
+
+def source(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Dataset:
+    dataset = Dataset(m.site(node), m.tick(), Pipeline(certain=True))
+    dataset.tensor = ops.build(m, node, name, arguments.all(), _STATEFUL)
+    short = name.rpartition(".")[2]
+    given = list(leaves(arguments.first()))
+    if short in _IN_MEMORY:
+        dataset.origin = "bytes" if any(isinstance(each, Plain) and each.narrow for each in given) else "memory"
+    elif short == "list_files":
+        dataset.origin = "names"
+    elif short in ("counter", "Counter", "random", "RandomDataset") or (
+        short == "make_csv_dataset" and "num_epochs" not in arguments.keywords and not arguments.incomplete
+    ):
+        dataset.endless = dataset.site
+    elif short == "from_generator":
+        with m.elsewhere(traced=False):
+            produced = sole(calls.call(m, arguments.first("generator"), Arguments(incomplete=True), node))
+        if isinstance(produced, Generator) and produced.loops and produced.loops[0].style == "endless":
+            dataset.endless = produced.loops[0].site
+        elif isinstance(produced, iteration.Iterable) and produced.items.style == "endless":
+            dataset.endless = dataset.site
+    elif short == "sample_from_datasets" and "stop_on_empty_dataset" not in arguments.keywords:
+        dataset.endless = next((each.endless for each in given if isinstance(each, Dataset) and each.endless), None)
+    elif short == "zip":
+        parts = [each for value in arguments.all() for each in leaves(value) if isinstance(each, Dataset)]
+        if parts and all(part.origin != "unknown" for part in parts):
+            dataset.origin = parts[0].origin
+        if parts and parts[0].pipeline.certain:
+            dataset.parent, dataset.pipeline = parts[0], parts[0].pipeline
+        dataset.expanded = next((part.expanded for part in parts if part.expanded), None)
+        dataset.endless = parts[0].endless if parts and all(part.endless for part in parts) else None
+    return dataset
+
+
+def method(m: Machine, dataset: Dataset, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
+    if name in behaviour.DATASET_ITERATORS:
+        dataset.pipeline.certain = True
+        m.emit("read", node, dataset)
+        inputs: list[Value] = [dataset.tensor] if dataset.tensor else []
+        return ops.apply(m, node, f"dataset.{name}", "iterator", _STATEFUL | {"op"}, inputs)
+    if name == "as_numpy_iterator":
+        dataset.pipeline.certain = True
+        m.emit("read", node, dataset)
+        return iteration.Iterable(iteration.Items(Plain("array"), "data"))
+    if name not in behaviour.DATASET_STAGES:
+        return None
+    if name in behaviour.DISTINCTIVE_STAGES or "num_parallel_calls" in arguments.keywords:
+        dataset.pipeline.certain = True
+    stage = altered(dataset, parent=dataset, site=m.site(node), born=m.tick(), attributes={}, holders=(), maker=name)
+    if dataset.pipeline.certain:
+        stage.tensor = ops.build(m, node, f"dataset.{name}", [dataset.tensor] if dataset.tensor else [], _STATEFUL)
+    _describe(m, stage, name, arguments, node)
+    return stage
+
+
+def _describe(m: Machine, stage: Dataset, name: str, arguments: Arguments, node: ast.AST) -> None:
+    if name == "repeat":
+        if _is_for_ever(arguments.get(0, "count")):
+            stage.endless, stage.taken = stage.endless or stage.site, False
+    elif name in ("take", "take_while"):
+        count = arguments.first("count")
+        if integer_of(count) != -1:
+            stage.endless = None
+            stage.taken |= isinstance(count, Const)
+    elif name == "cache":
+        filename = arguments.get(0, "filename")
+        event = m.emit("cache", node, stage)
+        is_empty = filename is None or text_of(filename) == "" or _is_empty_option(m, filename, node)
+        event.flags = frozenset({"memory"} if is_empty else ())
+    elif name in ("map", "flat_map", "interleave"):
+        if _expands(m, stage, arguments.first("map_func"), node) or name != "map":
+            stage.expanded = stage.expanded or stage.site
+    elif name == "concatenate":
+        other = arguments.first("dataset")
+        if not isinstance(other, Dataset) or other.origin == "unknown":
+            stage.origin, stage.taken = "unknown", False
+        stage.endless = stage.endless or (other.endless if isinstance(other, Dataset) else None)
+    elif name == "apply":
+        applied = arguments.first("transformation_func")
+        repeats = isinstance(applied, Resource) and applied.kind == "endless repeat"
+        stage.origin, stage.endless = "unknown", stage.site if repeats else None
+
+
+def _is_empty_option(m: Machine, filename: Value, node: ast.AST) -> bool:
+    """Whether it is a command-line option whose default is empty, and which nothing tests or sets."""
+    given = argument_node(node, 0, "filename")
+    if not isinstance(given, ast.Attribute) or not isinstance(filename, (Unknown, External)):
+        return False
+    if m.attribute_stores[given.attr] or re.search(rf"\b(if|assert)\b.*\.{given.attr}\b", m.frame.unit.source.code):
+        return False
+    name = given.attr.replace("_", "[-_]")
+    flag, argument = rf"DEFINE_string\(\s*.{name}.,", rf"add_argument\([^()]*--{name}['\"][^()]*default\s*="
+    declared = rf"({flag}|{argument})\s*(\"\"|'')\s*[,)]"
+    return any(re.search(declared, unit.source.code) for unit in m.units)
+
+
+def _is_for_ever(count: Value | None) -> bool:
+    return count is None or is_none(count) or integer_of(count) == -1
+
+
+@handles("tf.data.experimental.shuffle_and_repeat tf.contrib.data.shuffle_and_repeat")
+def _shuffle_and_repeat(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    return Resource("endless repeat", m.site(node), m.tick()) if _is_for_ever(arguments.get(1, "count")) else UNKNOWN
+
+
+def _expands(m: Machine, stage: Dataset, function: Value, node: ast.AST) -> bool:
+    """Whether a `map` makes elements larger. One that cannot be seen is taken to."""
+    if not stage.pipeline.certain:
+        containers.escape(m, function)
+        return True
+    with m.elsewhere(traced=True) as region:
+        before = m.unknown_calls
+        element: list[Value] = [ops.existing(m, "tensor")]
+        calls.call(m, function, Arguments(element, incomplete=True), node)
+        opaque = m.unknown_calls > before and not isinstance(function, External)
+    words = (*behaviour.EXPANDING_OPS, *(behaviour.WIDENING_OPS if stage.origin == "bytes" else ()))
+    labels = [event.label.lower() for event in events_in(region) if event.kind == "op"]
+    return opaque or any(word in label for label in labels for word in words)

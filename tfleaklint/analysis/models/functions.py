@@ -1,0 +1,96 @@
+"""`tf.function`: making one, and calling it."""
+
+from __future__ import annotations
+
+import ast
+
+from tfleaklint.analysis.interpreter import calls
+from tfleaklint.analysis.interpreter.machine import Machine
+from tfleaklint.analysis.models import ops
+from tfleaklint.analysis.models.registry import handles
+from tfleaklint.analysis.resources import Dataset, Resource, Traced
+from tfleaklint.analysis.values import (
+    NONE,
+    Arguments,
+    Const,
+    Instance,
+    Mapping,
+    Plain,
+    Sequence,
+    Tensor,
+    Value,
+    altered,
+    is_none,
+    sole,
+    truth,
+    unknown,
+)
+
+
+@handles("tf.function tf.contrib.eager.defun")
+def _function(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    traced = Traced("function", m.site(node), m.tick())
+    signature = arguments.get(1, "input_signature")
+    traced.has_signature = signature is not None and not is_none(signature)
+    traced.has_signature |= "experimental_follow_type_hints" in arguments.keywords
+    relaxed = arguments.keywords.get("reduce_retracing") or arguments.keywords.get("experimental_relax_shapes")
+    traced.relaxes_shapes = relaxed is not None and truth(relaxed) is not False
+    inner = arguments.positional[0] if arguments.positional else arguments.keywords.get("func")
+    return traced if inner is None else _wrap(m, traced, inner, node)
+
+
+def _wrap(m: Machine, options: Traced, inner: Value, node: ast.AST) -> Traced:
+    traced = altered(options, inner=inner, born=m.tick(), site=m.site(node))
+    m.emit("function", node, traced)
+    return traced
+
+
+def for_instance(m: Machine, method: Traced, instance: Instance, name: str, node: ast.AST) -> Traced:
+    """Each instance has its own copy of a decorated method, which starts with no traces."""
+    own = instance.attributes.get(f"{name} traced")
+    if not isinstance(own, Traced):
+        own = instance.attributes[f"{name} traced"] = altered(method, born=instance.born, holders=instance.holders)
+        if instance.cls is not None and not instance.cls.foreign_bases:
+            m.emit("function", node, own)
+    return own
+
+
+def call(m: Machine, traced: Traced, arguments: Arguments, node: ast.AST) -> Value:
+    if traced.inner is None:
+        return _wrap(m, traced, arguments.first(), node)
+    if m.functions_run_eagerly:
+        return calls.call(m, traced.inner, arguments, node)
+    event = m.emit("traced call", node, traced)
+    written = [*node.args, *(keyword.value for keyword in node.keywords)] if isinstance(node, ast.Call) else []
+    nodes = {id(m.seen.get(argument)): argument for argument in written}
+    event.arguments = tuple((nodes.get(id(value)), value) for value in arguments.all())
+    for value in arguments.all():
+        if isinstance(dataset := sole(value), Dataset):
+            m.emit("read", node, dataset)
+    if traced.result is None:
+        traced.result = unknown(0)
+        with m.elsewhere(traced=True):
+            traced.result = calls.call(m, traced.inner, arguments, node)
+    return _as_tensors(m, traced.result, ops.build(m, node, "tf.function", arguments.all(), frozenset({"stateful"})))
+
+
+def _as_tensors(m: Machine, result: Value, tensor: Tensor) -> Value:
+    """A traced function returns tensors, even for Python's numbers."""
+    result = sole(result)
+    if isinstance(result, Sequence) and result.items is not None:
+        return Sequence(result.kind, [_as_tensors(m, item, tensor) for item in result.items[:16]], m.tick())
+    if isinstance(result, (Tensor, Plain)) or (isinstance(result, Const) and result.value is not None):
+        return tensor
+    return result if isinstance(result, (Sequence, Mapping, Resource)) else unknown(m.turn)
+
+
+@handles("run_functions_eagerly experimental_run_functions_eagerly", "tf.config.")
+def _run_eagerly(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    # Under a condition, or with a flag, it is a debugging aid that real runs leave off.
+    m.functions_run_eagerly = truth(arguments.first("run_eagerly")) is True and not m.context.undecided_since
+    return NONE
+
+
+@handles("tf.make_template")
+def _template(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    return arguments.get(1, "func_") or unknown(0)

@@ -1,0 +1,144 @@
+"""GPU memory options, and the moment at which it becomes too late to set them."""
+
+from __future__ import annotations
+
+import ast
+
+from tfleaklint.analysis.interpreter.machine import Machine
+from tfleaklint.analysis.models.registry import handles
+from tfleaklint.analysis.resources import GpuConfig, Session
+from tfleaklint.analysis.units import Site
+from tfleaklint.analysis.values import (
+    NONE,
+    UNKNOWN,
+    Arguments,
+    Const,
+    Mapping,
+    Plain,
+    Value,
+    is_none,
+    sole,
+    text_of,
+    truth,
+)
+
+_MEMORY_OPTIONS = ("allow_growth", "per_process_gpu_memory_fraction")
+
+
+def start_driver(m: Machine, node: ast.AST) -> None:
+    m.context.driver_started = m.context.driver_started or m.site(node)
+
+
+def start_runtime(m: Machine, node: ast.AST) -> None:
+    """Devices, with their allocators, are made."""
+    if m.context.runtime_started is None:
+        m.context.runtime_started = m.site(node)
+        start_driver(m, node)
+
+
+def start_eager_runtime(m: Machine, node: ast.AST) -> None:
+    """Something that starts the runtime only if the program turns out to be eager."""
+    if m.context.eager_runtime_started is None and not m.context.traced:
+        m.context.eager_runtime_started = m.site(node)
+
+
+def _setting(m: Machine, node: ast.AST, label: str, started: Site | None) -> None:
+    event = m.emit("gpu setting", node, label=label)
+    event.cause = started or m.context.eager_runtime_started
+    event.flags = frozenset(() if started else {"if eager"})
+
+
+@handles("list_physical_devices get_visible_devices", "tf.config.")
+@handles("list_physical_devices get_visible_devices", "tf.config.experimental.")
+def _list_devices(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    start_driver(m, node)
+    devices = m.sequence(Plain("object"))
+    devices.style = "model"
+    return devices
+
+
+@handles("tf.config.list_logical_devices tf.config.experimental.list_logical_devices")
+def _list_logical_devices(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    start_eager_runtime(m, node)
+    return _list_devices(m, name, arguments, node)
+
+
+@handles("tf.test.gpu_device_name tf.test.is_gpu_available tf.python.client.device_lib.list_local_devices")
+@handles("tensorflow.python.client.device_lib.list_local_devices")
+def _make_devices(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    configure(m, Session("session", m.site(node), m.tick()), arguments.keywords.get("session_config"), node)
+    return UNKNOWN
+
+
+@handles("set_visible_devices set_logical_device_configuration", "tf.config.")
+@handles("set_visible_devices set_memory_growth set_virtual_device_configuration", "tf.config.experimental.")
+def _configure_devices(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    _setting(m, node, name.rpartition(".")[2], m.context.runtime_started)
+    return NONE
+
+
+@handles("os.putenv os.environ.setdefault")
+def _put_variable(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    set_variable(m, arguments.first(), arguments.get(1) or UNKNOWN, node)
+    return NONE
+
+
+@handles("os.environ.update")
+def _put_variables(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    given = arguments.first()
+    for key, value in [*(given.items.items() if isinstance(given, Mapping) else ()), *arguments.keywords.items()]:
+        set_variable(m, Const(key), value, node)
+    return NONE
+
+
+def set_variable(m: Machine, key: Value, value: Value, node: ast.AST) -> None:
+    name = text_of(key)
+    if name == "CUDA_VISIBLE_DEVICES":
+        _setting(m, node, name, m.context.driver_started)
+        if text_of(value) in ("", "-1"):
+            m.context.root.events[-1].flags |= {"no gpu"}
+    elif name == "TF_FORCE_GPU_ALLOW_GROWTH":
+        _setting(m, node, name, m.context.runtime_started)
+
+
+@handles("tf.ConfigProto tf.GPUOptions")
+def _config(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    config = GpuConfig("gpu config", m.site(node), m.tick())
+    m.emit("gpu config", node, config)
+    m.configs.append(config)
+    for option, value in arguments.keywords.items():
+        set_option(m, config, option, value, node)
+    return config
+
+
+def options_of(m: Machine, config: GpuConfig, name: str, node: ast.AST) -> Value:
+    if name == "gpu_options":
+        options = GpuConfig("gpu config", m.site(node), m.tick())
+        options.inside = config
+        return options
+    # Whatever else is done with it, such as `SerializeToString`, may pass it on.
+    config.escaped |= node in m.callees
+    return UNKNOWN
+
+
+def set_option(m: Machine, config: GpuConfig, name: str, value: Value, node: ast.AST) -> None:
+    whole, given = config.whole, sole(value)
+    if isinstance(given, GpuConfig):
+        given.inside = whole
+        whole.setting, whole.set_at = given.setting, given.set_at
+    elif name in _MEMORY_OPTIONS and truth(given) is not False and not whole.setting:
+        whole.setting, whole.set_at = m.site(node), m.tick()
+
+
+def configure(m: Machine, session: Session, config: Value | None, node: ast.AST) -> None:
+    given = sole(config or NONE)
+    if isinstance(given, GpuConfig):
+        session.config = given.whole
+        given.whole.used_at = m.tick()
+    session.may_be_configured = not is_none(given)
+    if session.may_be_configured or session.interactive:
+        # Only the first session's options count.
+        _setting(m, node, "config", m.context.runtime_started)
+        if not (session.config and session.config.setting):
+            m.context.root.events[-1].cause = None
+    start_runtime(m, node)

@@ -1,0 +1,214 @@
+"""Attributes and methods of whatever is not one of the user's own objects."""
+
+from __future__ import annotations
+
+import ast
+
+from tfleaklint.analysis.interpreter import attributes, containers, operators
+from tfleaklint.analysis.interpreter.machine import Machine
+from tfleaklint.analysis.models import (
+    datasets,
+    dispatch,
+    frameworks,
+    functions,
+    gpu,
+    keras,
+    numeric,
+    ops,
+    sessions,
+    stdlib,
+)
+from tfleaklint.analysis.resources import Dataset, GpuConfig, Graph, Model, Resource, Session, Traced
+from tfleaklint.analysis.values import (
+    NONE,
+    UNKNOWN,
+    Arguments,
+    Const,
+    Generator,
+    Instance,
+    Mapping,
+    Method,
+    Plain,
+    Sequence,
+    Tensor,
+    Unknown,
+    Value,
+    Wrapped,
+    altered,
+    join,
+    sole,
+    text_of,
+    unknown,
+)
+from tfleaklint.knowledge import behaviour
+
+_RUN_KEYWORDS = frozenset({"session", "feed_dict"})
+
+
+class Namespace(Value):
+    """An instance's `__dict__`."""
+
+    def __init__(self, instance: Instance) -> None:
+        self.instance = instance
+
+
+def get(m: Machine, owner: Value, name: str, node: ast.AST) -> Value:
+    if isinstance(owner, Unknown):
+        if name in behaviour.MODEL_PART_ATTRIBUTES:
+            ops.note_parts_of_model([owner])
+        return Method(owner, name) if _is_called(m, node) else unknown(owner.turn)
+    if isinstance(owner, GpuConfig):
+        return gpu.options_of(m, owner, name, node)
+    if isinstance(owner, Resource) and name in owner.attributes:
+        return owner.attributes[name]
+    if name == "graph" and isinstance(owner, (Tensor, Resource)):
+        return owner.graph or UNKNOWN
+    if isinstance(owner, (Tensor, Resource)) and (member := behaviour.ATTRIBUTES.get((owner.kind, name))):
+        part = _part_of(m, owner, member.returns)
+        part.nested = "nested" in member.flags
+        return ops.result_of(m, node, name, member.returns, part, owner.turn)
+    if _is_called(m, node) or isinstance(owner, (Resource, Wrapped, Sequence, Mapping)):
+        return Method(owner, name)
+    if isinstance(owner, (Tensor, Graph)) and (owner.kind, name) in behaviour.METHODS:
+        return Method(owner, name)
+    if isinstance(owner, Tensor) and owner.nested:
+        return owner
+    if isinstance(owner, (Plain, Const)):
+        return stdlib.plain_attribute(owner, name)
+    return unknown(owner.turn)
+
+
+def _is_called(m: Machine, node: ast.AST) -> bool:
+    return node in m.callees
+
+
+def _part_of(m: Machine, owner: Tensor | Resource, returns: str) -> Tensor:
+    """An existing tensor that belongs to something, and so to its graph."""
+    kind = returns if returns in ("variable", "operation") else "variable" if returns == "variables" else "tensor"
+    if isinstance(owner, Tensor):
+        loads = (bool(owner.turn) and kind == "operation") or owner.loads_weights
+        return altered(owner, kind=kind, loads_weights=loads, initializes=owner.kind == "variable", grows=0)
+    tensor = Tensor(kind, owner.graph or m.graph, owner.born, owner.born)
+    tensor.symbolic = bool(owner.tensor and owner.tensor.symbolic)
+    if owner.kind in ("model", "layer") and kind == "tensor":
+        tensor.keras = True
+        tensor.models = frozenset([owner] if isinstance(owner, Model) else owner.tensor.models if owner.tensor else ())
+    return tensor
+
+
+def call_method(m: Machine, receiver: Value, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    if isinstance(receiver, Sequence):
+        return containers.sequence_method(m, receiver, name, arguments, node)
+    if isinstance(receiver, Mapping):
+        return containers.mapping_method(m, receiver, name, arguments, node)
+    if isinstance(receiver, Const) and isinstance(receiver.value, str) and name == "format":
+        return operators.formatted(arguments.all())
+    if isinstance(receiver, (Plain, Const)):
+        return numeric.method(m, receiver, name, arguments)
+    if name == "minimize" and (isinstance(arguments.first(), Session) or _RUN_KEYWORDS & arguments.keywords.keys()):
+        return sessions.run(m, node, UNKNOWN, None, None)  # A `ScipyOptimizerInterface` runs what it has built.
+    result = _special_method(m, receiver, name, arguments, node)
+    if result is None and isinstance(receiver, (Tensor, Resource, Graph)):
+        result = _listed_method(m, receiver, name, arguments, node)
+    if result is None and isinstance(receiver, (Unknown, Dataset)):
+        result = _method_of_unknown(m, receiver, name, arguments, node)
+    return result or dispatch.call_unknown(m, arguments, node, name)
+
+
+def _special_method(m: Machine, receiver: Value, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
+    if isinstance(receiver, (Session, Graph)):
+        return sessions.method(m, receiver, name, arguments, node)
+    if isinstance(receiver, Dataset):
+        return datasets.method(m, receiver, name, arguments, node)
+    if isinstance(receiver, Model):
+        return keras.method(m, receiver, name, arguments, node)
+    if isinstance(receiver, Wrapped) and name in ("setter", "deleter"):
+        receiver.attributes[name] = arguments.first()
+        return receiver
+    if isinstance(receiver, Wrapped) and name == "cache_clear":
+        containers.note_cleared(m, receiver)
+        return NONE
+    if isinstance(receiver, Generator) and name in ("next", "__next__", "send"):
+        return containers.any_part(m, receiver, node)
+    if isinstance(receiver, Namespace):
+        return _namespace_method(m, receiver.instance, name, arguments, node)
+    if isinstance(receiver, Resource):
+        return frameworks.method(m, receiver, name, arguments, node)
+    return None
+
+
+def _namespace_method(m: Machine, instance: Instance, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    if name == "get":
+        return join(instance.attributes.get(text_of(arguments.first()) or "?", UNKNOWN), NONE)
+    if name == "update":
+        given = Mapping(m.tick())
+        containers.fill(m, given, arguments, node)
+        for key, value in given.items.items():
+            attributes.store(m, instance, str(key), value, node)
+    return UNKNOWN
+
+
+def _listed_method(
+    m: Machine, receiver: Tensor | Resource | Graph, name: str, arguments: Arguments, node: ast.AST
+) -> Value | None:
+    member = behaviour.METHODS.get((receiver.kind, name))
+    if member is None:
+        return None
+    if "eager" in member.flags:
+        sessions.note_eager_use(m, node)
+        return Plain("array", m.turn)
+    if "run" in member.flags:
+        fetched = receiver if isinstance(receiver, Tensor) and "loads" not in member.flags else None
+        holder = node.func.value if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) else None
+        return sessions.run(m, node, receiver, fetched, holder if fetched else None, member.flags)
+    if "op" not in member.flags:
+        tensor = _looked_up(m, receiver, member.returns, arguments)
+        tensor.nested = "nested" in member.flags
+        return ops.result_of(m, node, name, member.returns, tensor, arguments.turn)
+    tie = receiver if isinstance(receiver, Tensor) else receiver.tensor if isinstance(receiver, Resource) else None
+    # An optimizer belongs to no graph, but its rate may change with a loop.
+    inputs = [unknown(tie.turn) if receiver.kind == "optimizer" else tie, *arguments.all()] if tie else arguments.all()
+    return ops.apply(m, node, f"{receiver.kind}.{name}", member.returns, member.flags, inputs)
+
+
+def _looked_up(m: Machine, receiver: Tensor | Resource | Graph, returns: str, arguments: Arguments) -> Tensor:
+    """What `get_tensor_by_name(name)` or `get_layer(name)` gives. A loop over such names is bounded by the model."""
+    if returns != "plain" and receiver.kind != "tape":
+        ops.bound_by_model(m, arguments.turn)
+    if not isinstance(receiver, Graph):
+        return _part_of(m, receiver, returns)
+    tensor = Tensor("operation" if returns == "operation" else "tensor", receiver, receiver.born, receiver.born)
+    tensor.symbolic, tensor.turn = True, arguments.turn
+    return tensor
+
+
+def _method_of_unknown(m: Machine, receiver: Value, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
+    """The object's type is unknown, so only the arguments, or what is done with the result, can tell."""
+    if name in behaviour.ROW_METHODS and isinstance(receiver, Unknown) and "pandas" in m.frame.unit.source.code:
+        frameworks.call_for_each(m, arguments.first("func"), UNKNOWN, node)
+    if name in behaviour.DATASET_STAGES and isinstance(receiver, Unknown) and m.frame.unit.uses_tensorflow:
+        return datasets.method(m, datasets.perhaps(m, node), name, arguments, node)
+    if member := behaviour.METHODS_OF_UNKNOWNS.get(name):
+        result = ops.apply(m, node, name, "tensor", member.flags, [receiver, *arguments.all()])
+        given = any(isinstance(sole(value), Tensor) for value in arguments.all())
+        if isinstance(result, Tensor) and result.built_by is not None:
+            result.built_by.tentative = not given
+        return result
+    if name in ("fit", "fit_generator", "predict_generator", "evaluate_generator"):
+        keras.note_multiprocessing(m, arguments, node)
+    if name in ("append", "add", "extend"):
+        m.note_write((UNKNOWN, "[]"), arguments.first(), "add")
+    return sessions.method_of_unknown(m, receiver, name, arguments, node)
+
+
+def call_object(m: Machine, callee: Value, arguments: Arguments, node: ast.AST) -> Value:
+    if isinstance(callee, Traced):
+        return functions.call(m, callee, arguments, node)
+    if not isinstance(callee, Resource):
+        return dispatch.call_unknown(m, arguments, node)
+    callee.last_used = m.tick()
+    if callee.kind == "callable":
+        return sessions.run(m, node, callee, None, None)
+    if callee.kind in ("model", "layer", "loss", "metric", "cell", "initializer"):
+        return keras.call_layer(m, callee, arguments, node)
+    return dispatch.call_unknown(m, arguments, node)

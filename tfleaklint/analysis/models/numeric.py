@@ -1,0 +1,108 @@
+"""NumPy and the standard library's numbers and strings, whose results are never tensors."""
+
+from __future__ import annotations
+
+import ast
+
+from tfleaklint.analysis.interpreter import containers, iteration
+from tfleaklint.analysis.interpreter.machine import Machine
+from tfleaklint.analysis.models import ops, stdlib
+from tfleaklint.analysis.values import (
+    Arguments,
+    Const,
+    External,
+    Plain,
+    Sequence,
+    Value,
+    altered,
+    integer_of,
+    leaves,
+    text_of,
+    unknown,
+    widened,
+)
+
+_NEW_EACH_CALL = frozenset(
+    [
+        "random.random",
+        "random.uniform",
+        "random.gauss",
+        "time.time",
+        "time.perf_counter",
+        "time.monotonic",
+        "numpy.random.rand",
+        "numpy.random.randn",
+        "numpy.random.random",
+        "numpy.random.uniform",
+        "numpy.random.normal",
+    ]
+)
+_FOLDED_METHODS = {"lower": 1, "upper": 1, "strip": 1, "startswith": 2, "endswith": 2}
+"""Methods of strings, with how many strings they take."""
+_ROUNDING = frozenset({"math.floor", "math.ceil", "math.trunc"})
+_ARRAY_PACKAGES = ("numpy.", "cv2.", "scipy.misc.", "skimage.", "imageio.")
+_BYTE_IMAGES = tuple(f"keras.datasets.{name}.load_data" for name in ("mnist", "fashion_mnist", "cifar10", "cifar100"))
+
+
+def call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
+    short, given = name.rpartition(".")[2], arguments.all()
+    if name in _NEW_EACH_CALL and _draws_one_number(name, arguments):
+        return altered(Plain("number", m.turn), distinct=True, drawn=True)
+    if name.startswith("math."):
+        moving = any(isinstance(value, Plain) and value.distinct for value in given) and name not in _ROUNDING
+        return altered(Plain("number", arguments.turn), distinct=moving)
+    if name in _BYTE_IMAGES:
+        return altered(Plain("array"), narrow=True)
+    if not name.startswith(_ARRAY_PACKAGES) or name in ("numpy.load", "numpy.vectorize"):
+        return None
+    for value in given:
+        containers.escape(m, value)
+    array = Plain("array", m.turn if ".random." in name or not name.startswith("numpy.") else arguments.turn)
+    array.grows, array.narrow = ops.growth(short, given), _names_bytes(given)
+    if short in ("linspace", "logspace") and (count := integer_of(arguments.get(2, "num"))):
+        return iteration.Iterable(iteration.Items(Plain("array"), "count", count)) if count < 5 else array
+    return array
+
+
+def _draws_one_number(name: str, arguments: Arguments) -> bool:
+    limit = 2 if name.endswith(("uniform", "normal", "gauss")) else 0
+    return len(arguments.positional) <= limit and "size" not in arguments.keywords and not arguments.incomplete
+
+
+def _names_bytes(given: list[Value]) -> bool:
+    return any(
+        text_of(each) == "uint8" or (isinstance(each, External) and each.name == "numpy.uint8") for each in given
+    )
+
+
+def method(m: Machine, receiver: Plain | Const, name: str, arguments: Arguments) -> Value:
+    if (path := stdlib.path_method(receiver, name, arguments)) is not None:
+        return path
+    texts = [text_of(each) for each in (receiver, *arguments.all())]
+    if name in _FOLDED_METHODS and None not in texts and len(texts) == _FOLDED_METHODS[name]:
+        return Const(getattr(str, name)(*texts))
+    whole = widened(receiver)
+    if not isinstance(whole, Plain):
+        return unknown(m.turn)
+    turn = max(whole.turn, arguments.turn)
+    if name in ("item", "tolist"):
+        number = altered(Plain("number", turn), distinct=whole.kind == "array" and bool(turn))
+        if name == "item":
+            return number
+        if whole.kind == "array":
+            return altered(Sequence("list", None, m.tick(), number), turn=turn)
+    if whole.kind == "str":
+        if name in ("split", "splitlines", "rsplit"):
+            return Sequence("list", None, m.tick(), Plain("str", turn))
+        keeps_apart = name in ("strip", "rstrip", "lower", "upper", "encode", "decode") and whole.distinct
+        moving = any(isinstance(leaf, Plain) and leaf.distinct for each in arguments.all() for leaf in leaves(each))
+        is_test = name.startswith(("is", "startswith", "endswith"))
+        return Plain("bool", turn) if is_test else altered(Plain("str", turn), distinct=keeps_apart or moving)
+    if whole.kind != "array":
+        return Plain("object", m.turn)
+    if name in ("tobytes", "tostring"):
+        return altered(Plain("str", turn), distinct=bool(turn))
+    result = Plain("array", max(turn, m.turn))
+    result.grows = whole.grows if name in ("astype", "copy") else ops.growth(name, arguments.all())
+    result.narrow = _names_bytes(arguments.all()) or (whole.narrow and name in ("reshape", "copy"))
+    return result

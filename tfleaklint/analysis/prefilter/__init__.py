@@ -1,0 +1,1 @@
+"""Telling, without running it, which code cannot lead to a finding."""
