@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 Severity = Literal["error", "warning", "note"]
 Applicability = Literal["safe", "unsafe"]
+Cost = Literal["memory", "time"]
 Verdict = Literal["confirmed", "not-confirmed", "not-reached", "not-applicable"]
 
 
@@ -72,6 +73,12 @@ class Finding:
     """Why there is no safe fix."""
     verdict: Verdict | None = None
     evidence: dict[str, Any] | None = None
+    loop: Span | None = None
+    """The loop that repeats the leak, or the function that a framework repeats."""
+    cause: Span | None = None
+    """The code that leaks, which is the finding's own unless that is a call on the way to it."""
+    cost: Cost = "memory"
+    """What the program pays: memory that stays, or only time."""
 
     @property
     def order(self) -> tuple[str, int, int, int, str, str]:

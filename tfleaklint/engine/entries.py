@@ -80,6 +80,9 @@ def _found(program: Program, claim: Claim, fixes: bool) -> Found:
         remedy=claim.remedy,
         line_text=source.line_text(span.cell, span.line),
         scope=claim.site.unit.scope_name(claim.site.node),
+        loop=_span(claim.turn.loop.site) if claim.turn else None,
+        cause=_span(claim.event.site) if claim.event else span,
+        cost="time" if claim.code == "TFL401" else "memory",
     )
     places = [claim.site, *([claim.event.site] if claim.event else [])]
     silenced = any(site.unit.source.silenced(claim.code, site.span.cell, site.span.line) for site in places)

@@ -53,7 +53,8 @@ def _finding(data: dict[str, Any]) -> Finding:
         edits = tuple(Edit(Span(**edit["span"]), edit["text"]) for edit in fix["edits"])
         fix = Fix(**{**fix, "edits": edits})
     related = tuple(Step(Span(**step["span"]), step["message"]) for step in data["related"])
-    return Finding(**{**data, "span": Span(**data["span"]), "related": related, "fix": fix})
+    spans = {name: Span(**data[name]) for name in ("span", "loop", "cause") if data[name]}
+    return Finding(**{**data, **spans, "related": related, "fix": fix})
 
 
 def merge(results: dict[str, Result], wanted: set[str], *, noqa: bool) -> list[Finding]:
