@@ -139,11 +139,6 @@ class Loop(Region):
         self.style = style
         self.parent = parent
         self.writes: dict[Location, list[Write]] = {}
-        self.set_up: list[Branch] = []
-        """The branches that have been found to run only a bounded number of times."""
-
-    def is_set_up_time(self, time: int) -> bool:
-        return any(branch.start < time < branch.end for branch in self.set_up)
 
 
 @dataclass(slots=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tfleaklint.analysis import Program
-from tfleaklint.analysis.growth.turns import Turn
+from tfleaklint.analysis.growth.turns import Turns
 from tfleaklint.analysis.units import Site
 from tfleaklint.checks import datasets, finalize, gpu, graph_growth, models, retracing, sessions
 from tfleaklint.checks.claims import Claim, Inquiry
@@ -29,7 +29,7 @@ def claims_about(program: Program) -> Iterator[Claim]:
     in_own_loops: set[tuple[str, Site]] = set()
     for root in program.roots:
         inquiry = Inquiry(program, root)
-        turns = map(Turn, root.loops)
+        turns = map(Turns().__getitem__, root.loops)
         found = [claim for turn in turns for check in _LOOP_CHECKS for claim in check(inquiry, turn)]
         found += [claim for check in _ROOT_CHECKS for claim in check(inquiry)] if root.events else []
         for claim in found:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from tfleaklint.analysis.interpreter.conditions import SetUp
 from tfleaklint.analysis.interpreter.iteration import is_part_of_a_model
 from tfleaklint.analysis.trace import Branch, Call, Elsewhere, Event, EventKind, Loop, Node, Region
 from tfleaklint.analysis.values import Container, Instance, Object, Tensor, Value, leaves
@@ -40,12 +41,21 @@ class Effect(NamedTuple):
         return [region for region in self.regions if isinstance(region, Call)]
 
 
+class Turns(dict[Loop, "Turn"]):
+    """Each loop's turn, worked out when it is first wanted."""
+
+    def __missing__(self, loop: Loop) -> Turn:
+        return Turn(loop, self)
+
+
 class Turn:
     """What happens on every turn of a loop, or at least on some turns for ever."""
 
-    def __init__(self, loop: Loop) -> None:
+    def __init__(self, loop: Loop, turns: Turns) -> None:
         self.loop = loop
-        loop.set_up = []
+        self._turns = turns
+        turns[loop] = self
+        self._set_up = SetUp()
         self._effects: dict[EventKind, list[Effect]] = {}
         self._reused: set[Event] = set()
         if loop.repeats:
@@ -66,7 +76,7 @@ class Turn:
                 if reused:
                     self._reused.add(node)
             elif isinstance(node, Branch) and node.condition and self._is_set_up(node, path):
-                loop.set_up += [] if node.condition.is_in_doubt() else [node]
+                self._set_up += [] if node.condition.is_in_doubt() else [node]
             elif isinstance(node, Region) and id(node.children) not in walked:
                 walked.add(id(node.children))
                 inner, reused = Path(node, path), reused or (isinstance(node, Call) and node.reused)
@@ -76,12 +86,13 @@ class Turn:
         if branch.condition is None:
             return False
         if branch.start > self.loop.start:
-            return branch.condition.stops(branch, self.loop)
+            return branch.condition.stops(branch, self.loop, self._set_up)
         # It belongs to a generator that was made before the loop, and is judged by the generator's own.
         while path is not None and not (isinstance(path.region, Call) and path.region.resumes):
             path = path.outer
         resumed = path.region.resumes if path and isinstance(path.region, Call) else None
-        return branch.condition.stops(branch, resumed or self.loop)
+        judge = self._turns[resumed] if resumed else self
+        return branch.condition.stops(branch, judge.loop, judge._set_up)
 
     def effects(self, kind: EventKind) -> list[Effect]:
         return self._effects.get(kind, [])
@@ -98,7 +109,7 @@ class Turn:
         for call in effect.calls if effect else ():
             if call.resumes is not None and call.resumes.start < born < call.resumes.end:
                 return False
-        return born < self.loop.start or self.loop.is_set_up_time(born)
+        return born < self.loop.start or self._set_up.covers(born)
 
     def keeper_of(self, held: Object) -> Container | None:
         """A container that outlives the turn, and keeps something made in it."""
@@ -178,7 +189,7 @@ class Turn:
         if outer is None or (self.times(effect) or HANDFUL + 1) > HANDFUL:
             return False
         is_fresh = graph is not None and graph.born > outer.start
-        return is_fresh or (bool(Turn(outer).effects("reset")) and (graph is None or graph.is_default))
+        return is_fresh or (bool(self._turns[outer].effects("reset")) and (graph is None or graph.is_default))
 
     def is_frequent(self, effect: Effect, few: int = SMALL_LOOP) -> bool:
         times = self.times(effect)

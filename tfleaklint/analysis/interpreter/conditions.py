@@ -9,8 +9,15 @@ from tfleaklint.analysis.trace import CLEARED, Branch, Location, Loop, Write
 from tfleaklint.analysis.values import Const, Instance, Plain, Scope, Sequence, Unknown, Value, is_none, leaves, truth
 
 
+class SetUp(list[Branch]):
+    """The branches of a loop that have been found to run only a bounded number of times."""
+
+    def covers(self, time: int) -> bool:
+        return any(branch.start < time < branch.end for branch in self)
+
+
 class Condition:
-    def stops(self, branch: Branch, loop: Loop) -> bool:
+    def stops(self, branch: Branch, loop: Loop, set_up: SetUp) -> bool:
         """Whether the branch runs a bounded number of times, however many turns the loop has."""
         raise NotImplementedError
 
@@ -22,8 +29,8 @@ class Condition:
 class AllOf(Condition):
     parts: list[Condition]
 
-    def stops(self, branch: Branch, loop: Loop) -> bool:
-        return any(part.stops(branch, loop) for part in self.parts)
+    def stops(self, branch: Branch, loop: Loop, set_up: SetUp) -> bool:
+        return any(part.stops(branch, loop, set_up) for part in self.parts)
 
     def is_in_doubt(self) -> bool:
         return any(part.is_in_doubt() for part in self.parts)
@@ -33,8 +40,8 @@ class AllOf(Condition):
 class AnyOf(Condition):
     parts: list[Condition]
 
-    def stops(self, branch: Branch, loop: Loop) -> bool:
-        return all(part.stops(branch, loop) for part in self.parts)
+    def stops(self, branch: Branch, loop: Loop, set_up: SetUp) -> bool:
+        return all(part.stops(branch, loop, set_up) for part in self.parts)
 
 
 @dataclass(slots=True)
@@ -43,14 +50,14 @@ class OnOneTurn(Condition):
 
     counter: Plain
 
-    def stops(self, branch: Branch, loop: Loop) -> bool:
+    def stops(self, branch: Branch, loop: Loop, set_up: SetUp) -> bool:
         return self.counter.since <= loop.start <= self.counter.turn
 
 
 class InDoubt(Condition):
     """Something of unknown type is TensorFlow's. What follows from that is not known to happen at all."""
 
-    def stops(self, branch: Branch, loop: Loop) -> bool:
+    def stops(self, branch: Branch, loop: Loop, set_up: SetUp) -> bool:
         return True
 
     def is_in_doubt(self) -> bool:
@@ -63,8 +70,8 @@ class FirstUse(Condition):
 
     born: int
 
-    def stops(self, branch: Branch, loop: Loop) -> bool:
-        return self.born < loop.start or loop.is_set_up_time(self.born)
+    def stops(self, branch: Branch, loop: Loop, set_up: SetUp) -> bool:
+        return self.born < loop.start or set_up.covers(self.born)
 
 
 @dataclass(slots=True)
@@ -75,9 +82,9 @@ class Holds(Condition):
     state: Literal["none", "falsy", "truthy", "equal", "unequal"]
     other: Value | None = None
 
-    def stops(self, branch: Branch, loop: Loop) -> bool:
+    def stops(self, branch: Branch, loop: Loop, set_up: SetUp) -> bool:
         owner, writes = self.location[0], loop.writes.get(self.location)
-        if loop.is_set_up_time(getattr(owner, "born", 0)):
+        if set_up.covers(getattr(owner, "born", 0)):
             # What is stored in an object made lazily, within the loop, goes unrecorded.
             return self.state in ("none", "falsy")
         if isinstance(owner, Sequence) and owner.kind == "collection":
@@ -114,10 +121,10 @@ class CacheMiss(Condition):
     keys: list[Value]
     location: Location | None = None
 
-    def stops(self, branch: Branch, loop: Loop) -> bool:
+    def stops(self, branch: Branch, loop: Loop, set_up: SetUp) -> bool:
         born = getattr(self.cache, "born", 0)
         is_filled = self.location is None or self.location in loop.writes
-        if not (born < loop.start and is_filled) and not loop.is_set_up_time(born):
+        if not (born < loop.start and is_filled) and not set_up.covers(born):
             return False
         if (self.cache, CLEARED) in loop.writes:
             return False

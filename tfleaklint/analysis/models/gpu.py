@@ -104,6 +104,7 @@ def set_variable(m: Machine, key: Value, value: Value, node: ast.AST) -> None:
 @handles("tf.ConfigProto tf.GPUOptions")
 def _config(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     config = GpuConfig("gpu config", m.site(node), m.tick())
+    config.maker = name
     m.emit("gpu config", node, config)
     m.configs.append(config)
     for option, value in arguments.keywords.items():
