@@ -15,6 +15,8 @@ class Rule:
     opt_in: bool = False
     measure: str | None = None
     """What `--confirm` counts beside bytes and time: "bytes" for nothing more, and None if a run cannot tell."""
+    triggers: tuple[str, ...] = ()
+    """The library calls that it wants to hear about: "tf.summary.FileWriter", or "acme.connect().open" for a method."""
 
     def page(self) -> str:
         """The rule's Markdown page, which a wheel holds inside the package and a checkout beside it."""

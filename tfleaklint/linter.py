@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 Contents = Mapping[str, bytes | str]
 Progress = Callable[[int, int], None]
+_Analysis = tuple[str | None, tuple[tuple[str, str], ...]]
+"""The settings that change what the analysis finds: `tf-version` and `calls`."""
 
 
 class Result(NamedTuple):
@@ -31,7 +33,7 @@ class Linter:
     def __init__(self, finder: SettingsFinder, *, cache: bool = True, jobs: int | None = None) -> None:
         self.finder = finder
         self._cache, self._jobs = cache, jobs
-        self._checkers: dict[str | None, Checker] = {}
+        self._checkers: dict[_Analysis, Checker] = {}
         self._baselines: dict[str, Baseline] = {}
 
     def reconfigure(self, finder: SettingsFinder) -> None:
@@ -68,12 +70,13 @@ class Linter:
         fixes: bool = True,
     ) -> Result:
         """The findings of every rule, whether or not the settings want them."""
-        by_version: dict[str | None, list[str]] = {}
+        groups: dict[_Analysis, list[str]] = {}
         for path in files:
-            by_version.setdefault(self.finder.for_file(path).tf_version, []).append(path)
+            settings = self.finder.for_file(path)
+            groups.setdefault((settings.tf_version, settings.calls), []).append(path)
         outcomes = [
-            self._checker(version).check(group, contents=contents or {}, progress=progress, noqa=noqa, fixes=fixes)
-            for version, group in by_version.items()
+            self._checker(analysis).check(group, contents=contents or {}, progress=progress, noqa=noqa, fixes=fixes)
+            for analysis, group in groups.items()
         ]
         findings = [finding for outcome in outcomes for finding in outcome.findings]
         errors = tuple(error for outcome in outcomes for error in outcome.errors)
@@ -147,10 +150,11 @@ class Linter:
             self._baselines[path] = Baseline.load(path)
         return self._baselines[path]
 
-    def _checker(self, tf_version: str | None) -> Checker:
+    def _checker(self, analysis: _Analysis) -> Checker:
         from tfleaklint.engine import Checker, Options
 
-        if tf_version not in self._checkers:
-            options = Options(tf_version=tf_version, cache=self._cache, jobs=self._jobs)
-            self._checkers[tf_version] = Checker(options)
-        return self._checkers[tf_version]
+        if analysis not in self._checkers:
+            tf_version, calls = analysis
+            options = Options(tf_version=tf_version, calls=calls, cache=self._cache, jobs=self._jobs)
+            self._checkers[analysis] = Checker(options)
+        return self._checkers[analysis]

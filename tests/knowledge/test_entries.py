@@ -1,4 +1,4 @@
-"""The tables are well formed, and the exceptions take precedence."""
+"""The tables are well formed, and the data files take precedence."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from tfleaklint.knowledge import FLAGS, KINDS, Entry, aliases, canonical, exports, lookup, version_sign
-from tfleaklint.knowledge.reader import rows
+from tfleaklint.knowledge.reader import libraries, rows
 
 # What the generator does not list: class methods, other packages, private names, and names gone before 1.15.
 UNLISTED = re.compile(
@@ -17,24 +17,26 @@ UNLISTED = re.compile(
 )
 
 
-@pytest.mark.parametrize("table", ["calls", "exceptions"])
-def test_rows_are_well_formed(table: str) -> None:
-    for returns, flags, *names in rows(table):
+def test_generated_rows_are_well_formed() -> None:
+    for returns, flags, *names in rows("calls"):
         assert returns in KINDS
-        assert flags == "-" or set(flags.split(",")) <= FLAGS
+        assert flags == "-" or set(flags.split(",")) <= FLAGS.keys()
         assert names
         assert [canonical(name) for name in names] == names
-    counts = Counter(name for row in rows(table) for name in row[2:])
+    counts = Counter(name for row in rows("calls") for name in row[2:])
     assert [name for name, count in counts.items() if count > 1] == []
 
 
-def test_exceptions_name_things_that_exist() -> None:
-    names = (name for row in rows("exceptions") for name in row[2:] if not UNLISTED.search(name))
+def test_the_data_files_name_things_that_exist() -> None:
+    ours = [library for library in libraries() if library.get("short-name") in ("tf", "keras", "slim")]
+    listed = [name for library in ours for table in library["functions"] for name in table["names"]]
+    listed += [name for library in ours for names in library.get("calls", {}).values() for name in names]
+    names = (name for name in listed if not UNLISTED.search(name))
     missing = (name for name in names if not exports(*name.rsplit(".", 1)))
     assert [name for name in missing if version_sign("tensorflow" + name.removeprefix("tf")) != 1] == []
 
 
-def test_an_exception_covers_its_aliases() -> None:
+def test_a_listed_name_covers_its_aliases() -> None:
     assert "tf.dtypes.cast" in aliases("tf.cast")
     assert lookup("tf.dtypes.cast") == Entry("tensor", frozenset({"op", "passthrough"}))
     assert lookup("keras.layers.Input") == Entry("tensor", frozenset({"op"}))

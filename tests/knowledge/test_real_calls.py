@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from tests.support.forking import Answers, run_forked
-from tfleaklint.knowledge import behaviour, lookup
+from tfleaklint.knowledge import attribute, lookup, method
 
 NAMESPACES = ["tf.math", "tf.nn", "tf.linalg", "tf.strings", "tf.bitwise", "tf.losses"]
 # The kinds that the observer tells apart. It calls any other result an "object".
@@ -77,7 +77,7 @@ def test_function(version: str, expression: str) -> None:
 @pytest.mark.parametrize(("version", "expression"), MEMBERS)
 def test_member(version: str, expression: str) -> None:
     kind, name = callee(expression).split(".")
-    member = (behaviour.METHODS if expression.endswith(")") else behaviour.ATTRIBUTES)[kind, name]
+    member = (method if expression.endswith(")") else attribute)(kind, name)
     seen = observed(version, expression)
     assert_agrees(member.returns, member.flags, seen)
     assert seen["ran"] or "run" not in member.flags

@@ -17,7 +17,7 @@ from tfleaklint.analysis.interpreter import (
     statements,
 )
 from tfleaklint.analysis.interpreter.machine import Machine, ModeSign
-from tfleaklint.analysis.prefilter.relevance import is_framework_class, may_hold_a_finding
+from tfleaklint.analysis.prefilter.relevance import may_hold_a_finding
 from tfleaklint.analysis.trace import Root
 from tfleaklint.analysis.units import Files, Site, Unit
 from tfleaklint.analysis.values import (
@@ -32,7 +32,7 @@ from tfleaklint.analysis.values import (
     altered,
     sole,
 )
-from tfleaklint.knowledge import behaviour
+from tfleaklint.knowledge import Repeater
 
 _Uncalled = tuple[Class | None, str, Function]
 _EXPRESSIONS = expressions.handlers()
@@ -74,40 +74,30 @@ def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
 
 def _run_repeated_code(m: Machine, done: set[object]) -> None:
     for cls, instance in list(m.instances.items()):
-        for package, base, methods, repeats in behaviour.REPEATED_METHODS if cls.foreign_bases else ():
-            if any(name.startswith(package) and name.endswith(base) for name in cls.foreign_bases):
-                for name in methods:
-                    method = _function_in(cls.find(name))
-                    if method is not None and (cls, name) not in done:
-                        done.add((cls, name))
-                        _repeat(
-                            m,
-                            attributes.get(m, instance, name, method.node),
-                            Site(method.unit, method.node),
-                            repeats,
-                            instance.invented,
-                        )
-    for handler, site, repeats in m.handlers:
+        for name, repeater in m.knowledge.repeaters.methods_under(cls.foreign_bases).items():
+            method = _function_in(cls.find(name))
+            if method is not None and (cls, name) not in done:
+                done.add((cls, name))
+                bound = attributes.get(m, instance, name, method.node)
+                _repeat(m, bound, Site(method.unit, method.node), repeater, instance.invented)
+    for handler, site, repeater in m.repeated:
         # A method is bound afresh each time that it is named, also by itself.
         key = (site, getattr(_function_in(handler), "node", None))
         if key not in done:
             done.add(key)
-            _repeat(m, handler, site, repeats, False)
+            _repeat(m, handler, site, repeater, False)
 
 
-def _repeat(m: Machine, callee: Value, site: Site, repeats: str, invented: bool) -> None:
+def _repeat(m: Machine, callee: Value, site: Site, repeater: Repeater, invented: bool) -> None:
     """Run a function as the body of the loop that a framework has."""
     function = _function_in(callee)
     if function is None:
         return
     with m.new_root(function if invented else None), loops.looping(m, site.node, "framework") as loop:
-        loop.site, loop.framework = (
-            site,
-            repeats.format("this lambda" if function.name == "lambda" else f"`{function.name}`"),
-        )
+        loop.site, loop.turn_kind = site, repeater.turn
+        loop.framework = repeater.says.format("this lambda" if function.name == "lambda" else f"`{function.name}`")
         counter = altered(Plain("number", loop.start), distinct=True, since=loop.start)
-        counted = function.name.startswith(("on_epoch", "__getitem__")) or "epoch" in repeats
-        calls.call(m, callee, Arguments([counter] if counted else [], incomplete=True), site.node)
+        calls.call(m, callee, Arguments([counter] if repeater.numbered else [], incomplete=True), site.node)
 
 
 def _function_in(value: Value | None) -> Function | None:
@@ -132,12 +122,8 @@ def _run_uncalled_code(m: Machine) -> None:
             if isinstance(value, Function):
                 tasks.append((None, value.name, value))
             else:
-                if (
-                    value not in m.instances
-                    and value.foreign_bases
-                    and isinstance(value.site.node, ast.ClassDef)
-                    and is_framework_class(value.site.node)
-                ):
+                repeated = m.knowledge.repeaters.methods_under(value.foreign_bases)
+                if value not in m.instances and not repeated.keys().isdisjoint(value.attributes):
                     _invent(m, value, None)
                 methods = ((name, _function_in(member)) for name, member in value.attributes.items())
                 tasks += [(value, name, method) for name, method in methods if method and method.unit is m.entry]

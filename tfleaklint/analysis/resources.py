@@ -23,8 +23,6 @@ class Resource(Object):
     last_used = 0
     tensor: Tensor | None = None
     """What ties the ops of its methods to a graph."""
-    maker = ""
-    """The canonical name of what made it."""
 
     def __init__(self, kind: str, site: Site, born: int) -> None:
         super().__init__(born)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from tfleaklint.analysis.units import Site
 from tfleaklint.analysis.values import UNKNOWN, Function, LoopStyle, Value
+from tfleaklint.knowledge import TurnKind
 
 if TYPE_CHECKING:
     from tfleaklint.analysis.interpreter.conditions import Condition
@@ -19,7 +20,7 @@ EventKind = Literal[
     "op",  # adds nodes, if its graph is real
     "variable",  # gets a variable, and makes it unless a scope reuses it
     "run",  # runs a graph, trains or predicts
-    "reset",  # `reset_default_graph` or `clear_session`
+    "reset",  # drops the default graph; with the flag "clears", all that Keras keeps too
     "collect",
     "eager",  # works only in eager mode
     "model",
@@ -37,6 +38,7 @@ EventKind = Literal[
     "gpu config",
     "gpu setting",
     "multiprocessing",
+    "call",  # of a rule's trigger; its subject is the result
     "unknown call",  # code that the analysis cannot see
 ]
 Location = tuple[object, str]
@@ -130,7 +132,12 @@ class Loop(Region):
     sums: tuple[Value, ...] = ()
     """The tensors to which each turn adds a term."""
     framework = ""
-    """What repeats this code, when no loop of the user's does: "Keras calls `on_epoch_end` after every epoch"."""
+    """What repeats this code, when no loop of the user's does: "Keras calls `on_epoch_end` after every epoch".
+
+    This is wording: decide from `turn_kind`.
+    """
+    turn_kind: TurnKind | None = None
+    """What one turn is, for a loop that a framework has: an epoch, a request, a trial."""
     after_a_run = False
 
     def __init__(self, site: Site, style: LoopStyle, parent: Loop | None) -> None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from tfleaklint.analysis.shapes import LoopShape, own_nodes, shape_of
 from tfleaklint.findings import Span
+from tfleaklint.knowledge import Knowledge
 from tfleaklint.source import Source
 
 if TYPE_CHECKING:
@@ -163,6 +164,7 @@ class Files(Protocol):
     """The analysis's only view of the disk, so that whoever caches its results knows what they rest on."""
 
     root: str
+    knowledge: Knowledge
     looked_at: set[str]
     """Every file asked about joins these, as does every folder, with a separator at its end."""
     located: dict[tuple[object, ...], Located]

@@ -28,6 +28,8 @@ class Value:
     grows = 0
     """The start of the loop with whose turns its length grows."""
     born = 0
+    maker = ""
+    """The canonical name of the library call that made it, where that matters."""
 
 
 V = TypeVar("V", bound=Value)

@@ -36,7 +36,7 @@ def _clears(inquiry: Inquiry, turn: Turn) -> bool:
     program = inquiry.program
     shown = bool(program.signs & {"eager on", "eager use"}) or (program.tf_version or (0,))[0] == 2
     is_eager = shown and not program.graph_mode
-    return any(not is_eager or "clear_session" in event.label for event in turn.events("reset"))
+    return any(not is_eager or "clears" in event.flags for event in turn.events("reset"))
 
 
 def _leaks(inquiry: Inquiry, turn: Turn, effect: Effect) -> bool:
@@ -130,7 +130,7 @@ def check_collection(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
     version = inquiry.program.tf_version
     if turn.effects("collect") or (version is not None and version >= (2, 16)):
         return
-    clears = [each for each in inquiry.unsettled(turn.certain("reset")) if "clear_session" in each.event.label]
+    clears = [each for each in inquiry.unsettled(turn.certain("reset")) if "clears" in each.event.flags]
     inquiry.settle(clears)
     for group in by_statement(turn, clears):
         yield repeated(

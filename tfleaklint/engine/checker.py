@@ -8,12 +8,14 @@ from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
+from tfleaklint.catalogue import RULES
 from tfleaklint.discovery import project_files
 from tfleaklint.engine import cache, project
 from tfleaklint.engine.disk import Disk
 from tfleaklint.engine.results import Result, merge
 from tfleaklint.engine.tasks import Task
 from tfleaklint.findings import Finding
+from tfleaklint.knowledge import Additions
 
 if TYPE_CHECKING:
     from tfleaklint.engine.workspace import Workspace
@@ -29,6 +31,8 @@ class Options:
     cache: bool = True
     jobs: int | None = None
     fixes: bool = True
+    calls: tuple[tuple[str, str], ...] = ()
+    """The setting of that name, as pairs of a verb and a dotted name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +48,8 @@ class Checker:
 
     def __init__(self, options: Options | None = None) -> None:
         self.options = options or Options()
+        triggers = sorted({name for rule in RULES.values() for name in rule.triggers})
+        self._additions = Additions(self.options.calls, tuple(triggers))
         self._disk = Disk()
         self._workspace: Workspace | None = None
         self._results: dict[str, dict[str, Result]] = {}
@@ -87,7 +93,10 @@ class Checker:
         others = project_files(root) if project.is_searchable(root) else self._beside(wanted)
         everything = sorted({*wanted, *unsaved, *others})
         imports = project.Imports(self._disk, root, everything)
-        relevant = imports.reaching(path for path in everything if self._disk.summary(path).uses_tensorflow)
+        added, known = self._additions.packages, {path: self._disk.summary(path) for path in everything}
+        relevant = imports.reaching(
+            path for path, each in known.items() if each.uses_tensorflow or added & each.imports
+        )
         for path in everything:
             if self._disk.summary(path).path_words:
                 relevant.update([path, *imports.importers(path)])
@@ -95,9 +104,11 @@ class Checker:
         entries = set(wanted) | (imports.reaching(wanted) & relevant)
         pins = project.Pins(root)
         return [
-            Task(path, root, True, self.options.tf_version or pins.version(os.path.dirname(path)), fixes)
+            Task(
+                path, root, True, self.options.tf_version or pins.version(os.path.dirname(path)), fixes, self._additions
+            )
             if path in relevant
-            else Task(path, root, False, None, fixes)
+            else Task(path, root, False, None, fixes, self._additions)
             for path in sorted(entries)
         ]
 

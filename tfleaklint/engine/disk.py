@@ -10,6 +10,8 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from tfleaklint.knowledge import tensorflow_packages
+
 MISSING = "missing"
 LARGEST_FILE = 1 << 30
 _SETTLED_NS = 2 * 10**9
@@ -131,6 +133,6 @@ def _summarise(data: bytes) -> Summary:
     words = {word.decode("utf-8", "replace") for word in set(_WORD.findall(text))}
     if any(source.startswith(b".") for source in sources):
         words.add(RELATIVE)
-    uses_tensorflow = any(sign in data for sign in (b"tensorflow", b"keras", b"tf_slim"))
+    uses_tensorflow = any(package.encode() in data for package in tensorflow_packages())
     parts = {b".", *_PART_OF_PATH.findall(data)} if _EXTENDS_PATH.search(data) else set()
     return Summary(uses_tensorflow, frozenset(part.decode("utf-8", "replace") for part in parts), frozenset(words))

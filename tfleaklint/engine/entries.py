@@ -26,7 +26,7 @@ def check_entry(workspace: Workspace, task: Task) -> Result:
         workspace.unit(task.path)
     except (OSError, ValueError) as error:
         return unreadable(task.path, f"cannot be read: {getattr(error, 'strerror', None) or error}")
-    files = WatchedFiles(workspace, task.root)
+    files = WatchedFiles(workspace, task.root, task.additions)
     result = _check(files, files.unit(task.path), task)
     result.rests_on = files.rests_on()
     return result

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
+from tfleaklint.engine.disk import digest_of
 from tfleaklint.engine.results import Found, Result
 from tfleaklint.findings import Finding, Span
+from tfleaklint.knowledge import Additions
 
 
 class Task(NamedTuple):
@@ -15,10 +18,16 @@ class Task(NamedTuple):
     """False when nothing that it imports uses TensorFlow, so that it only has to be readable."""
     tf_version: str | None
     fixes: bool
+    additions: Additions
 
     @property
     def settings(self) -> str:
-        return f"{self.analyse} {self.tf_version}"
+        return f"{self.analyse} {self.tf_version} {_digest(self.additions)}"
+
+
+@lru_cache(maxsize=16)
+def _digest(additions: Additions) -> str:
+    return digest_of(repr(additions))
 
 
 def unreadable(path: str, message: str) -> Result:

@@ -11,6 +11,7 @@ from tfleaklint.analysis.prefilter.outlines import Inputs, Piece
 from tfleaklint.analysis.prefilter.relevance import Relevance, is_framework_class, may_hold_a_finding
 from tfleaklint.analysis.units import IMPORT_EFFECTS, Unit
 from tfleaklint.engine.disk import Disk, digest_of
+from tfleaklint.knowledge import Additions, with_additions
 from tfleaklint.source import read_source
 
 MOST_CODE_KEPT = 8_000_000
@@ -23,7 +24,7 @@ class Workspace:
         self._units: OrderedDict[str, tuple[str, Unit]] = OrderedDict()
         self._effects: dict[str, tuple[str, bool]] = {}
         self._size = 0
-        self._relevance: dict[str, Relevance] = {}
+        self._relevance: dict[tuple[str, Additions], Relevance] = {}
         self.located: dict[str, dict[tuple[object, ...], Located]] = {}
 
     def refresh(self) -> None:
@@ -32,10 +33,10 @@ class Workspace:
             relevance.release()
         self._relevance, self.located = {}, {}
 
-    def relevance(self, root: str) -> Relevance:
-        if root not in self._relevance:
-            self._relevance[root] = Relevance(WatchedFiles(self, root))
-        return self._relevance[root]
+    def relevance(self, root: str, additions: Additions) -> Relevance:
+        if (root, additions) not in self._relevance:
+            self._relevance[root, additions] = Relevance(WatchedFiles(self, root, additions))
+        return self._relevance[root, additions]
 
     def make_room(self) -> None:
         if self._size > MOST_CODE_KEPT:
@@ -67,8 +68,10 @@ class Workspace:
 class WatchedFiles:
     """A view of the workspace that notes all that is looked at."""
 
-    def __init__(self, workspace: Workspace, root: str) -> None:
+    def __init__(self, workspace: Workspace, root: str, additions: Additions) -> None:
         self.root = root
+        self.knowledge = with_additions(additions)
+        self._additions = additions
         self.looked_at: set[str] = set()
         self.located = workspace.located.setdefault(root, {})
         self._implied: Inputs = 0
@@ -76,7 +79,7 @@ class WatchedFiles:
         self._units: dict[str, tuple[str, Unit]] = {}
 
     def rests_on(self) -> dict[str, str]:
-        paths = self.looked_at.union(self._workspace.relevance(self.root).paths_in(self._implied))
+        paths = self.looked_at.union(self._workspace.relevance(self.root, self._additions).paths_in(self._implied))
         digests = {path: self._workspace.disk.digest(path) for path in paths}
         # A file may have changed since its digest was taken, and what counts is what was parsed.
         return digests | {path: digest for path, (digest, _) in self._units.items()}
@@ -107,7 +110,7 @@ class WatchedFiles:
         return self._workspace.import_has_effects(path)
 
     def _piece(self, unit: Unit, definition: ast.AST) -> Piece | None:
-        piece = self._workspace.relevance(self.root).of(unit, definition)
+        piece = self._workspace.relevance(self.root, self._additions).of(unit, definition)
         if piece is not None:
             self._implied |= piece.rests_on
         return piece
@@ -127,7 +130,7 @@ class WatchedFiles:
     def anything_matters(self, unit: Unit) -> bool:
         if unit.is_test and not may_hold_a_finding(unit.source.code):
             return False
-        definitions = self._workspace.relevance(self.root).definitions(unit)
+        definitions = self._workspace.relevance(self.root, self._additions).definitions(unit)
         # A class matters through its methods, unless a framework is what calls them.
         return any(
             is_framework_class(node)

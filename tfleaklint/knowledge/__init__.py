@@ -1,6 +1,31 @@
-"""What TensorFlow and Keras calls do, as data. Nothing here imports TensorFlow."""
+"""What libraries' calls do, as data: one file for each in `libraries/`, which are read when first asked."""
 
-from tfleaklint.knowledge.entries import FLAGS, KINDS, Entry, aliases, lookup
-from tfleaklint.knowledge.names import canonical, exports, version_sign
+from tfleaklint.knowledge.additions import VERBS, Additions
+from tfleaklint.knowledge.entries import FLAGS, KINDS, Entry, aliases, attribute, lookup, method, method_of_unknown
+from tfleaklint.knowledge.names import canonical, exports, is_tensorflow, tensorflow_packages, version_sign
+from tfleaklint.knowledge.project import Knowledge, with_additions
+from tfleaklint.knowledge.reader import trait
+from tfleaklint.knowledge.repeaters import Repeater, TurnKind
 
-__all__ = ["FLAGS", "KINDS", "Entry", "aliases", "canonical", "exports", "lookup", "version_sign"]
+__all__ = [
+    "FLAGS",
+    "KINDS",
+    "VERBS",
+    "Additions",
+    "Entry",
+    "Knowledge",
+    "Repeater",
+    "TurnKind",
+    "aliases",
+    "attribute",
+    "canonical",
+    "exports",
+    "is_tensorflow",
+    "lookup",
+    "method",
+    "method_of_unknown",
+    "tensorflow_packages",
+    "trait",
+    "version_sign",
+    "with_additions",
+]

@@ -1,48 +1,50 @@
-"""Brings every spelling of a TensorFlow or Keras name to one."""
+"""Brings every spelling of a library's name to one, and tells which are TensorFlow's."""
 
 from __future__ import annotations
 
 import re
 from functools import cache
 
-from tfleaklint.knowledge.reader import rows
+from tfleaklint.knowledge.reader import libraries, rows
 
-_PACKAGES = {
-    "tensorflow": "tf",
-    "tensorflow_core": "tf",
-    "tf": "tf",
-    "keras": "keras",
-    "tf_keras": "keras",
-    "tf_slim": "slim",
-    "slim": "slim",
-    "tensorflow_datasets": "tfds",
-    "tensorflow_hub": "hub",
-    "tensorflow_probability": "tfp",
-}
-# Applied in order, each to whole parts at the start of a name.
-_PREFIXES = (
-    (r"tf(?:\._api\.v[12])?(?:\.compat\.v[12])*", "tf"),
-    (r"tf(?:\.python|\.contrib)?\.keras(?:\.python\.keras|\.api\.keras|\._impl\.keras)?", "keras"),
-    (r"keras(?:\.src|\.api(?:\._v[12]\.keras)?|\._tf_keras\.keras)", "keras"),
-    (r"keras\.backend\.(?:tensorflow_backend|common)", "keras.backend"),
-    (
-        r"keras\.layers\.(?:advanced_activations|convolutional|convolutional_recurrent|core|cudnn_recurrent|embeddings"
-        r"|local|noise|normalization|pooling|recurrent|wrappers)",
-        "keras.layers",
-    ),
-    (r"tfp(?:\.python)?\.distributions", "tf.contrib.distributions"),
-    (r"tf\.contrib\.slim(?:\.python\.slim)?", "slim"),
-    (r"slim(?:\.layers(?:\.layers)?|\.ops\.(?:variables|arg_scope))(?=\.\w)", "slim"),
-)
-# Where the things defined in Keras's inner packages are published.
-_KERAS_HOMES = {
-    "engine": ("keras.layers", "keras", "keras.models"),
-    "saving": ("keras.models", "keras.saving"),
-    "optimizer_v1": ("keras.optimizers",),
-    "optimizer_v2": ("keras.optimizers", "keras.optimizers.schedules"),
-    "legacy": ("keras.layers", "keras.backend"),
-    "preprocessing": ("keras.preprocessing", "keras.utils"),
-}
+
+@cache
+def _short_names() -> dict[str, str]:
+    """The first part of a canonical name, for each first part of a spelled one."""
+    named = (library for library in libraries() if "short-name" in library)
+    return {name: each["short-name"] for each in named for name in (*each["imports"], each["short-name"])}
+
+
+@cache
+def _spellings() -> dict[str, list[tuple[re.Pattern[str], str]]]:
+    return {
+        library["short-name"]: [(re.compile(rf"^{old}(?=\.|$)"), new) for old, new in library["spellings"]]
+        for library in libraries()
+        if "spellings" in library
+    }
+
+
+@cache
+def _homes() -> dict[str, list[str]]:
+    return {package: homes for library in libraries() for package, homes in library.get("homes", {}).items()}
+
+
+@cache
+def tensorflow_packages() -> frozenset[str]:
+    """The import names of TensorFlow, and of each library whose calls make or clear TensorFlow's objects."""
+    return frozenset(
+        package
+        for library in libraries()
+        if library.get("is-tensorflow") or "functions" in library or library.get("calls", {}).keys() - {"repeats"}
+        for package in library["imports"]
+    )
+
+
+@cache
+def is_tensorflow(dotted: str) -> bool:
+    """Whether a name, canonical or as imported, belongs to one of `tensorflow_packages`."""
+    first = dotted.partition(".")[0]
+    return any(first in (package, _short_names().get(package)) for package in tensorflow_packages())
 
 
 @cache
@@ -80,7 +82,7 @@ def _from_inner_keras(name: str) -> str:
         return name
     # The defined thing is the first class on the path, or else its last part.
     start = next((i for i, part in enumerate(parts) if part[:1].isupper()), len(parts) - 1)
-    for home in _KERAS_HOMES.get(parts[1], (f"keras.{parts[1]}",)) if start > 1 else ():
+    for home in _homes().get(parts[1], (f"keras.{parts[1]}",)) if start > 1 else ():
         if parts[start] in _public().get(home, ()):
             return ".".join([home, *parts[start:]])
     return name
@@ -90,11 +92,14 @@ def _from_inner_keras(name: str) -> str:
 def canonical(dotted: str) -> str:
     """The name under which the tables know `dotted`, which starts at its import name or is canonical already."""
     package, dot, rest = dotted.partition(".")
-    if package not in _PACKAGES:
+    if package not in _short_names():
         return dotted
-    name = _PACKAGES[package] + dot + rest
-    for pattern, replacement in _PREFIXES:
-        name = re.sub(rf"^{pattern}(?=\.|$)", replacement, name)
+    name, asked = _short_names()[package] + dot + rest, set()
+    # A spelling may lead into another library, as `tf.keras` does.
+    while (package := name.partition(".")[0]) not in asked:
+        asked.add(package)
+        for pattern, replacement in _spellings().get(package, ()):
+            name = pattern.sub(replacement, name)
     if name.startswith("keras."):
         return _from_inner_keras(name)
     if name.startswith(("tf.python.", "tf.contrib.")) and ".python." in name:

@@ -24,6 +24,7 @@ class Settings:
     def __init__(self, layers: Sequence[Layer], base: str) -> None:
         values = {key: value for layer in layers for key, value in layer.values.items()}
         self.tf_version: str | None = values.get("tf-version")
+        self.calls: tuple[tuple[str, str], ...] = values.get("calls", ())
         self.baseline: str | None = values.get("baseline") or None
         self.force_exclude: bool = values.get("force-exclude", False)
         self.respect_gitignore: bool = values.get("respect-gitignore", True)

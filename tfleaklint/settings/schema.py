@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tfleaklint.errors import UsageError, suggestion
+from tfleaklint.knowledge import VERBS
 from tfleaklint.settings.selection import prefix_of
 
 FORMATS = ("full", "concise", "json", "sarif", "github")
@@ -72,6 +73,28 @@ def _rules_by_pattern(value: object) -> dict[str, tuple[str, ...]]:
     return {pattern: _rules(rules) for pattern, rules in value.items()}
 
 
+def _calls(value: object) -> tuple[tuple[str, str], ...]:
+    if not isinstance(value, Mapping):
+        raise UsageError(f'expected a table such as {{ loads-model = ["acme.zoo.fetch"] }}, not {value!r}')
+    verbs: dict[str, str] = {}
+    for verb, names in value.items():
+        if verb not in VERBS:
+            raise UsageError(
+                f"unknown key `{verb}`{suggestion(str(verb), VERBS) or '; the keys are ' + ', '.join(VERBS)}"
+            )
+        for name in _strings(names):
+            package, *parts = name.split(".")
+            words = [package, *(part.removesuffix("()") for part in parts[:-1]), *parts[-1:]]
+            if not parts or not all(map(str.isidentifier, words)):
+                example = '"acme.zoo.fetch", or "acme.Zoo().fetch" for a method'
+                raise UsageError(
+                    f"{verb}: expected a name that starts with its package, such as {example}, not {name!r}"
+                )
+            if verbs.setdefault(name, verb) != verb:
+                raise UsageError(f"`{name}` is under both {verbs[name]} and {verb}")
+    return tuple(sorted((verb, name) for name, verb in verbs.items()))
+
+
 def _switch(value: object) -> bool:
     if not isinstance(value, bool):
         raise UsageError(f"expected true or false, not {value!r}")
@@ -127,6 +150,7 @@ READERS: dict[str, Callable[[object], object]] = {
     "force-exclude": _switch,
     "respect-gitignore": _switch,
     "tf-version": _tf_version,
+    "calls": _calls,
     "baseline": _text,
     "output-format": _output_format,
     "statistics": _switch,

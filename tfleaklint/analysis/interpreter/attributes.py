@@ -36,7 +36,7 @@ from tfleaklint.analysis.values import (
     widened,
 )
 
-_NUMBERS = dict.fromkeys(("math.pi", "math.e", "math.tau", "numpy.pi", "numpy.e"), Plain("number"))
+_NUMBER = Plain("number")
 
 
 def read(m: Machine, node: ast.Attribute) -> Value:
@@ -51,7 +51,8 @@ def external(m: Machine, spelling: str) -> Value:
     """A library's name. Spelling it may show which TensorFlow the program is for."""
     found = m.externals.get(spelling)
     if found is None:
-        found = m.externals[spelling] = _NUMBERS.get(spelling) or External(knowledge.canonical(spelling), spelling)
+        is_number = spelling in knowledge.trait("number-constants")
+        found = m.externals[spelling] = _NUMBER if is_number else External(knowledge.canonical(spelling), spelling)
         if version := knowledge.version_sign(spelling):
             m.signs.add("tf1 name" if version == 1 else "tf2 name")
     return found

@@ -64,13 +64,13 @@ def evaluate(m: Machine, node: ast.Call) -> Value:
         else:
             arguments.incomplete = True
     if type(callee) is External:
-        return dispatch.call(m, callee, arguments, node)
+        return dispatch.call(m, callee.name, arguments, node)
     return call(m, callee, arguments, node)
 
 
 def call(m: Machine, callee: Value, arguments: Arguments, node: ast.AST) -> Value:
     if isinstance(callee, External):
-        return dispatch.call(m, callee, arguments, node)
+        return dispatch.call(m, callee.name, arguments, node)
     if isinstance(callee, Function):
         return invoke(m, callee, arguments, node)
     if isinstance(callee, Bound):

@@ -23,6 +23,7 @@ from tfleaklint.analysis.values import (
     Wrapped,
     sole,
 )
+from tfleaklint.knowledge import trait
 
 _CACHING_WORDS = ("cache", "memo", "lazy", "once")
 
@@ -138,7 +139,7 @@ def annotated(m: Machine, annotation: ast.expr, value: Value) -> Value:
         return Dataset(site, 0, Pipeline(certain=True))
     if name == "tf.Session":
         return Session("session", site, 0)
-    if name in ("keras.Model", "keras.models.Model", "keras.Sequential", "keras.models.Sequential"):
+    if name in trait("model-types"):
         return Model("model", site, 0)
     if isinstance(declared, Class):
         instance = Instance(declared, 0)

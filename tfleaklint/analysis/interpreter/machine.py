@@ -16,6 +16,7 @@ from tfleaklint.analysis.resources import GpuConfig, Graph, Resource
 from tfleaklint.analysis.trace import Call, Elsewhere, Event, EventKind, Location, Loop, Region, Root, Write
 from tfleaklint.analysis.units import Files, Site, Unit
 from tfleaklint.analysis.values import UNKNOWN, Class, Function, Generator, Instance, Module, Scope, Sequence, Value
+from tfleaklint.knowledge import Repeater
 
 R = TypeVar("R", bound=Region)
 ModeSign = Literal["eager off", "eager on", "default session", "eager use", "tf1 name", "tf2 name"]
@@ -93,6 +94,7 @@ class Machine:
         statements: dict[type, Callable[[Machine, Any], Flow]],
     ) -> None:
         self.files = files
+        self.knowledge = files.knowledge
         self.entry = entry
         self.expressions = expressions
         self.statements = statements
@@ -116,8 +118,8 @@ class Machine:
         self.defined: dict[ast.AST, Function | Class] = {}
         """The entry's own functions and classes."""
         self.instances: dict[Class, Instance] = {}
-        self.handlers: list[tuple[Value, Site, str]] = []
-        """Functions that a framework will call again and again, with what to say of it."""
+        self.repeated: list[tuple[Value, Site, Repeater]] = []
+        """Functions that a framework will call again and again."""
         self.signs: set[ModeSign] = set()
         self.externals: dict[str, Value] = {}
         self.sought: set[tuple[Instance, str]] = set()

@@ -27,9 +27,8 @@ from tfleaklint.analysis.values import (
     sole,
     text_of,
 )
-from tfleaklint.knowledge import behaviour
+from tfleaklint.knowledge import trait
 
-_IN_MEMORY = ("from_tensor_slices", "from_tensors", "range", "timeseries_dataset_from_array")
 _STATEFUL = frozenset({"stateful"})
 
 
@@ -42,11 +41,11 @@ def source(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Datase
     dataset.tensor = ops.build(m, node, name, arguments.all(), _STATEFUL)
     short = name.rpartition(".")[2]
     given = list(leaves(arguments.first()))
-    if short in _IN_MEMORY:
+    if short in trait("in-memory-datasets"):
         dataset.origin = "bytes" if any(isinstance(each, Plain) and each.narrow for each in given) else "memory"
     elif short == "list_files":
         dataset.origin = "names"
-    elif short in ("counter", "Counter", "random", "RandomDataset") or (
+    elif short in trait("endless-datasets") or (
         short == "make_csv_dataset" and "num_epochs" not in arguments.keywords and not arguments.incomplete
     ):
         dataset.endless = dataset.site
@@ -71,7 +70,7 @@ def source(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Datase
 
 
 def method(m: Machine, dataset: Dataset, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
-    if name in behaviour.DATASET_ITERATORS:
+    if name in trait("dataset-iterators"):
         dataset.pipeline.certain = True
         m.emit("read", node, dataset)
         inputs: list[Value] = [dataset.tensor] if dataset.tensor else []
@@ -80,9 +79,9 @@ def method(m: Machine, dataset: Dataset, name: str, arguments: Arguments, node: 
         dataset.pipeline.certain = True
         m.emit("read", node, dataset)
         return iteration.Iterable(iteration.Items(Plain("array"), "data"))
-    if name not in behaviour.DATASET_STAGES:
+    if name not in trait("dataset-stages"):
         return None
-    if name in behaviour.DISTINCTIVE_STAGES or "num_parallel_calls" in arguments.keywords:
+    if name in trait("distinctive-dataset-stages") or "num_parallel_calls" in arguments.keywords:
         dataset.pipeline.certain = True
     stage = altered(dataset, parent=dataset, site=m.site(node), born=m.tick(), attributes={}, holders=(), maker=name)
     if dataset.pipeline.certain:
@@ -151,6 +150,6 @@ def _expands(m: Machine, stage: Dataset, function: Value, node: ast.AST) -> bool
         element: list[Value] = [ops.existing(m, "tensor")]
         calls.call(m, function, Arguments(element, incomplete=True), node)
         opaque = m.unknown_calls > before and not isinstance(function, External)
-    words = (*behaviour.EXPANDING_OPS, *(behaviour.WIDENING_OPS if stage.origin == "bytes" else ()))
+    words = (*trait("expanding-name-parts"), *(trait("widening-name-parts") if stage.origin == "bytes" else ()))
     labels = [event.label.lower() for event in events_in(region) if event.kind == "op"]
     return opaque or any(word in label for label in labels for word in words)

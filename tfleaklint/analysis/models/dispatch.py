@@ -3,13 +3,25 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
 
-from tfleaklint import knowledge
 from tfleaklint.analysis.interpreter import containers
 from tfleaklint.analysis.interpreter.machine import Machine
-from tfleaklint.analysis.models import datasets, frameworks, functions, keras, numeric, ops, python, stdlib, type_tests
-from tfleaklint.analysis.models.registry import HANDLERS
-from tfleaklint.analysis.values import Arguments, External, Plain, Value, unknown
+from tfleaklint.analysis.models import (
+    datasets,
+    frameworks,
+    functions,
+    keras,
+    numeric,
+    ops,
+    python,
+    sessions,
+    stdlib,
+    type_tests,
+)
+from tfleaklint.analysis.models.registry import HANDLERS, with_nodes
+from tfleaklint.analysis.values import Arguments, Container, Object, Plain, Value, altered, unknown
+from tfleaklint.knowledge import trait
 
 __all__ = ["call", "call_unknown", "functions", "knows", "python", "stdlib", "type_tests"]
 
@@ -18,12 +30,30 @@ def knows(name: str) -> bool:
     return name in HANDLERS
 
 
-def call(m: Machine, callee: External, arguments: Arguments, node: ast.AST) -> Value:
-    name = callee.name
+def call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    if name in m.knowledge.triggers or name in m.knowledge.makers:
+        return watched(m, name, arguments, node, lambda: _call(m, name, arguments, node))
+    return _call(m, name, arguments, node)
+
+
+def watched(m: Machine, name: str, arguments: Arguments, node: ast.AST, make_call: Callable[[], Value]) -> Value:
+    """Make a call, telling the rules that wait for it, and marking a result whose methods are known by name."""
+    event = m.emit("call", node, label=name) if name in m.knowledge.triggers else None
+    result = make_call()
+    if name in m.knowledge.makers and not result.maker:
+        # What has no identity may be shared with the results of other calls.
+        result = result if isinstance(result, (Object, Container)) else altered(result)
+        result.maker = name
+    if event is not None:
+        event.subject, event.arguments = result, with_nodes(m, arguments, node)
+    return result
+
+
+def _call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     if handler := HANDLERS.get(name):
         return handler(m, name, arguments, node)
     frameworks.note_call(m, name, arguments, node)
-    entry = knowledge.lookup(name)
+    entry = m.knowledge.lookup(name)
     if entry is None:
         return (
             numeric.call(m, name, arguments, node)
@@ -31,7 +61,9 @@ def call(m: Machine, callee: External, arguments: Arguments, node: ast.AST) -> V
             or call_unknown(m, arguments, node, name)
         )
     if entry.returns == "model":
-        return keras.make_model(m, name, arguments, node)
+        return keras.make_model(m, name, arguments, node, entry.flags)
+    if "clears" in entry.flags:
+        return sessions.reset(m, name, node, entry.flags)
     if entry.returns == "dataset":
         return datasets.source(m, name, arguments, node)
     result = ops.apply(m, node, name, entry.returns, entry.flags, arguments.all())
@@ -45,7 +77,7 @@ def call_unknown(m: Machine, arguments: Arguments, node: ast.AST, name: str = ""
     """Code that the analysis cannot see may keep or use whatever it is given."""
     for argument in arguments.all():
         containers.escape(m, argument)
-    if name.endswith(("get_layer", "get_tensor_by_name", "get_operation_by_name")):
+    if name.rpartition(".")[2] in trait("model-part-look-ups"):
         ops.note_parts_of_model(arguments.all())
     if "use_multiprocessing" in arguments.keywords and m.frame.function and m.frame.function.name == "__init__":
         keras.note_loader_options(m, m.frame.function.owner, arguments, node)

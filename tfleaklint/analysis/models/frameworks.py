@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from functools import cache
 
 from tfleaklint.analysis.interpreter import calls, containers, iteration, loops
 from tfleaklint.analysis.interpreter.machine import Machine
@@ -30,30 +31,29 @@ from tfleaklint.analysis.values import (
     sole,
     unknown,
 )
-from tfleaklint.knowledge import behaviour
+from tfleaklint.knowledge import Repeater, trait
 
-_PROCESSES = ("multiprocessing.Process", "multiprocessing.context.Process", "multiprocessing.get_context().Process")
-_PROCESS_POOLS = ("multiprocessing.Pool", "multiprocessing.pool.Pool", "concurrent.futures.ProcessPoolExecutor")
-_THREAD_POOLS = (
-    "multiprocessing.pool.ThreadPool",
-    "multiprocessing.dummy.Pool",
-    "concurrent.futures.ThreadPoolExecutor",
-)
-_REMEMBERED = frozenset(
-    {"multiprocessing.get_context", "contextlib.ExitStack", *_PROCESS_POOLS, *_THREAD_POOLS}
-    | behaviour.IMAGE_GENERATORS
-    | {name.partition("()")[0] for name in behaviour.REPEATING_CALLS if "()" in name}
-)
+_FOLDS = Repeater("fold", "scikit-learn calls {} for every fold")
+_REQUESTS = Repeater("request", "the server calls {} for every request")
+_RESCHEDULING = Repeater("call", "{} schedules itself again")
+
+
+@cache
+def _remembered() -> frozenset[str]:
+    return trait("remembered-makers") | trait("process-pools") | trait("thread-pools") | trait("image-generators")
+
+
+@cache
+def _estimator_endings() -> tuple[str, ...]:
+    return (*trait("model-wrappers"), *trait("estimator-pipelines"))
 
 
 def result_of(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Resource | None:
     """An object whose methods will matter, remembered by what made it."""
-    if name.endswith((*behaviour.MODEL_WRAPPERS, "pipeline.Pipeline", "pipeline.make_pipeline")):
+    if name.endswith(_estimator_endings()):
         return _estimator(m, name, arguments, node)
-    if name not in _REMEMBERED and not (
-        (name.partition(".")[0] in behaviour.WEB_PACKAGES and name.rpartition(".")[2].istitle())
-        or name.endswith(("FastAPI", "APIRouter", "SocketIO", "RouteTableDef"))
-    ):
+    is_app = name.partition(".")[0] in m.knowledge.repeaters.app_packages and name.rpartition(".")[2][:1].isupper()
+    if not is_app and name not in _remembered():
         return None
     made = Resource("framework", m.site(node), m.tick())
     made.maker = name
@@ -62,7 +62,7 @@ def result_of(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Res
 
 def _estimator(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Resource | None:
     """A scikit-learn estimator that has a Keras model built for every fit."""
-    if name.endswith(behaviour.MODEL_WRAPPERS):
+    if name.rpartition(".")[2] in trait("model-wrappers"):
         builder = sole(arguments.get(0, "build_fn") or arguments.get(0, "model") or UNKNOWN)
         if isinstance(builder, (Function, Bound)):
             wrapper = Resource("wrapped builder", m.site(node), m.tick())
@@ -77,50 +77,50 @@ def _wrapper_among(arguments: Arguments) -> Resource | None:
 
 
 def note_call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> None:
-    if repeats := behaviour.REPEATING_CALLS.get(name):
+    repeaters = m.knowledge.repeaters
+    if repeater := repeaters.calls.get(name):
         given = [value for value in map(sole, arguments.all()) if isinstance(value, (Function, Bound, Instance))]
         for function in given[:1]:
-            m.handlers.append((function, m.site(node), repeats))
-    elif name.endswith(behaviour.SEARCHES) and (wrapper := _wrapper_among(arguments)):
-        m.handlers.append((wrapper.attributes["build_fn"], m.site(node), "scikit-learn calls {} for every fold"))
-    elif name == "keras.callbacks.LambdaCallback":
-        for keyword in behaviour.CALLBACK_METHODS:
+            m.repeated.append((function, m.site(node), repeater))
+    elif by_keyword := repeaters.keywords.get(name):
+        for keyword, repeater in by_keyword.items():
             if keyword in arguments.keywords:
-                m.handlers.append((arguments.keywords[keyword], m.site(node), "Keras calls {} throughout training"))
+                m.repeated.append((arguments.keywords[keyword], m.site(node), repeater))
+    elif name.rpartition(".")[2] in trait("searches") and (wrapper := _wrapper_among(arguments)):
+        m.repeated.append((wrapper.attributes["build_fn"], m.site(node), _FOLDS))
 
 
 def note_scheduled(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> None:
-    if name.rpartition(".")[2] in behaviour.SCHEDULERS:
+    if name.rpartition(".")[2] in trait("schedulers"):
         for given in map(sole, arguments.all()):
             if (given.callee if isinstance(given, Bound) else given) is m.frame.function:
-                m.handlers.append((given, m.site(node), "{} schedules itself again"))
+                m.repeated.append((given, m.site(node), _RESCHEDULING))
 
 
 def note_decorator(m: Machine, expression: ast.expr, function: Value) -> None:
     called = m.seen.get(expression.func if isinstance(expression, ast.Call) else expression)
-    if isinstance(called, Method) and isinstance(called.receiver, Resource):
-        package, name = called.receiver.maker.partition(".")[0], called.name
+    if isinstance(called, Method) and called.receiver.maker:
+        name = f"{called.receiver.maker}().{called.name}"
     elif isinstance(called, External):
-        package, name = called.name.partition(".")[0], called.name.rpartition(".")[2]
+        name = called.name
     else:
         return
-    is_view = package in ("django", "rest_framework") and name in behaviour.VIEW_DECORATORS
-    if is_view or (package in behaviour.WEB_PACKAGES and name in behaviour.WEB_DECORATORS):
-        m.handlers.append((function, m.site(expression), "the server calls {} for every request"))
+    if repeater := m.knowledge.repeaters.decorator(name):
+        m.repeated.append((function, m.site(expression), repeater))
 
 
 def worker_base(cls: Class) -> str | None:
-    return next((name for name in cls.foreign_bases if name in (*_PROCESSES, "threading.Thread")), None)
+    return next((name for name in cls.foreign_bases if name in (*trait("processes"), "threading.Thread")), None)
 
 
-@handles(" ".join(_PROCESSES) + " threading.Thread")
+@handles(" ".join([*trait("processes"), "threading.Thread"]))
 def _start_worker(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     given, keywords = sole(arguments.get(3, "args") or UNKNOWN), sole(arguments.get(4, "kwargs") or UNKNOWN)
     passed = Arguments(list(given.items or ()) if isinstance(given, Sequence) else [], incomplete=True)
     if isinstance(keywords, Mapping):
         passed.keywords = {str(key): value for key, value in keywords.items.items()}
     target = arguments.get(1, "target") or UNKNOWN
-    if name in _PROCESSES:
+    if name in trait("processes"):
         with m.elsewhere(traced=False):
             calls.call(m, target, passed, node)
     else:
@@ -138,13 +138,12 @@ def method(m: Machine, receiver: Resource, name: str, arguments: Arguments, node
     if receiver.kind != "framework":
         return None
     spelled = f"{receiver.maker}().{name}"
-    note_call(m, spelled, arguments, node)
-    if spelled in _PROCESSES:
+    if spelled in trait("processes"):
         return _start_worker(m, spelled, arguments, node)
-    if receiver.maker in behaviour.IMAGE_GENERATORS and name.startswith("flow"):
+    if receiver.maker in trait("image-generators") and name.startswith("flow"):
         return iteration.Iterable(iteration.Items(Plain("array"), "endless"))
     if name == "Pool":
-        return result_of(m, _PROCESS_POOLS[0], arguments, node)
+        return result_of(m, "multiprocessing.Pool", arguments, node)
     if name == "enter_context":
         entered = sessions.enter(m, arguments.first(), node)
         sessions.leave(m, arguments.first(), node)
@@ -153,15 +152,15 @@ def method(m: Machine, receiver: Resource, name: str, arguments: Arguments, node
         calls.call(m, arguments.first(), Arguments(arguments.positional[1:], arguments.keywords), node)
         return UNKNOWN
     if name == "add_url_rule" and (view := arguments.get(2, "view_func")):
-        m.handlers.append((view, m.site(node), "the server calls {} for every request"))
-    if receiver.maker in _PROCESS_POOLS and arguments.positional:
+        m.repeated.append((view, m.site(node), _REQUESTS))
+    if receiver.maker in trait("process-pools") and arguments.positional:
         with m.elsewhere(traced=False):
             calls.call(m, arguments.first(), Arguments(incomplete=True), node)
         return UNKNOWN
-    if receiver.maker in _THREAD_POOLS and name == "submit":
+    if receiver.maker in trait("thread-pools") and name == "submit":
         calls.call(m, arguments.first(), Arguments(arguments.positional[1:], arguments.keywords), node)
         return UNKNOWN
-    return map_over(m, name, arguments, node) if receiver.maker in _THREAD_POOLS and "map" in name else None
+    return map_over(m, name, arguments, node) if receiver.maker in trait("thread-pools") and "map" in name else None
 
 
 def call_for_each(m: Machine, function: Value, items: Value, node: ast.AST) -> None:

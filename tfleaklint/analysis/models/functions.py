@@ -7,7 +7,7 @@ import ast
 from tfleaklint.analysis.interpreter import calls
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import ops
-from tfleaklint.analysis.models.registry import handles
+from tfleaklint.analysis.models.registry import handles, with_nodes
 from tfleaklint.analysis.resources import Dataset, Resource, Traced
 from tfleaklint.analysis.values import (
     NONE,
@@ -61,9 +61,7 @@ def call(m: Machine, traced: Traced, arguments: Arguments, node: ast.AST) -> Val
     if m.functions_run_eagerly:
         return calls.call(m, traced.inner, arguments, node)
     event = m.emit("traced call", node, traced)
-    written = [*node.args, *(keyword.value for keyword in node.keywords)] if isinstance(node, ast.Call) else []
-    nodes = {id(m.seen.get(argument)): argument for argument in written}
-    event.arguments = tuple((nodes.get(id(value)), value) for value in arguments.all())
+    event.arguments = with_nodes(m, arguments, node)
     for value in arguments.all():
         if isinstance(dataset := sole(value), Dataset):
             m.emit("read", node, dataset)

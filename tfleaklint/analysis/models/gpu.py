@@ -21,8 +21,7 @@ from tfleaklint.analysis.values import (
     text_of,
     truth,
 )
-
-_MEMORY_OPTIONS = ("allow_growth", "per_process_gpu_memory_fraction")
+from tfleaklint.knowledge import trait
 
 
 def start_driver(m: Machine, node: ast.AST) -> None:
@@ -64,7 +63,6 @@ def _list_logical_devices(m: Machine, name: str, arguments: Arguments, node: ast
 
 
 @handles("tf.test.gpu_device_name tf.test.is_gpu_available tf.python.client.device_lib.list_local_devices")
-@handles("tensorflow.python.client.device_lib.list_local_devices")
 def _make_devices(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     configure(m, Session("session", m.site(node), m.tick()), arguments.keywords.get("session_config"), node)
     return UNKNOWN
@@ -92,12 +90,12 @@ def _put_variables(m: Machine, name: str, arguments: Arguments, node: ast.AST) -
 
 
 def set_variable(m: Machine, key: Value, value: Value, node: ast.AST) -> None:
-    name = text_of(key)
-    if name == "CUDA_VISIBLE_DEVICES":
+    name = text_of(key) or ""
+    if name in trait("gpu-choice-variables"):
         _setting(m, node, name, m.context.driver_started)
         if text_of(value) in ("", "-1"):
             m.context.root.events[-1].flags |= {"no gpu"}
-    elif name == "TF_FORCE_GPU_ALLOW_GROWTH":
+    elif name in trait("gpu-memory-variables"):
         _setting(m, node, name, m.context.runtime_started)
 
 
@@ -127,7 +125,7 @@ def set_option(m: Machine, config: GpuConfig, name: str, value: Value, node: ast
     if isinstance(given, GpuConfig):
         given.inside = whole
         whole.setting, whole.set_at = given.setting, given.set_at
-    elif name in _MEMORY_OPTIONS and truth(given) is not False and not whole.setting:
+    elif name in trait("gpu-memory-options") and truth(given) is not False and not whole.setting:
         whole.setting, whole.set_at = m.site(node), m.tick()
 
 

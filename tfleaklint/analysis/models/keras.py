@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 
-from tfleaklint import knowledge
 from tfleaklint.analysis.interpreter import calls, containers
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import gpu, ops
@@ -29,20 +28,21 @@ from tfleaklint.analysis.values import (
     sole,
     truth,
 )
+from tfleaklint.knowledge import trait
 
 KERAS = frozenset({"keras"})
 
 
-def make_model(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Model:
+def make_model(m: Machine, name: str, arguments: Arguments, node: ast.AST, flags: frozenset[str]) -> Model:
     model = Model("model", m.site(node), m.tick())
     model.maker, model.graph = name, m.graph
-    model.how = "loaded" if "load" in name else "cloned" if "clone" in name else "built"
+    model.how = "loaded" if "loads" in flags else "cloned" if "clones" in flags else "built"
     model.part_of = _being_built(m)
     model.same_every_turn = not arguments.turn
     model.tensor = ops.existing(m, "tensor")
     if model.how == "built":
         _absorb(model, arguments.all())
-    if model.how != "built" or ".applications." in name or _knows_its_input(arguments):
+    if model.how != "built" or name.startswith(tuple(trait("model-zoos"))) or _knows_its_input(arguments):
         gpu.start_eager_runtime(m, node)
     m.emit("model", node, model, name).graph = m.graph if m.context.graphs else None
     return model
@@ -92,9 +92,9 @@ def base_of(m: Machine, cls: Class, arguments: Arguments, node: ast.AST) -> Valu
     """The library object that an instance of the user's subclass also is."""
     note_loader_options(m, cls, arguments, node)
     for name in cls.foreign_bases:
-        entry = knowledge.lookup(name)
+        entry = m.knowledge.lookup(name)
         if entry is not None and entry.returns == "model":
-            return make_model(m, cls.name, arguments, node)
+            return make_model(m, cls.name, arguments, node, ops.NO_FLAGS)
         if entry is not None and entry.returns in ("layer", "optimizer", "cell", "loss", "metric"):
             return Resource(entry.returns, m.site(node), m.tick())
         if name.startswith("keras.callbacks."):
@@ -129,7 +129,7 @@ def _clear_through_callbacks(m: Machine, callbacks: Value, node: ast.AST) -> Non
     """All else that a callback does is looked at apart, as the body of Keras's own loop."""
     for callback in leaves(callbacks) if m.context.loops else ():
         if isinstance(callback, Instance) and callback.cls is not None:
-            for name in ("on_train_begin", "on_epoch_begin", "on_epoch_end", "on_train_end"):
+            for name in sorted(trait("training-hooks")):
                 hook = callback.cls.find(name)
                 if isinstance(hook, Function) and hook.unit.mentions(hook.node, "clear_session("):
                     calls.call_special(m, callback, name, Arguments(incomplete=True), node)
@@ -158,7 +158,7 @@ def call_layer(m: Machine, layer: Resource, arguments: Arguments, node: ast.AST)
     flags = KERAS | {"variables"} if layer.kind in ("model", "layer") else frozenset({"variables", "random"})
     tensor = ops.build(m, node, f"{layer.kind}.call", inputs, flags)
     tensor.nested = (
-        layer.kind == "model" or any(word in layer.maker for word in ("LSTM", "GRU", "RNN", "Bidir")) or not layer.maker
+        layer.kind == "model" or any(word in layer.maker for word in trait("recurrent-name-parts")) or not layer.maker
     )
     if isinstance(layer, Model):
         tensor.models |= {layer}

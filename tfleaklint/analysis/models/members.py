@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from tfleaklint import knowledge
 from tfleaklint.analysis.interpreter import attributes, containers, operators
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import (
@@ -40,9 +41,7 @@ from tfleaklint.analysis.values import (
     text_of,
     unknown,
 )
-from tfleaklint.knowledge import behaviour
-
-_RUN_KEYWORDS = frozenset({"session", "feed_dict"})
+from tfleaklint.knowledge import trait
 
 
 class Namespace(Value):
@@ -54,7 +53,7 @@ class Namespace(Value):
 
 def get(m: Machine, owner: Value, name: str, node: ast.AST) -> Value:
     if isinstance(owner, Unknown):
-        if name in behaviour.MODEL_PART_ATTRIBUTES:
+        if name in trait("model-part-attributes"):
             ops.note_parts_of_model([owner])
         return Method(owner, name) if _is_called(m, node) else unknown(owner.turn)
     if isinstance(owner, GpuConfig):
@@ -63,13 +62,13 @@ def get(m: Machine, owner: Value, name: str, node: ast.AST) -> Value:
         return owner.attributes[name]
     if name == "graph" and isinstance(owner, (Tensor, Resource)):
         return owner.graph or UNKNOWN
-    if isinstance(owner, (Tensor, Resource)) and (member := behaviour.ATTRIBUTES.get((owner.kind, name))):
+    if isinstance(owner, (Tensor, Resource)) and (member := knowledge.attribute(owner.kind, name)):
         part = _part_of(m, owner, member.returns)
         part.nested = "nested" in member.flags
         return ops.result_of(m, node, name, member.returns, part, owner.turn)
     if _is_called(m, node) or isinstance(owner, (Resource, Wrapped, Sequence, Mapping)):
         return Method(owner, name)
-    if isinstance(owner, (Tensor, Graph)) and (owner.kind, name) in behaviour.METHODS:
+    if isinstance(owner, (Tensor, Graph)) and knowledge.method(owner.kind, name):
         return Method(owner, name)
     if isinstance(owner, Tensor) and owner.nested:
         return owner
@@ -97,6 +96,16 @@ def _part_of(m: Machine, owner: Tensor | Resource, returns: str) -> Tensor:
 
 
 def call_method(m: Machine, receiver: Value, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    if not receiver.maker:
+        return _call_method(m, receiver, name, arguments, node)
+    spelled = f"{receiver.maker}().{name}"
+    if spelled in m.knowledge.listed:
+        return dispatch.call(m, spelled, arguments, node)
+    frameworks.note_call(m, spelled, arguments, node)
+    return dispatch.watched(m, spelled, arguments, node, lambda: _call_method(m, receiver, name, arguments, node))
+
+
+def _call_method(m: Machine, receiver: Value, name: str, arguments: Arguments, node: ast.AST) -> Value:
     if isinstance(receiver, Sequence):
         return containers.sequence_method(m, receiver, name, arguments, node)
     if isinstance(receiver, Mapping):
@@ -105,7 +114,9 @@ def call_method(m: Machine, receiver: Value, name: str, arguments: Arguments, no
         return operators.formatted(arguments.all())
     if isinstance(receiver, (Plain, Const)):
         return numeric.method(m, receiver, name, arguments)
-    if name == "minimize" and (isinstance(arguments.first(), Session) or _RUN_KEYWORDS & arguments.keywords.keys()):
+    if name == "minimize" and (
+        isinstance(arguments.first(), Session) or trait("run-keywords") & arguments.keywords.keys()
+    ):
         return sessions.run(m, node, UNKNOWN, None, None)  # A `ScipyOptimizerInterface` runs what it has built.
     result = _special_method(m, receiver, name, arguments, node)
     if result is None and isinstance(receiver, (Tensor, Resource, Graph)):
@@ -151,7 +162,7 @@ def _namespace_method(m: Machine, instance: Instance, name: str, arguments: Argu
 def _listed_method(
     m: Machine, receiver: Tensor | Resource | Graph, name: str, arguments: Arguments, node: ast.AST
 ) -> Value | None:
-    member = behaviour.METHODS.get((receiver.kind, name))
+    member = knowledge.method(receiver.kind, name)
     if member is None:
         return None
     if "eager" in member.flags:
@@ -184,17 +195,17 @@ def _looked_up(m: Machine, receiver: Tensor | Resource | Graph, returns: str, ar
 
 def _method_of_unknown(m: Machine, receiver: Value, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
     """The object's type is unknown, so only the arguments, or what is done with the result, can tell."""
-    if name in behaviour.ROW_METHODS and isinstance(receiver, Unknown) and "pandas" in m.frame.unit.source.code:
+    if name in trait("row-methods") and isinstance(receiver, Unknown) and "pandas" in m.frame.unit.source.code:
         frameworks.call_for_each(m, arguments.first("func"), UNKNOWN, node)
-    if name in behaviour.DATASET_STAGES and isinstance(receiver, Unknown) and m.frame.unit.uses_tensorflow:
+    if name in trait("dataset-stages") and isinstance(receiver, Unknown) and m.frame.unit.uses_tensorflow:
         return datasets.method(m, datasets.perhaps(m, node), name, arguments, node)
-    if member := behaviour.METHODS_OF_UNKNOWNS.get(name):
+    if member := knowledge.method_of_unknown(name):
         result = ops.apply(m, node, name, "tensor", member.flags, [receiver, *arguments.all()])
         given = any(isinstance(sole(value), Tensor) for value in arguments.all())
         if isinstance(result, Tensor) and result.built_by is not None:
             result.built_by.tentative = not given
         return result
-    if name in ("fit", "fit_generator", "predict_generator", "evaluate_generator"):
+    if name in trait("multiprocessing-methods"):
         keras.note_multiprocessing(m, arguments, node)
     if name in ("append", "add", "extend"):
         m.note_write((UNKNOWN, "[]"), arguments.first(), "add")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from functools import cache
 
 from tfleaklint.analysis.interpreter import containers, iteration
 from tfleaklint.analysis.interpreter.machine import Machine
@@ -21,39 +22,24 @@ from tfleaklint.analysis.values import (
     unknown,
     widened,
 )
+from tfleaklint.knowledge import trait
 
-_NEW_EACH_CALL = frozenset(
-    [
-        "random.random",
-        "random.uniform",
-        "random.gauss",
-        "time.time",
-        "time.perf_counter",
-        "time.monotonic",
-        "numpy.random.rand",
-        "numpy.random.randn",
-        "numpy.random.random",
-        "numpy.random.uniform",
-        "numpy.random.normal",
-    ]
-)
 _FOLDED_METHODS = {"lower": 1, "upper": 1, "strip": 1, "startswith": 2, "endswith": 2}
 """Methods of strings, with how many strings they take."""
-_ROUNDING = frozenset({"math.floor", "math.ceil", "math.trunc"})
-_ARRAY_PACKAGES = ("numpy.", "cv2.", "scipy.misc.", "skimage.", "imageio.")
-_BYTE_IMAGES = tuple(f"keras.datasets.{name}.load_data" for name in ("mnist", "fashion_mnist", "cifar10", "cifar100"))
 
 
 def call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
     short, given = name.rpartition(".")[2], arguments.all()
-    if name in _NEW_EACH_CALL and _draws_one_number(name, arguments):
+    if name in trait("new-number-functions") and _draws_one_number(name, arguments):
         return altered(Plain("number", m.turn), distinct=True, drawn=True)
     if name.startswith("math."):
-        moving = any(isinstance(value, Plain) and value.distinct for value in given) and name not in _ROUNDING
+        moving = any(isinstance(value, Plain) and value.distinct for value in given) and name not in trait(
+            "rounding-functions"
+        )
         return altered(Plain("number", arguments.turn), distinct=moving)
-    if name in _BYTE_IMAGES:
+    if name in trait("byte-image-loaders"):
         return altered(Plain("array"), narrow=True)
-    if not name.startswith(_ARRAY_PACKAGES) or name in ("numpy.load", "numpy.vectorize"):
+    if not name.startswith(_array_prefixes()) or name in trait("not-array-functions"):
         return None
     for value in given:
         containers.escape(m, value)
@@ -62,6 +48,11 @@ def call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value | 
     if short in ("linspace", "logspace") and (count := integer_of(arguments.get(2, "num"))):
         return iteration.Iterable(iteration.Items(Plain("array"), "count", count)) if count < 5 else array
     return array
+
+
+@cache
+def _array_prefixes() -> tuple[str, ...]:
+    return tuple(package + "." for package in trait("array-packages"))
 
 
 def _draws_one_number(name: str, arguments: Arguments) -> bool:

@@ -28,17 +28,10 @@ from tfleaklint.analysis.values import (
     truth,
     unknown,
 )
-from tfleaklint.knowledge.behaviour import NESTING_FUNCTIONS
+from tfleaklint.knowledge import trait
 
 NO_FLAGS: frozenset[str] = frozenset()
 _TENSOR_KINDS = {"tensor": "tensor", "variable": "variable", "operation": "operation", "sparse": "tensor"}
-_ASKED_OF_VARIABLES = frozenset(["shape", "size", "rank", "variables_initializer", "is_variable_initialized"])
-_KEEP_SHAPE = frozenset(
-    ["constant", "convert_to_tensor", "cast", "expand_dims", "identity", "stack", "array", "asarray"]
-)
-_SHAPED_BY_FIRST = frozenset(
-    ["zeros", "ones", "range", "fill", "eye", "normal", "uniform", "random_normal", "random_uniform", "arange"]
-)
 
 
 def existing(m: Machine, kind: str, turn: int = 0) -> Tensor:
@@ -102,7 +95,7 @@ def apply(m: Machine, node: ast.AST, name: str, returns: str, flags: frozenset[s
     turn = latest_turn(inputs)
     if name == "tf.device":
         bound_by_model(m, turn)  # A tower for each device.
-    elif short in _ASKED_OF_VARIABLES:
+    elif short in trait("asked-of-variables"):
         note_parts_of_model(leaves(first))
     # Something of unknown type may be a tensor already, unless it is new on every turn, as data is.
     may_be_tensor = isinstance(first, Tensor) or (isinstance(first, Unknown) and not first.turn)
@@ -124,7 +117,9 @@ def apply(m: Machine, node: ast.AST, name: str, returns: str, flags: frozenset[s
             # Whether `get_variable` makes one depends on a scope's `reuse`, which may be set anywhere.
             tensor.turn = turn or (m.turn if m.context.loops and m.context.loops[-1].style != "count" else 0)
             m.emit("variable", node, tensor, name)
-    tensor.nested = "nested" in flags or (returns == "tensors" and any(word in name for word in NESTING_FUNCTIONS))
+    tensor.nested = "nested" in flags or (
+        returns == "tensors" and any(word in name for word in trait("nesting-name-parts"))
+    )
     if returns == "unknown" and "op" in flags:
         returns, tensor.nested = "tensor", True
     elif short == "compute_gradients":
@@ -217,10 +212,10 @@ def growth(function: str, inputs: list[Value]) -> int:
     if not inputs:
         return 0
     first = sole(inputs[0])
-    if function in _KEEP_SHAPE:
+    if function in trait("shape-keepers"):
         inner = first.items if isinstance(first, Sequence) and first.items and len(first.items) == 1 else ()
         return max(value.grows for value in (first, *(inner or ())))
-    if function in _SHAPED_BY_FIRST or function in ("rand", "randn"):
+    if function in trait("shaped-by-first") or function in ("rand", "randn"):
         if function in ("range", "arange") and len(inputs) > 1:
             return 0
         sizes = inputs if function in ("rand", "randn") else leaves(first) if isinstance(first, Container) else [first]

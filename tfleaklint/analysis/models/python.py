@@ -37,6 +37,7 @@ from tfleaklint.analysis.values import (
     varying,
     widened,
 )
+from tfleaklint.knowledge import trait
 
 BUILTINS = "builtins."
 _AS_TEXT = ("__str__", "__repr__")
@@ -229,7 +230,7 @@ def _getattr(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Valu
     attribute = text_of(key)
     if attribute is not None:
         found = attributes.get(m, owner, attribute, node)
-    elif isinstance(owner, External) and owner.name == "keras.applications":
+    elif isinstance(owner, External) and owner.name in trait("model-zoos"):
         found = attributes.get(m, owner, "VGG16", node)  # Any of them builds a model.
     else:
         found = varying(owner.attributes.get("?", UNKNOWN) if isinstance(owner, Instance) else UNKNOWN, key.turn)
@@ -248,7 +249,7 @@ def _setattr(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Valu
 @handles("hasattr", BUILTINS)
 def _hasattr(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     location = guards.attribute_location(arguments.first(), text_of(arguments.get(1)) or "?")
-    if isinstance(arguments.first(), Plain) and location[1] in ("eval", "numpy", "get_shape", "op", "graph"):
+    if isinstance(arguments.first(), Plain) and location[1] in trait("tensor-attributes"):
         return FALSE
     if _is_stored_mangled(m, location[1]):
         return FALSE

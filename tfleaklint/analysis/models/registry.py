@@ -28,3 +28,14 @@ def argument_node(node: ast.AST, index: int, name: str = "") -> ast.expr | None:
     if index < len(node.args):
         return node.args[index]
     return next((keyword.value for keyword in node.keywords if keyword.arg == name), None)
+
+
+def with_nodes(m: Machine, arguments: Arguments, node: ast.AST) -> tuple[tuple[ast.AST | None, Value], ...]:
+    """Each argument, after the expression that gives it, if the call writes one out."""
+    written = [*node.args, *(keyword.value for keyword in node.keywords)] if isinstance(node, ast.Call) else []
+    found: list[tuple[ast.AST | None, Value]] = []
+    for value in arguments.all():
+        given = next((each for each in written if m.seen.get(each) is value), None)
+        written = [each for each in written if each is not given]
+        found.append((given, value))
+    return tuple(found)

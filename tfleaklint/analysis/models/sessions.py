@@ -28,6 +28,7 @@ from tfleaklint.analysis.values import (
     leaves,
     sole,
 )
+from tfleaklint.knowledge import trait
 
 # Lists and strings have `+`, `*` and `%`, but of what can be run only tensors have these.
 _TENSOR_OPERATORS = (ast.Sub, ast.Div, ast.Pow, ast.MatMult, ast.FloorDiv)
@@ -43,9 +44,13 @@ def _default_graph(m: Machine, name: str, arguments: Arguments, node: ast.AST) -
     return m.graph
 
 
-@handles("tf.reset_default_graph keras.backend.clear_session keras.utils.clear_session")
-def _reset(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
-    m.emit("reset", node, m.default_graph, name)
+@handles("tf.reset_default_graph")
+def _reset_graph(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    return reset(m, name, node, ops.NO_FLAGS)
+
+
+def reset(m: Machine, name: str, node: ast.AST, flags: frozenset[str]) -> Value:
+    m.emit("reset", node, m.default_graph, name).flags = flags
     m.default_graph = Graph(m.tick())
     m.default_graph.is_default = True
     return NONE
@@ -65,7 +70,7 @@ def _enable_eager(m: Machine, name: str, arguments: Arguments, node: ast.AST) ->
 
 
 @handles("tf.executing_eagerly tf.executing_eagerly_outside_functions tf.contrib.eager.executing_eagerly")
-@handles("tensorflow.python.eager.context.executing_eagerly tf.python.eager.context.executing_eagerly")
+@handles("tf.python.eager.context.executing_eagerly")
 def _executing_eagerly(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     return FALSE if m.in_graph else altered(Plain("bool"), means_eager=True)
 
@@ -258,12 +263,12 @@ def method_of_unknown(m: Machine, receiver: Value, name: str, arguments: Argumen
     if name == "numpy" and not arguments.all() and m.frame.unit.uses_tensorflow:
         note_eager_use(m, node)
         return Plain("array", m.turn)
-    if name == "eval" and ("feed_dict" in arguments.keywords or "session" in arguments.keywords):
+    if name == "eval" and trait("run-keywords") & arguments.keywords.keys():
         return run(m, node, receiver, receiver, holder)
     fetches_tensors = any(isinstance(leaf, Tensor) for leaf in leaves(arguments.first("fetches")))
     if name == "run" and (fetches_tensors or "feed_dict" in arguments.keywords):
         return _run_session(m, receiver, arguments, node)
-    if name in ("fit", "train_on_batch", "predict", "predict_on_batch") and m.frame.unit.uses_tensorflow:
+    if name in trait("likely-model-runs") and m.frame.unit.uses_tensorflow:
         for argument in arguments.all():
             containers.escape(m, argument)
         return run(m, node, receiver, None, None, frozenset({"perhaps"}))

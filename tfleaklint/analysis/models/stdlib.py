@@ -78,7 +78,7 @@ def _closing(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Valu
 def _copy(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     given = arguments.first()
     if isinstance(given, Model) and name == "copy.deepcopy":
-        return keras.make_model(m, "keras.models.clone_model", arguments, node)
+        return keras.make_model(m, "keras.models.clone_model", arguments, node, frozenset({"clones"}))
     if isinstance(given, Instance):
         return altered(given, born=m.tick(), attributes=dict(given.attributes))
     return altered(given, born=m.tick()) if isinstance(given, Sequence) else given

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from tfleaklint import knowledge
 from tfleaklint.analysis.interpreter import guards
 from tfleaklint.analysis.interpreter.conditions import InDoubt
 from tfleaklint.analysis.interpreter.machine import Machine
@@ -27,8 +28,8 @@ from tfleaklint.analysis.values import (
     alternatives,
     leaves,
 )
+from tfleaklint.knowledge import trait
 
-_TENSOR_TYPES = frozenset({"tf.Tensor", "tf.Variable", "tf.Operation", "tf.SparseTensor", "tf.IndexedSlices"})
 _PYTHON_TYPES = frozenset(
     f"builtins.{name}" for name in ["list", "tuple", "dict", "set", "str", "bytes", "int", "float", "bool"]
 )
@@ -46,7 +47,7 @@ def _isinstance(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> V
 
 def _is_tensorflows(kind: Value) -> bool:
     names = kind.foreign_bases if isinstance(kind, Class) else [kind.name] if isinstance(kind, External) else []
-    return any(name.startswith(("tf.", "keras.")) for name in names)
+    return any(map(knowledge.is_tensorflow, names))
 
 
 def _perhaps_tensorflows(value: Value) -> Plain:
@@ -70,7 +71,7 @@ def _is_instance(value: Value, kind: Value) -> bool | None:
         return True if isinstance(held, Model) else False if isinstance(value, (Function, Bound, Const)) else None
     if name == "numpy.ndarray" and isinstance(value, Plain) and value.kind == "array":
         return True
-    if name in _TENSOR_TYPES:
+    if name in trait("tensor-types"):
         return False if isinstance(value, (Plain, Const, Container)) else None
     if isinstance(value, Const) and name in _PYTHON_TYPES:
         return any(f"builtins.{cls.__name__}" == name for cls in type(value.value).__mro__)

@@ -14,16 +14,75 @@ from tfleaklint.analysis import locating
 from tfleaklint.analysis.locating import Place
 from tfleaklint.analysis.prefilter.outlines import Inputs, Outline, Piece, dotted, outline_of, statements_in, text_of
 from tfleaklint.analysis.units import GPU_SETTINGS, Files, Unit
-from tfleaklint.knowledge import behaviour
+from tfleaklint.knowledge import Additions, trait, with_additions
+
+ACTING_METHODS = frozenset(
+    [
+        "run",
+        "eval",
+        "partial_run",
+        "make_callable",
+        "fit",
+        "fit_generator",
+        "train_on_batch",
+        "test_on_batch",
+        "evaluate",
+        "evaluate_generator",
+        "predict",
+        "predict_on_batch",
+        "predict_generator",
+        "predict_classes",
+        "predict_proba",
+        "set_weights",
+        "load_weights",
+        "from_config",
+        "finalize",
+        "as_numpy_iterator",
+    ]
+)
+ACTING_NAMES = frozenset(
+    [
+        "Session",
+        "InteractiveSession",
+        "get_session",
+        "get_default_session",
+        "Graph",
+        "reset_default_graph",
+        "clear_session",
+        "Saver",
+        "import_meta_graph",
+        "eval",
+        "get_value",
+        "batch_get_value",
+        "set_value",
+        "batch_set_value",
+        "Model",
+        "Sequential",
+        "load_model",
+        "clone_model",
+        "applications",
+        "model_from_json",
+        "model_from_yaml",
+        "model_from_config",
+        "function",
+        "defun",
+        "ConfigProto",
+        "GPUOptions",
+        "LambdaCallback",
+        "LearningRateScheduler",
+        "import_module",
+    ]
+)
+_REPEATERS = with_additions(Additions()).repeaters
 
 _CHAIN = re.compile(r"[^\W\d][\w.]*\(?")
 _SELF_STORE = re.compile(r"self\.(\w+)(?=[\w., ]*=[^=])")
 _MAY_REPEAT = re.compile(r"\b(?:for|while|lambda|def \w)|map\(|function|make_callable|@")
 _LOOP = re.compile(r"\bfor [\w(), \[\]*]+ in\b|\n[ \t]*while\b|\bmap\(|Callback|Hook|Sequence|Handler")
-_REWRAPS = re.compile(rf"\s([\w.\[\]'\"]+) ?= ?\(?\s*\1\s*\.(?:{'|'.join(sorted(behaviour.DATASET_STAGES))})\(")
+_REWRAPS = re.compile(rf"\s([\w.\[\]'\"]+) ?= ?\(?\s*\1\s*\.(?:{'|'.join(sorted(trait('dataset-stages')))})\(")
 _PASSES_THROUGH = re.compile(r"\s([\w.]+) ?= ?[\w.]+\(\1[,)]")
 _READS = re.compile(r"(?: in (?:enumerate\(|tqdm\()?|\(iter\(|\.fit\()([\w.]+)[:),]")
-_STAGE = re.compile(rf"\.(?:{'|'.join(sorted(behaviour.DATASET_STAGES))})\(")
+_STAGE = re.compile(rf"\.(?:{'|'.join(sorted(trait('dataset-stages')))})\(")
 _NEED_NO_LOOP = (".cache(", "use_multiprocessing", "sys.path.", *GPU_SETTINGS)
 _LONGEST_CHAIN = 12
 _Asked = set[tuple[object, ...]]
@@ -121,7 +180,7 @@ class Relevance:
 
     def _follow(self, outline: Outline, chain: str) -> list[Piece] | None:
         parts = chain.rstrip("(").split(".")
-        acts = chain[-1] == "(" and len(parts) > 1 and parts[-1] in behaviour.ACTING_METHODS
+        acts = chain[-1] == "(" and len(parts) > 1 and parts[-1] in ACTING_METHODS
         # `v1 = tf.compat.v1` makes a name of the module's own stand for TensorFlow.
         acts |= parts[0] in outline.names and _names_an_actor(parts[1:])
         acts |= chain in ("fit(", "run(", "eval(", "predict(") and parts[0] not in outline.names
@@ -211,7 +270,7 @@ def _spread_inputs(mentioned_by: dict[Piece, list[Piece]]) -> None:
 
 def _names_an_actor(parts: list[str]) -> bool:
     # `function` is also the name of a module of TensorFlow's, whose contents do not act.
-    return not behaviour.ACTING_NAMES.isdisjoint(parts) and not (
+    return not ACTING_NAMES.isdisjoint(parts) and not (
         "function" in parts[:-1] or parts[-2:] == ["framework", "function"]
     )
 
@@ -228,7 +287,7 @@ def _is_suspect(piece: Piece, text: str) -> bool:
     if ("while True" in text or "while 1" in text) and "break" not in text:
         return True
     decorators = (dotted(getattr(each, "func", each)) for each in getattr(node, "decorator_list", ()))
-    if any(name.rpartition(".")[2] in behaviour.WEB_DECORATORS | behaviour.VIEW_DECORATORS for name in decorators):
+    if any(name.rpartition(".")[2] in {last for _, last in _REPEATERS.decorators} for name in decorators):
         return True
     if not (("for " in text or "while " in text) and _may_rewrap(text)):
         return False
@@ -246,7 +305,8 @@ def is_framework_class(cls: ast.ClassDef) -> bool:
     bases = [dotted(base) for base in cls.bases]
     return any(
         not defined.isdisjoint(methods) and any(name.endswith(base) or name == base[1:] or not base for name in bases)
-        for _, base, methods, _ in behaviour.REPEATED_METHODS
+        for pattern, methods, _ in _REPEATERS.subclasses
+        for base in [pattern.rpartition("*")[2]]
     )
 
 

@@ -164,7 +164,8 @@ class Reach:
             return True
         name = code.library_name(call)
         if name.startswith(("tf.", "keras.")):
-            return knowledge.lookup(name) is not None or name.startswith(_QUIET_TENSORFLOW) or "Session" in name
+            is_listed = (entry := knowledge.lookup(name)) is not None and "clears" not in entry.flags
+            return is_listed or name.startswith(_QUIET_TENSORFLOW) or "Session" in name
         return isinstance(code.value(call.func), Class) or purity.builds_nothing(code, call)
 
     @cached_property

@@ -14,7 +14,6 @@ from tfleaklint.fixes.reading.origins import is_immutable_value, sources, values
 from tfleaklint.fixes.reading.tree import argument, arguments, is_none, last_name, names_assigned, receiver, spreads
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.verdicts import Doubt, Refusal
-from tfleaklint.knowledge import behaviour
 
 VARIABLE_READERS = purity.words(
     "global_variables_initializer local_variables_initializer initialize_all_variables initialize_local_variables "
@@ -153,7 +152,7 @@ class Nature:
         if entry := knowledge.lookup(name):
             return entry.returns, entry.flags
         kind, _, method = event.label.rpartition(".") if event else ("", "", "")
-        if member := behaviour.METHODS.get((kind, method)) or behaviour.METHODS_OF_UNKNOWNS.get(method):
+        if member := knowledge.method(kind, method) or knowledge.method_of_unknown(method):
             return member.returns, member.flags
         if (event is None and not name) or name in ("builtins.abs", "builtins.sum", "builtins.pow"):
             return "tensor", frozenset({"op"})
