@@ -13,7 +13,7 @@ from tfleaklint.settings import SettingsFinder
 if TYPE_CHECKING:
     from tfleaklint.baseline import Baseline
     from tfleaklint.engine import Checker
-    from tfleaklint.fixing import FixOutcome
+    from tfleaklint.fixes.applying import FixOutcome
 
 Contents = Mapping[str, bytes | str]
 Progress = Callable[[int, int], None]
@@ -104,7 +104,7 @@ class Linter:
         unsafe: bool,
     ) -> tuple[FixOutcome, Result]:
         """Work out the fixes for what `lint` reports, and what remains after them. Only `files` may change."""
-        from tfleaklint.fixing import fix_files
+        from tfleaklint.fixes.applying import fix_files
 
         rounds: list[Result] = []
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tfleaklint.engine import Checker, Options
 from tfleaklint.findings import Finding
-from tfleaklint.fixing import fix_files
+from tfleaklint.fixes.applying import fix_files
 
 HERE = Path(__file__).parent
 GRAPH_PRELUDE = """\

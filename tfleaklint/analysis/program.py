@@ -56,8 +56,6 @@ class Program:
     """The value that each expression last had."""
     visited: dict[ast.AST, Unit]
     """The functions that were gone through, and the GPU configurations that were put to use."""
-    syntax: object = None
-    """The fixes' index of the program, made when the first is wanted."""
 
 
 def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:

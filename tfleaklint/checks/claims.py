@@ -12,8 +12,7 @@ from tfleaklint.analysis.growth.turns import Effect, Turn
 from tfleaklint.analysis.trace import Event, Loop, Root
 from tfleaklint.analysis.units import Site
 from tfleaklint.findings import Severity
-
-LONGEST_QUOTE = 48
+from tfleaklint.syntax import quoting
 
 
 @dataclass(slots=True)
@@ -53,17 +52,7 @@ class Inquiry:
 
 
 def quote(site: Site) -> str:
-    """The user's own text of a node, in backticks, shortened to fit a message."""
-    node, source = site.node, site.unit.source
-    text = " ".join(source.text(node).split())
-    if isinstance(node, ast.Call) and (len(text) > LONGEST_QUOTE or node.end_lineno != node.lineno):
-        text = " ".join(source.text(node.func).split())
-        if len(text) > LONGEST_QUOTE and isinstance(node.func, ast.Attribute):
-            text = "." + node.func.attr
-        text += "(...)" if node.args or node.keywords else "()"
-    elif len(text) > LONGEST_QUOTE:
-        text = text[: LONGEST_QUOTE - 3] + "..."
-    return f"`{text}`"
+    return quoting.quote(site.unit.source, site.node)
 
 
 def place(site: Site, seen_from: Site) -> str:

@@ -19,7 +19,7 @@ from tfleaklint.version import __version__
 
 if TYPE_CHECKING:
     from tfleaklint.confirm import Confirmation
-    from tfleaklint.fixing import FixOutcome
+    from tfleaklint.fixes.applying import FixOutcome
 
 _UNNAMED_STDIN = "__stdin__.py"
 _FORMATS_THAT_SHOW_FIXES = ("full", "json", "sarif")
@@ -120,7 +120,7 @@ class _Run:
                 write(sys.stdout, diff.encode("utf-8", "surrogateescape"))
 
     def _write_changes(self, outcome: FixOutcome) -> bool:
-        from tfleaklint.fixing import WriteError
+        from tfleaklint.fixes.applying import WriteError
 
         failures = []
         for change in outcome.changes:

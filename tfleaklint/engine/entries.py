@@ -7,7 +7,8 @@ import os
 import traceback
 from dataclasses import replace
 
-from tfleaklint.analysis import Program, analyse
+from tfleaklint import fixes
+from tfleaklint.analysis import analyse
 from tfleaklint.analysis.units import Site, Unit
 from tfleaklint.catalogue import RULES
 from tfleaklint.checks import claims_about
@@ -18,6 +19,18 @@ from tfleaklint.engine.workspace import WatchedFiles, Workspace
 from tfleaklint.findings import Finding, Span, Step
 
 _BLOCKS = (ast.For, ast.AsyncFor, ast.While, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.With)
+_CURES = {
+    "TFL101": (fixes.hoist, fixes.load, fixes.feed, fixes.hoist_on_trust, fixes.memoize),
+    "TFL102": (fixes.hoist, fixes.load, fixes.feed, fixes.hoist_on_trust, fixes.memoize),
+    "TFL103": (fixes.hoist, fixes.load, fixes.memoize, fixes.hoist_on_trust),
+    "TFL104": (fixes.load, fixes.memoize),
+    "TFL201": (fixes.load_once, fixes.clear),
+    "TFL204": (fixes.collect,),
+    "TFL301": (fixes.name_no_file,),
+    "TFL302": (fixes.cache_first,),
+    "TFL401": (fixes.trace_once,),
+    "TFL402": (fixes.pass_tensor,),
+}
 
 
 def check_entry(workspace: Workspace, task: Task) -> Result:
@@ -42,7 +55,8 @@ def _check(files: WatchedFiles, entry: Unit, task: Task) -> Result:
         program = analyse(files, entry, task.tf_version)
         # A test calls with small made-up arguments, which show nothing about the real use of other files.
         claims = (claim for claim in claims_about(program) if not entry.is_test or claim.site.unit is entry)
-        result.found += [_found(program, claim, task.fixes) for claim in claims]
+        fixer = fixes.Fixer(program) if task.fixes else None
+        result.found += [_found(claim, fixer) for claim in claims]
     except RecursionError:
         return unreadable(task.path, "cannot be checked: its calls or expressions nest too deeply")
     except Exception as error:
@@ -69,7 +83,7 @@ def _span(site: Site) -> Span:
     return replace(span, end_line=span.line, end_column=len(line) + 1)
 
 
-def _found(program: Program, claim: Claim, fixes: bool) -> Found:
+def _found(claim: Claim, fixer: fixes.Fixer | None) -> Found:
     span, source = _span(claim.site), claim.site.unit.source
     finding = Finding(
         code=claim.code,
@@ -86,10 +100,10 @@ def _found(program: Program, claim: Claim, fixes: bool) -> Found:
     )
     places = [claim.site, *([claim.event.site] if claim.event else [])]
     silenced = any(site.unit.source.silenced(claim.code, site.span.cell, site.span.line) for site in places)
-    if fixes and not silenced:
-        from tfleaklint.fixes import propose
-
-        fix, withheld = propose(program, claim)
+    if fixer and not silenced:
+        origin, is_open = claim.trail[0][0] if claim.trail else None, claim.unless_seen is not None
+        target = fixes.Target(claim.code, claim.site, claim.turn, tuple(claim.effects), claim.event, origin, is_open)
+        fix, withheld = fixer.propose(target, _CURES.get(claim.code, ()))
         finding = replace(finding, fix=fix, fix_withheld=withheld)
     withdrawn = claim.unless_seen and f"{claim.unless_seen.unit.path}:{_position(claim.unless_seen.node)}"
     return Found(finding, silenced, withdrawn or None)

@@ -1,46 +1,87 @@
-"""Working out the edits that cure a finding."""
+"""The strategies that cure findings. A rule names those that suit it, and none is imported until it is tried."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from tfleaklint.analysis import Program
-from tfleaklint.checks.claims import Claim
-from tfleaklint.findings import Fix
-from tfleaklint.fixes import datasets, models, tracing
-from tfleaklint.fixes.feeding.loading import load
-from tfleaklint.fixes.feeding.placeholders import feed
-from tfleaklint.fixes.hoisting import hoist, hoist_on_trust
-from tfleaklint.fixes.keeping import keep
-from tfleaklint.fixes.reading.code import Code
+from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Proposal, Refusal, first_of
+from tfleaklint.syntax import FragmentError
 
-__all__ = ["propose"]
+if TYPE_CHECKING:
+    from tfleaklint.analysis import Program
+    from tfleaklint.analysis.flow.code import Code
+    from tfleaklint.findings import Fix
 
-_CURES: dict[str, tuple[Callable[[Code, Claim], Proposal], ...]] = {
-    "TFL101": (hoist, load, feed, hoist_on_trust, keep),
-    "TFL102": (hoist, load, feed, hoist_on_trust, keep),
-    "TFL103": (hoist, load, keep, hoist_on_trust),
-    "TFL104": (load, keep),
-    "TFL201": (models.load_once, models.clear),
-    "TFL204": (models.collect,),
-    "TFL301": (datasets.name_no_file,),
-    "TFL302": (datasets.cache_first,),
-    "TFL401": (tracing.trace_once,),
-    "TFL402": (tracing.pass_tensor,),
-}
+__all__ = [
+    "Fixer",
+    "Strategy",
+    "Target",
+    "cache_first",
+    "clear",
+    "collect",
+    "feed",
+    "hoist",
+    "hoist_on_trust",
+    "load",
+    "load_once",
+    "memoize",
+    "name_no_file",
+    "pass_tensor",
+    "trace_once",
+]
+
+Strategy = Callable[["Code", Target], Proposal]
+"""Proposes a fix, or raises a `Refusal` that says why not."""
 
 
-def propose(program: Program, claim: Claim) -> tuple[Fix | None, str]:
-    """The first cure that applies, and why there is no safe one."""
-    if not isinstance(program.syntax, Code):
-        program.syntax = Code(program)
-    code = program.syntax
-    code.open(claim.site.unit)
-    try:
-        return first_of(partial(cure, code, claim) for cure in _CURES.get(claim.code, ()))
-    except Refusal as refusal:
-        return None, str(refusal)
-    except RecursionError:
-        return None, "the code nests too deeply to be edited safely"
+def _lazy(module: str, name: str) -> Strategy:
+    def strategy(code: Code, target: Target) -> Proposal:
+        found: Strategy = getattr(import_module(f"{__name__}.{module}"), name)
+        try:
+            return found(code, target)
+        except FragmentError as error:
+            raise Refusal(str(error)) from None
+
+    strategy.__name__ = strategy.__qualname__ = name
+    return strategy
+
+
+hoist = _lazy("hoisting", "hoist")
+hoist_on_trust = _lazy("hoisting", "hoist_on_trust")
+load = _lazy("feeding.loading", "load")
+feed = _lazy("feeding.placeholders", "feed")
+memoize = _lazy("memoizing", "memoize")
+load_once = _lazy("models", "load_once")
+clear = _lazy("models", "clear")
+collect = _lazy("models", "collect")
+name_no_file = _lazy("datasets", "name_no_file")
+cache_first = _lazy("datasets", "cache_first")
+trace_once = _lazy("tracing", "trace_once")
+pass_tensor = _lazy("tracing", "pass_tensor")
+
+
+class Fixer:
+    """Works out the fixes of one program. What it learns of the code serves all of them."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+
+    @cached_property
+    def _code(self) -> Code:
+        from tfleaklint.analysis.flow.code import Code
+
+        return Code(self._program)
+
+    def propose(self, target: Target, strategies: Iterable[Strategy]) -> tuple[Fix | None, str]:
+        """The fix of the first strategy that has one, and why there is no safe one."""
+        self._code.open(target.site.unit)
+        try:
+            return first_of(partial(strategy, self._code, target) for strategy in strategies)
+        except Refusal as refusal:
+            return None, str(refusal)
+        except RecursionError:
+            return None, "the code nests too deeply to be edited safely"

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 
-from tfleaklint.checks.claims import Claim
-from tfleaklint.fixes.reading import order
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.tree import arguments, is_dotted, last_name, receiver, sole_target
+from tfleaklint.analysis.flow import order
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.tree import arguments, is_dotted, last_name, receiver, sole_target
+from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
 from tfleaklint.fixes.writing.editor import Editor
 
@@ -17,19 +17,24 @@ _REPLAYED = Doubt(
 )
 
 
-def name_no_file(code: Code, claim: Claim) -> Proposal:
+def name_no_file(code: Code, target: Target) -> Proposal:
     raise Refusal(
         'a filename is never made up, since a stale file silently serves old data: write `cache("PATH")` with a path '
         "that changes whenever the data or the pipeline does"
     )
 
 
-def cache_first(code: Code, claim: Claim) -> Proposal:
-    cache, cause = claim.site.node, claim.trail[0][0]
+def cache_first(code: Code, target: Target) -> Proposal:
+    cache, cause = target.site.node, target.origin
+    assert cause is not None
     repeat = cause.node
     if not isinstance(repeat, ast.Call) or last_name(repeat) != "repeat" or not isinstance(cache, ast.Call):
         raise Refusal("the source itself never ends, so there is no place for a cache that fills")
-    if cause.unit is not claim.site.unit or code.frame(repeat) is not code.frame(cache) or not receiver(repeat):
+    if (
+        cause.unit is not target.site.unit
+        or code.namespace(repeat) is not code.namespace(cache)
+        or not receiver(repeat)
+    ):
         raise Refusal("`repeat()` is in another function, whose other callers may not want a cache")
     if not code.within(repeat, cache):
         if not order.precedes(code, code.statement(repeat), cache):

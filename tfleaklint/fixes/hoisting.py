@@ -7,14 +7,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from tfleaklint.analysis.values import Tensor, leaves
-from tfleaklint.checks.claims import Claim
-from tfleaklint.fixes import pieces
-from tfleaklint.fixes.moving import Move, best_move, keeps_its_name, place_ops
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.tree import (
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.tree import (
     Assignment,
-    Piece,
+    OpNode,
     argument,
     arguments,
     built_by,
@@ -24,9 +20,13 @@ from tfleaklint.fixes.reading.tree import (
     receiver,
     spreads,
 )
-from tfleaklint.fixes.reading.uses import Uses
-from tfleaklint.fixes.safety.nature import keeps_every_checkpoint
-from tfleaklint.fixes.safety.sameness import Sameness
+from tfleaklint.analysis.flow.uses import Uses
+from tfleaklint.analysis.values import Tensor, leaves
+from tfleaklint.fixes import pieces
+from tfleaklint.fixes.moving import Move, best_move, keeps_its_name, place_ops
+from tfleaklint.fixes.safety.effects import keeps_every_checkpoint
+from tfleaklint.fixes.safety.invariance import Invariance
+from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
 from tfleaklint.fixes.writing.editor import Editor
 from tfleaklint.fixes.writing.placing import Placer
@@ -34,34 +34,34 @@ from tfleaklint.fixes.writing.placing import Placer
 KEEP_ALL = "every checkpoint is to be kept, as now: it sets `max_to_keep=None`"
 
 
-def hoist(code: Code, claim: Claim, *, on_trust: bool = False) -> Proposal:
-    loop = pieces.loop_of(code, claim)
-    found = pieces.whole_ops(code, map(pieces.site_in_loop, claim.effects), loop)
-    move = _whole_chain(code, code.statement(claim.site.node), loop) or _best(code, found, loop)
-    if move.sameness.doubts and not (on_trust and _can_be_trusted(code, move)):
-        raise Refusal(move.sameness.doubts[0].reason)
-    return _written(code, move, claim.code)
+def hoist(code: Code, target: Target, *, on_trust: bool = False) -> Proposal:
+    loop = pieces.loop_of(code, target)
+    found = pieces.whole_ops(code, map(pieces.site_in_loop, target.effects), loop)
+    move = _whole_chain(code, code.statement(target.site.node), loop) or _best(code, found, loop)
+    if move.invariance.doubts and not (on_trust and _can_be_trusted(code, move)):
+        raise Refusal(move.invariance.doubts[0].reason)
+    return _written(code, move, target.code)
 
 
 def _can_be_trusted(code: Code, move: Move) -> bool:
     """A stale tensor may need a feed that the run no longer gives."""
-    held = (leaf for each in move.sameness.doubted for leaf in leaves(code.value(each)))
+    held = (leaf for each in move.invariance.doubted for leaf in leaves(code.value(each)))
     if not any(isinstance(each, Tensor) and each.kind != "variable" for each in held):
         return True
     runs = [run for piece in move.pieces for run in Uses(code, piece, move.loop).runs]
     return all(len(arguments(run)) <= (code.runs[run].fetches is not receiver(run)) for run in runs if run in code.runs)
 
 
-def hoist_on_trust(code: Code, claim: Claim) -> Proposal:
+def hoist_on_trust(code: Code, target: Target) -> Proposal:
     """For an operand that may change, and cannot be fed."""
-    return hoist(code, claim, on_trust=True)
+    return hoist(code, target, on_trust=True)
 
 
 def hoist_op(code: Code, piece: ast.expr, loop: ast.AST, rule: str) -> Proposal:
     return _written(code, _best(code, [piece], loop), rule)
 
 
-def _best(code: Code, found: Sequence[Piece], loop: ast.AST) -> Move:
+def _best(code: Code, found: Sequence[OpNode], loop: ast.AST) -> Move:
     """Those of a statement's ops that can go furthest go now, and the next round sees to the rest."""
     moves, refusals = [], []
     for piece in found:
@@ -103,30 +103,31 @@ def _written(code: Code, move: Move, rule: str) -> Proposal:
     if earlier := first_link(code, move, rule):
         return hoist_op(code, earlier, move.loop, rule)
     placer = Placer(code, move)
-    action = placer.write(substitutions=saver_limits(placer.editor, move.sameness.nature.savers, move.doubts))
+    action = placer.write(substitutions=saver_limits(placer.editor, move.invariance.effects.savers, move.doubts))
     return proposal(action, placer.editor.edits, move.doubts)
 
 
 def first_link(code: Code, move: Move, rule: str) -> ast.expr | None:
     """An op that has to be built once before these can be. Above the loop, a chain moves as a whole."""
-    built = (each.value for each in move.sameness.needs if each.value)
+    built = (each.value for each in move.invariance.needs if each.value)
     links = sorted(filter(code.holds_op, built), key=position)
     for link in (*links, *move.pieces):
         source = code.tree(link).source
         span = source.span(link)
-        if any(source.silenced(each, span.cell, span.line) for each in (rule, "TFL101")):
+        # A link may be silenced under the code of its own finding.
+        if source.silenced(rule, span.cell, span.line) or source.cells[span.cell].silences.on_line.get(span.line):
             raise Refusal(f"it goes with {code.quote(link)}, which `noqa` keeps where it is")
-    if move.held_by and any(isinstance(each, ast.AugAssign) for each in move.sameness.needs):
+    if move.held_by and any(isinstance(each, ast.AugAssign) for each in move.invariance.needs):
         raise Refusal(move.held_by)
     return links[0] if links and move.held_by else None
 
 
-def _plan(code: Code, found: list[Piece], loop: ast.AST) -> Move:
-    sameness = Sameness(code, loop)
+def _plan(code: Code, found: list[OpNode], loop: ast.AST) -> Move:
+    invariance = Invariance(code, loop)
     for piece in found:
-        sameness.add(piece)
-    move = place_ops(code, found, sameness)
-    for saver in sameness.nature.savers:
+        invariance.add(piece)
+    move = place_ops(code, found, invariance)
+    for saver in invariance.effects.savers:
         doubts = saver_doubts(code, saver, loop)
         if doubts and not any(code.within(saver, piece) for piece in found):
             raise Refusal(doubts[0].reason)
@@ -138,7 +139,7 @@ def saver_doubts(code: Code, saver: ast.Call, loop: ast.AST | None) -> list[Doub
     uses = Uses(code, saver, loop)
     if keeps_every_checkpoint(saver) or (uses.lost is None and all(last_name(run) == "restore" for run in uses.runs)):
         return []
-    if spreads(saver) or isinstance(code.frame(saver), ast.Lambda):
+    if spreads(saver) or isinstance(code.namespace(saver), ast.Lambda):
         raise Refusal("one `Saver` deletes older checkpoints, which a new one each time does not")
     reason = "one `Saver` deletes all but its last few checkpoints, where a new one each time deletes none"
     return [Doubt(reason, KEEP_ALL)]

@@ -6,6 +6,11 @@ import ast
 import re
 from collections.abc import Iterable
 
+from tfleaklint.analysis.flow import order, purity
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import is_setting, values
+from tfleaklint.analysis.flow.reach import Reach, reach_from, reach_of, statements_after
+from tfleaklint.analysis.flow.tree import LOOPS, SETTINGS, arguments, last_name, receiver, spreads
 from tfleaklint.analysis.resources import Dataset, Model, Resource, Traced
 from tfleaklint.analysis.trace import Event, Loop
 from tfleaklint.analysis.values import (
@@ -22,17 +27,12 @@ from tfleaklint.analysis.values import (
     Value,
     alternatives,
 )
-from tfleaklint.checks.claims import Claim
 from tfleaklint.fixes import pieces
 from tfleaklint.fixes.moving import Move, best_move, place
-from tfleaklint.fixes.reading import order, purity
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import is_setting, values
-from tfleaklint.fixes.reading.reach import Reach, reach_from, reach_of, statements_after
-from tfleaklint.fixes.reading.tree import LOOPS, SETTINGS, arguments, last_name, receiver, spreads
 from tfleaklint.fixes.safety import graphs
-from tfleaklint.fixes.safety.nature import Nature
-from tfleaklint.fixes.safety.sameness import Sameness
+from tfleaklint.fixes.safety.effects import BuildEffects
+from tfleaklint.fixes.safety.invariance import Invariance
+from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
 from tfleaklint.fixes.writing import spelling
 from tfleaklint.fixes.writing.caching import Cache
@@ -60,12 +60,12 @@ _CLEARED = Doubt(
 )
 
 
-def load_once(code: Code, claim: Claim) -> Proposal:
-    assert claim.turn is not None and claim.event is not None
-    model, call, turn = claim.event.subject, claim.event.site.node, claim.turn
+def load_once(code: Code, target: Target) -> Proposal:
+    assert target.turn is not None and target.event is not None
+    model, call, turn = target.event.subject, target.event.site.node, target.turn
     if not (isinstance(model, Model) and model.how == "loaded" and isinstance(call, ast.Call)) or spreads(call):
         raise Refusal
-    code.open(claim.event.site.unit)
+    code.open(target.event.site.unit)
     code.open(turn.loop.site.unit)
     reach = reach_from(code, turn.loop.site.node)
     _require_no_change(code, reach.calls)
@@ -74,7 +74,7 @@ def load_once(code: Code, claim: Claim) -> Proposal:
         store = code.parent(part)
         if isinstance(store, ast.Attribute) and not isinstance(store.ctx, ast.Load) and not is_setting(code, store):
             raise Refusal(f"{code.quote(store)} ({code.line(store)}) may change the model")
-    if claim.effects[0].calls or turn.loop.framework:
+    if target.effects[0].calls or turn.loop.framework:
         return _cache_load(code, call, model, turn.loop)
     loops = pieces.loops_to_leave(code, call, turn.loop.site.node)
     move = best_move(loops, lambda loop: _plan_load(code, call, loop))
@@ -104,13 +104,13 @@ def _sharing_doubts(code: Code, call: ast.Call, loop: Loop) -> list[Doubt]:
         raise Refusal("each call may load the model with other options")
     if not loop.framework:
         later = reach_from(code, *statements_after(code, loop.site.node))
-        if code.frame(call) in later.nodes:
+        if code.namespace(call) in later.nodes:
             _require_no_change(code, later.calls)
             _require_one_session(code, later)
         return []
     # The framework may call any other function in between, and hand it the model.
     changes = (each for name in sorted(_CHANGE_A_MODEL) for each in code.calls(name) if receiver(each) or "_" in name)
-    _require_no_change(code, (each for each in changes if not isinstance(code.frame(each), ast.Module)))
+    _require_no_change(code, (each for each in changes if not isinstance(code.namespace(each), ast.Module)))
     version = code.program.tf_version
     if "request" not in loop.framework or (version and version[0] >= 2 and not code.program.graph_mode):
         return []
@@ -125,12 +125,12 @@ def _plan_load(code: Code, call: ast.Call, loop: ast.AST) -> Move:
     ):
         raise Refusal(f"{code.quote(change)} ({code.line(change)}) may change the model or its file")
     _require_one_session(code, reach_of(code, loop))
-    sameness = Sameness(code, loop)
+    invariance = Invariance(code, loop)
     for part in (call.func, *arguments(call)):
-        sameness.add(part)
+        invariance.add(part)
     # The file may be missing in just those cases in which the loop does not get here.
-    sameness.fragile = True
-    move = place(code, [call], sameness)
+    invariance.fragile = True
+    move = place(code, [call], invariance)
     if reach_of(code, loop).call_named("sleep", "exists", "isfile", "getmtime"):
         raise Refusal("the loop seems to wait for the file to change")
     return move
@@ -146,30 +146,30 @@ def _cache_load(code: Code, call: ast.Call, model: Model, loop: Loop) -> Proposa
         raise Refusal("the file may not be the same on every call")
     if any(isinstance(each, ast.With) and "as_default" in ast.unparse(each.items[0]) for each in code.lineage(call)):
         raise Refusal("each model may be meant for another graph")
-    Nature(code).add(path)
+    BuildEffects(code).add(path)
     doubts = [_SAME_FILE, *_sharing_doubts(code, call, loop)]
     cache = Cache(code, [call], None)
     name = cache.write([cache.editor.copy(path)], [], [], {})
     return proposal(f"Load each file once, and keep its model in `{name}`", cache.editor.edits, doubts)
 
 
-def clear(code: Code, claim: Claim) -> Proposal:
+def clear(code: Code, target: Target) -> Proposal:
     """At the top of the body, so that the last turn's model can still be used after the loop."""
-    assert claim.turn is not None and claim.event is not None
-    loop, node = claim.turn.loop, claim.turn.loop.site.node
+    assert target.turn is not None and target.event is not None
+    loop, node = target.turn.loop, target.turn.loop.site.node
     code.open(loop.site.unit)
-    code.open(claim.event.site.unit)
+    code.open(target.event.site.unit)
     if not isinstance(node, (*LOOPS, ast.FunctionDef)) or isinstance(node, ast.FunctionDef) != bool(loop.framework):
         raise Refusal("the loop has no body to which a statement can be added")
     if loop.framework and "search" not in loop.framework:
         raise Refusal("the framework may be using another model at the same time")
     _require_no_scope(code, node.body[0])
-    _require_no_survivor(code, claim, loop)
+    _require_no_survivor(code, target, loop)
     if code.mentions(_NUMBERED_LAYER):
         raise Refusal("the program looks up automatic names, whose numbers `clear_session()` would start again")
     first = next((each for each in node.body if not _is_docstring(each)), node.body[0])
     editor = Editor(code, first)
-    lines = [f"{spelling.keras_backend(code, editor, first, _keras_package(code, claim.event))}.clear_session()"]
+    lines = [f"{spelling.keras_backend(code, editor, first, _keras_package(code, target.event))}.clear_session()"]
     version = code.program.tf_version
     if version is None or version < (2, 16):
         lines.append(f"{spelling.standard_module(code, editor, first, 'gc')}.collect()")
@@ -201,10 +201,10 @@ def _require_no_scope(code: Code, first: ast.stmt) -> None:
         raise Refusal("`clear_session()` would pull the graph from under a session or a thread")
 
 
-def _require_no_survivor(code: Code, claim: Claim, loop: Loop) -> None:
+def _require_no_survivor(code: Code, target: Target, loop: Loop) -> None:
     """Nothing from before a `clear_session()` may be used after it."""
     node, outermost = loop.site.node, loop
-    if claim.unless_seen is not None and not loop.framework:
+    if target.has_unseen_callers and not loop.framework:
         raise Refusal("the callers, which are not in sight, may use a model of their own afterwards")
     if place := next(filter(None, (_put_away(code, each) for each in reach_from(code, node).nodes)), None):
         raise Refusal(f"{code.quote(place)} ({code.line(place)}) may be used after `clear_session()`")
@@ -275,7 +275,7 @@ def _is_remade(code: Code, loop: Loop, owner: object, name: str) -> bool:
     variable = tree.look_up(name, tree.scopes[node])
     inside = [each for each in variable.bindings if code.within(each, node)]
     sure = [each for each in inside if code.statement(each) in node.body]
-    if not sure or any(code.frame(read) is not code.frame(node) for read in variable.reads):
+    if not sure or any(code.namespace(read) is not code.namespace(node) for read in variable.reads):
         return False
     before = node.body[: node.body.index(code.statement(sure[0]))]
     skips = any(order.is_exit(each) for statement in before for each in ast.walk(statement))
@@ -310,11 +310,11 @@ def _is_keras(value: Value, *, graph_mode: bool, before: int | None = None, dept
 _LIVE_IN_A_GRAPH = purity.words("optimizer session metric saver iterator callable queue table cell ema")
 
 
-def collect(code: Code, claim: Claim) -> Proposal:
-    assert claim.event is not None
-    code.open(claim.event.site.unit)
-    statement = claim.event.statement
-    if not isinstance(statement, ast.Expr) or statement.value is not claim.event.site.node:
+def collect(code: Code, target: Target) -> Proposal:
+    assert target.event is not None
+    code.open(target.event.site.unit)
+    statement = target.event.statement
+    if not isinstance(statement, ast.Expr) or statement.value is not target.event.site.node:
         raise Refusal("there is no room for a statement after it")
     editor = Editor(code, statement)
     module = spelling.standard_module(code, editor, statement, "gc")

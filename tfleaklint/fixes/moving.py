@@ -7,16 +7,16 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from tfleaklint.analysis.flow import order
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import is_immutable
+from tfleaklint.analysis.flow.tree import COMPREHENSIONS, Assignment, OpNode, built_by, names_assigned
+from tfleaklint.analysis.flow.uses import Uses, change_to_result
 from tfleaklint.analysis.shapes import own_nodes
-from tfleaklint.fixes.reading import order
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import is_immutable
-from tfleaklint.fixes.reading.paths import effects_in, path_to
-from tfleaklint.fixes.reading.tree import COMPREHENSIONS, Assignment, Piece, built_by, names_assigned
-from tfleaklint.fixes.reading.uses import Uses, change_to_result
 from tfleaklint.fixes.safety import graphs
-from tfleaklint.fixes.safety.nature import Nature
-from tfleaklint.fixes.safety.sameness import Sameness
+from tfleaklint.fixes.safety.effects import BuildEffects
+from tfleaklint.fixes.safety.invariance import Invariance
+from tfleaklint.fixes.safety.paths import effects_in, path_to
 from tfleaklint.fixes.safety.surroundings import Surroundings
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 from tfleaklint.fixes.writing.editor import Editor
@@ -28,8 +28,8 @@ _EXPECTS_NO_NAME = r"NameError|UnboundLocalError|\b(locals|globals|dir|vars)\(\)
 @dataclass
 class Move:
     loop: ast.AST
-    pieces: list[Piece]
-    sameness: Sameness
+    pieces: list[OpNode]
+    invariance: Invariance
     doubts: list[Doubt] = field(default_factory=list)
     held_by: str = ""
     """Why the ops cannot go above the loop, and are built where they stand on the first turn that gets there."""
@@ -42,7 +42,7 @@ class Move:
         """The assignments that leave the loop together."""
         own = code.statement(self.pieces[0])
         is_whole = isinstance(own, Assignment) and self.pieces == [built_by(own)]
-        return [*self.sameness.needs, *([own] if is_whole else [])]
+        return [*self.invariance.needs, *([own] if is_whole else [])]
 
 
 def best_move(loops: Sequence[ast.AST], plan: Callable[[ast.AST], Move]) -> Move:
@@ -58,41 +58,41 @@ def best_move(loops: Sequence[ast.AST], plan: Callable[[ast.AST], Move]) -> Move
     return min(moves, key=lambda move: move.rank)
 
 
-def place(code: Code, pieces: list[Piece], sameness: Sameness) -> Move:
-    """Judge what stands around expressions that `sameness` has found to be the same on every turn."""
-    loop = sameness.loop
-    move = Move(loop, pieces, sameness, [*sameness.doubts, *sameness.nature.doubts])
+def place(code: Code, pieces: list[OpNode], invariance: Invariance) -> Move:
+    """Judge what stands around expressions that `invariance` has found to be the same on every turn."""
+    loop = invariance.loop
+    move = Move(loop, pieces, invariance, [*invariance.doubts, *invariance.effects.doubts])
     graphs.require_one_graph(code, loop)
     for piece in pieces:
         if order.first_use_guard(code, piece):
             raise Refusal("it is kept already, in something that does not last")
-    for node in (*pieces, *map(built_by, sameness.needs)):
-        surroundings = Surroundings(code, node, loop, sameness)
+    for node in (*pieces, *map(built_by, invariance.needs)):
+        surroundings = Surroundings(code, node, loop, invariance)
         move.doubts += surroundings.doubts
         move.held_by = move.held_by or surroundings.holds_it
-    if sameness.doubts and sameness.fragile:
+    if invariance.doubts and invariance.fragile:
         move.held_by = move.held_by or "its operands may exist only when it is reached"
     declarations = (each for each in own_nodes(loop) if isinstance(each, (ast.Global, ast.Nonlocal)))
     declared = {name for each in declarations for name in each.names}
-    moved = (part for each in (*pieces, *sameness.needs) for part in ast.walk(each))
+    moved = (part for each in (*pieces, *invariance.needs) for part in ast.walk(each))
     if any(isinstance(part, ast.Name) and part.id in declared for part in moved):
         move.held_by = "a name in it is declared inside the loop"
-    if sameness.settled_in or sameness.nature.must_stay:
+    if invariance.settled_in or invariance.effects.must_stay:
         move.held_by = "it rests on what the first turn builds"
-    if not all(_can_go_along(code, each, move) for each in sameness.needs):
+    if not all(_can_go_along(code, each, move) for each in invariance.needs):
         move.held_by = "it rests on an assignment that has to stay in the loop"
     return move
 
 
-def place_ops(code: Code, pieces: list[Piece], sameness: Sameness) -> Move:
-    move, nature, loop = place(code, pieces, sameness), sameness.nature, sameness.loop
-    graphs.require_steady_collections(code, nature, sameness.reach)
-    for node in (*pieces, *filter(code.holds_op, map(built_by, sameness.needs))):
+def place_ops(code: Code, pieces: list[OpNode], invariance: Invariance) -> Move:
+    move, effects, loop = place(code, pieces, invariance), invariance.effects, invariance.loop
+    graphs.require_steady_collections(code, effects, invariance.reach)
+    for node in (*pieces, *filter(code.holds_op, map(built_by, invariance.needs))):
         uses = Uses(code, node, loop)
-        move.doubts += graphs.sharing_doubts(code, node, Nature(code, nature.holes).add(node), uses)
+        move.doubts += graphs.sharing_doubts(code, node, BuildEffects(code, effects.holes).add(node), uses)
         move.doubts += graphs.mode_doubts(code, uses)
-    move.doubts += graphs.seed_doubts(code, nature, loop)
-    move.doubts += graphs.naming_doubts(code, nature, loop)
+    move.doubts += graphs.seed_doubts(code, effects, loop)
+    move.doubts += graphs.naming_doubts(code, effects, loop)
     if graphs.may_be_finalized(code):
         move.held_by = move.held_by or "the graph may be finalized by then"
     if move.held_by and all(opens_loop(code, each, loop) for each in pieces):
@@ -100,7 +100,7 @@ def place_ops(code: Code, pieces: list[Piece], sameness: Sameness) -> Move:
     return move
 
 
-def opens_loop(code: Code, piece: Piece, loop: ast.AST) -> bool:
+def opens_loop(code: Code, piece: OpNode, loop: ast.AST) -> bool:
     """Whether it is the first thing that a `while` evaluates, so that above the loop is when it was first built."""
     if not isinstance(loop, ast.While) or not code.within(piece, loop.test):
         return False
@@ -129,9 +129,9 @@ def _can_be_set_early(code: Code, target: ast.Name, loop: ast.AST, along: Sequen
     variable = code.variable(target)
     moving = [each for each in variable.bindings if each is target or code.statement(each) in along]
     others = [each for each in variable.bindings if each not in moving]
-    if variable.scope is not code.frame(target) or any(code.within(each, loop) for each in others):
+    if variable.scope is not code.namespace(target) or any(code.within(each, loop) for each in others):
         return False
-    if any(code.frame(each) is not variable.scope for each in others) or _may_be_set_unseen(code, target):
+    if any(code.namespace(each) is not variable.scope for each in others) or _may_be_set_unseen(code, target):
         return False
     for read in variable.reads:
         if order.dominates(code, moving[-1], read) or code.statement(read) in along:
@@ -147,7 +147,7 @@ def _can_be_set_early(code: Code, target: ast.Name, loop: ast.AST, along: Sequen
 def _may_be_set_unseen(code: Code, target: ast.Name) -> bool:
     """A module's name may come from a star import, a magic or a broken cell, and other modules may read it."""
     tree = code.tree(target)
-    if code.frame(target) is not tree.source.tree:
+    if code.namespace(target) is not tree.source.tree:
         return False
     unread = [cell.text for cell in tree.source.cells.values() if cell.code is None]
     starred = (tree.source.tree, "*") in tree.variables

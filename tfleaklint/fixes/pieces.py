@@ -6,11 +6,11 @@ import ast
 from collections.abc import Iterable
 from itertools import takewhile
 
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.tree import COMPREHENSIONS, position
 from tfleaklint.analysis.growth.turns import Effect
 from tfleaklint.analysis.units import Site
-from tfleaklint.checks.claims import Claim
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.tree import COMPREHENSIONS, position
+from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Refusal
 
 _JOINTS = (ast.List, ast.Tuple, ast.Starred, ast.keyword, ast.Attribute, ast.Subscript, ast.Slice, ast.BinOp)
@@ -21,11 +21,11 @@ def site_in_loop(effect: Effect) -> Site:
     return effect.calls[0].site if effect.calls else effect.event.site
 
 
-def loop_of(code: Code, claim: Claim) -> ast.AST:
-    if claim.turn is None or claim.turn.loop.framework:
+def loop_of(code: Code, target: Target) -> ast.AST:
+    if target.turn is None or target.turn.loop.framework:
         raise Refusal("a framework repeats this code, so there is no loop to move it out of")
-    code.open(claim.turn.loop.site.unit)
-    return claim.turn.loop.site.node
+    code.open(target.turn.loop.site.unit)
+    return target.turn.loop.site.node
 
 
 def loops_to_leave(code: Code, node: ast.AST, loop: ast.AST) -> list[ast.AST]:
@@ -33,7 +33,7 @@ def loops_to_leave(code: Code, node: ast.AST, loop: ast.AST) -> list[ast.AST]:
     around = code.loops_around(node)
     if loop not in around:
         raise Refusal("it is built outside the body of the loop that repeats it")
-    if isinstance(code.frame(node), (ast.Lambda, ast.ClassDef)):
+    if isinstance(code.namespace(node), (ast.Lambda, ast.ClassDef)):
         raise Refusal("there is no room for a statement before the loop")
     return around[around.index(loop) :][::-1]
 

@@ -5,6 +5,11 @@ from __future__ import annotations
 import ast
 from functools import partial
 
+from tfleaklint.analysis.flow.aliases import change_to
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import values
+from tfleaklint.analysis.flow.reach import reach_from, reach_of
+from tfleaklint.analysis.flow.tree import FUNCTIONS, arguments, is_dotted, last_name, receiver, spreads
 from tfleaklint.analysis.resources import Resource, Traced
 from tfleaklint.analysis.values import (
     Bound,
@@ -19,17 +24,12 @@ from tfleaklint.analysis.values import (
     Value,
     sole,
 )
-from tfleaklint.checks.claims import Claim
 from tfleaklint.fixes import pieces
 from tfleaklint.fixes.feeding.contents import python_type
 from tfleaklint.fixes.moving import Move, best_move, place
-from tfleaklint.fixes.reading.aliases import change_to
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import values
-from tfleaklint.fixes.reading.reach import reach_from, reach_of
-from tfleaklint.fixes.reading.tree import FUNCTIONS, arguments, is_dotted, last_name, receiver, spreads
 from tfleaklint.fixes.safety import families
-from tfleaklint.fixes.safety.sameness import Sameness
+from tfleaklint.fixes.safety.invariance import Invariance
+from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
 from tfleaklint.fixes.writing import spelling
 from tfleaklint.fixes.writing.editor import Editor
@@ -42,11 +42,11 @@ _TRACED_ONCE = Doubt(
 _AS_TENSOR = Doubt("the function then computes in the tensor's type", "32 bits hold the number well enough")
 
 
-def trace_once(code: Code, claim: Claim) -> Proposal:
-    loop = pieces.loop_of(code, claim)
-    assert claim.event is not None
-    made, traced = claim.event.site.node, claim.event.subject
-    if claim.effects[0].calls:
+def trace_once(code: Code, target: Target) -> Proposal:
+    loop = pieces.loop_of(code, target)
+    assert target.event is not None
+    made, traced = target.event.site.node, target.event.subject
+    if target.effects[0].calls:
         raise Refusal("it is made in a function that the loop calls")
     function = _function_in(traced)
     if function is not None:
@@ -103,34 +103,34 @@ def _is_store(node: ast.Attribute) -> bool:
 
 
 def _plan(code: Code, made: ast.Call, loop: ast.AST) -> Move:
-    sameness = Sameness(code, loop)
+    invariance = Invariance(code, loop)
     for part in (made.func, *arguments(made)):
         if not isinstance(part, ast.Lambda):
-            _add_option(sameness, part)
-    return place(code, [made], sameness)
+            _add_option(invariance, part)
+    return place(code, [made], invariance)
 
 
-def _add_option(sameness: Sameness, part: ast.expr) -> None:
+def _add_option(invariance: Invariance, part: ast.expr) -> None:
     """`TensorSpec`s and the decorator's own call build nothing, so only the names in them matter."""
-    if isinstance(part, ast.Call) and sameness.code.library_name(part).startswith("tf."):
+    if isinstance(part, ast.Call) and invariance.code.library_name(part).startswith("tf."):
         parts = [part.func, *arguments(part)]
     elif isinstance(part, (ast.List, ast.Tuple)):
         parts = part.elts
     else:
-        sameness.add(part)
+        invariance.add(part)
         return
     for each in parts:
-        _add_option(sameness, each)
+        _add_option(invariance, each)
 
 
 def _move_definition(code: Code, definition: ast.FunctionDef | ast.AsyncFunctionDef, loop: ast.AST) -> Proposal:
     block, variable = code.block(definition), code.variable(definition)
     if block is not getattr(loop, "body", None) or len(block) == 1 or len(variable.bindings) > 1:
         raise Refusal(f"`{definition.name}` is not simply defined once on every turn")
-    sameness = Sameness(code, loop)
+    invariance = Invariance(code, loop)
     for part in (*definition.decorator_list, *definition.args.defaults, *filter(None, definition.args.kw_defaults)):
-        _add_option(sameness, part)
-    if sameness.fragile or sameness.needs or sameness.settled_in:
+        _add_option(invariance, part)
+    if invariance.fragile or invariance.needs or invariance.settled_in:
         raise Refusal("its decorators or defaults may not be ready before the loop")
     editor = Editor(code, definition)
     editor.insert_above(loop, [editor.lines(definition, editor.margin(loop)), ""])
@@ -140,11 +140,13 @@ def _move_definition(code: Code, definition: ast.FunctionDef | ast.AsyncFunction
     while block[0] is definition and not editor.text[editor.line_start(start - 1) : start].strip():
         start = editor.line_start(start - 1)
     editor.splice(start, end, "")
-    return proposal(f"Define `{definition.name}` once, before the loop", editor.edits, [_TRACED_ONCE, *sameness.doubts])
+    return proposal(
+        f"Define `{definition.name}` once, before the loop", editor.edits, [_TRACED_ONCE, *invariance.doubts]
+    )
 
 
-def pass_tensor(code: Code, claim: Claim) -> Proposal:
-    event = claim.event
+def pass_tensor(code: Code, target: Target) -> Proposal:
+    event = target.event
     assert event is not None
     code.open(event.site.unit)
     call, function = event.site.node, _function_in(event.subject)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import ast
 from typing import NamedTuple
 
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import FLOAT_CONSTANTS, LONGEST_CHAIN, is_setting, reaching_definitions
+from tfleaklint.analysis.flow.order import may_reach
+from tfleaklint.analysis.flow.purity import words
+from tfleaklint.analysis.flow.settings import may_be_unset
+from tfleaklint.analysis.flow.tree import is_none, last_name, receiver
 from tfleaklint.analysis.shapes import own_nodes
 from tfleaklint.analysis.values import Sequence
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.order import may_reach
-from tfleaklint.fixes.reading.origins import FLOAT_CONSTANTS, MOST_ORIGINS, is_setting, sources
-from tfleaklint.fixes.reading.purity import words
-from tfleaklint.fixes.reading.settings import may_be_unset
-from tfleaklint.fixes.reading.tree import is_none, last_name, receiver
 
 _SAME_ITEMS = words("list tuple sorted reversed set tqdm iter")
 _GIVE_A_NUMBER = words("int len round abs min max sum randint randrange integers argmax argmin index item")
@@ -34,7 +34,7 @@ def makers(code: Code, value: ast.AST, depth: int = 0) -> list[Maker]:
         if maker in done:
             continue
         done.add(maker)
-        earlier = _taken_from(code, maker.node, maker.depth) if maker.node and len(done) < MOST_ORIGINS else None
+        earlier = _taken_from(code, maker.node, maker.depth) if maker.node and len(done) < LONGEST_CHAIN else None
         if earlier is None:
             found.append(maker)
         else:
@@ -46,7 +46,7 @@ def _taken_from(code: Code, node: ast.AST, depth: int) -> list[Maker] | None:
     if isinstance(node, ast.Name):
         return _bound_to(code, node, depth)
     if isinstance(node, (ast.IfExp, ast.BoolOp, ast.Attribute)) and not is_setting(code, node):
-        return [Maker(each, depth) for each in sources(code, node)]
+        return [Maker(each, depth) for each in reaching_definitions(code, node)]
     if isinstance(node, ast.Subscript):
         return [Maker(node.value, depth + (not isinstance(node.slice, ast.Slice)))]
     if isinstance(node, ast.Call) and node.args and last_name(node) in ("choice", "next"):
@@ -95,8 +95,8 @@ def _bound_to(code: Code, name: ast.Name, depth: int) -> list[Maker]:
     variable = code.variable(name)
     bindings = [each for each in variable.bindings if may_reach(code, each, name)]
     items = [maker for each in bindings if (maker := _item_bound(code, each, depth))]
-    given = sources(code, name)
-    # `sources` loses sight of what a loop or an unpacking binds.
+    given = reaching_definitions(code, name)
+    # `reaching_definitions` loses sight of what a loop or an unpacking binds.
     for _ in items[: given.count(None)]:
         given.remove(None)
     calls = (code.parent(code.parent(read) or read) for read in variable.reads if depth)

@@ -5,14 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
-from tfleaklint.analysis.resources import GraphContext, Resource
-from tfleaklint.analysis.values import External, Mapping, Tensor
-from tfleaklint.fixes.feeding.slots import Slot, inputs_of, require_tolerance
-from tfleaklint.fixes.reading import order, purity
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import may_be_missing, values
-from tfleaklint.fixes.reading.reach import reach_from
-from tfleaklint.fixes.reading.tree import (
+from tfleaklint.analysis.flow import order, purity
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import may_be_missing, values
+from tfleaklint.analysis.flow.reach import reach_from
+from tfleaklint.analysis.flow.tree import (
     argument,
     arguments,
     is_dotted,
@@ -22,9 +19,12 @@ from tfleaklint.fixes.reading.tree import (
     receiver,
     spreads,
 )
-from tfleaklint.fixes.reading.uses import Uses, is_fetched_itself
+from tfleaklint.analysis.flow.uses import Uses, is_fetched_itself
+from tfleaklint.analysis.resources import GraphContext, Resource
+from tfleaklint.analysis.values import External, Mapping, Tensor
+from tfleaklint.fixes.feeding.slots import Slot, inputs_of, require_tolerance
+from tfleaklint.fixes.safety.effects import BuildEffects, is_slotless_step
 from tfleaklint.fixes.safety.families import name_of
-from tfleaklint.fixes.safety.nature import Nature, is_slotless_step
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 from tfleaklint.fixes.writing import spelling
 from tfleaklint.fixes.writing.editor import Editor
@@ -80,7 +80,7 @@ def _require_same_value(code: Code, value: ast.expr, run: ast.Call, loop: ast.AS
         raise moved
     if code.tree(run).scopes[run] is not code.tree(value).scopes[value]:
         raise moved
-    Nature(code).add(value)
+    BuildEffects(code).add(value)
     last = max(position(each) for each in ast.walk(_outermost_apart(code, run, statement)))
     between = [each for each in code.block(statement) if position(statement) < position(each) <= last]
     reach, own = reach_from(code, *between), code.statement(run)
@@ -185,7 +185,7 @@ class Feeder:
             return self._keras_placeholder(slot)
         tf = self._module = self._module or spelling.tensorflow(self.code, self.editor, slot.value)
         if needs_first_value(slot):
-            Nature(self.code).add(slot.value)
+            BuildEffects(self.code).add(slot.value)
             value = self.editor.one_line(slot.value)
             shape = f"[None] * {self._numpy(slot)}.ndim({value})" if slot.has_rank else "[]" if slot.is_scalar else None
             return f"{tf}.placeholder_with_default({value}, shape={shape})"
@@ -196,7 +196,7 @@ class Feeder:
         return f"{tf}.placeholder({dtype}{', shape=[]' if slot.is_scalar else ''})"
 
     def _keras_placeholder(self, slot: Slot) -> str:
-        Nature(self.code).add(slot.value)
+        BuildEffects(self.code).add(slot.value)
         value, numpy = self.editor.one_line(slot.value), self._numpy(slot)
         if slot.like is not None:
             dtype = f"{self.backend}.dtype({self._named(slot.like)})"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from tfleaklint.fixes.reading.purity import words
+from tfleaklint.analysis.flow.purity import words
 
 # Parameters come in order. A kind is a type, `own` for the type that the value has, or `=N` for that of parameter N;
 # `[]` marks a scalar, and `[?]` an input whose rank must be known. A bare name cannot be fed.

@@ -5,14 +5,14 @@ from __future__ import annotations
 import ast
 from functools import partial
 
+from tfleaklint.analysis.flow import order
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import definition_chain, is_plain, values
+from tfleaklint.analysis.flow.tree import arguments, is_dotted, last_name, receiver, sole_target
 from tfleaklint.analysis.values import External, Tensor
-from tfleaklint.checks.claims import Claim
 from tfleaklint.fixes.feeding.feeds import require_no_handler
-from tfleaklint.fixes.reading import order
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import is_plain, origins, values
-from tfleaklint.fixes.reading.tree import arguments, is_dotted, last_name, receiver, sole_target
 from tfleaklint.fixes.safety.families import name_of
+from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, first_of, proposal
 from tfleaklint.fixes.writing.editor import Editor
 
@@ -20,8 +20,8 @@ _FITS = "the value has the variable's type: `load` converts where `assign` would
 _ONE_BY_ONE = Doubt("", "each variable may be set at once, rather than all together afterwards")
 
 
-def load(code: Code, claim: Claim) -> Proposal:
-    sites = dict.fromkeys(each.event.site for each in claim.effects if "assign" in each.event.flags)
+def load(code: Code, target: Target) -> Proposal:
+    sites = dict.fromkeys(each.event.site for each in target.effects if "assign" in each.event.flags)
     for site in sites:
         code.open(site.unit)
     return first_of(partial(_load, code, site.node) for site in sites)
@@ -52,9 +52,9 @@ def _operands(code: Code, op: ast.AST | None) -> tuple[ast.expr, ast.expr]:
     kinds = {each.kind for each in values(code, given[0]) if isinstance(each, Tensor)}
     if kinds - {"variable"} or (not kinds and given[0] is not holder) or isinstance(given[0], ast.Starred):
         raise Refusal
-    if code.mentions(r"validate_shape\s*=\s*False") or any(map(_is_other_owner, origins(code, given[0]))):
+    if code.mentions(r"validate_shape\s*=\s*False") or any(map(_is_other_owner, definition_chain(code, given[0]))):
         raise Refusal
-    if any(_shares_its_start(code, each) for each in origins(code, given[0])):
+    if any(_shares_its_start(code, each) for each in definition_chain(code, given[0])):
         raise Refusal
     return given[0], given[1]
 
@@ -83,7 +83,7 @@ def _load_each(editor: Editor, ops: ast.ListComp, doubts: list[Doubt]) -> None:
     # A loop's variables outlive it, where a comprehension's do not.
     names = [each.id for each in ast.walk(clause.target) if isinstance(each, ast.Name)]
     outer = [tree.look_up(name, tree.scopes[ops]) for name in names]
-    if any(code.within(read, code.frame(ops)) for each in outer for read in each.reads):
+    if any(code.within(read, code.namespace(ops)) for each in outer for read in each.reads):
         raise Refusal
     if len(ops.generators) > 1 or clause.ifs or clause.is_async or not editor.stands_alone(statement):
         raise Refusal
@@ -98,7 +98,7 @@ def _load_named(editor: Editor, target: ast.Name, doubts: list[Doubt]) -> None:
     code = editor.code
     variable = code.variable(target)
     reads = [each for each in variable.reads if order.may_reach(code, target, each)]
-    if len(reads) != 1 or code.frame(reads[0]) is not code.frame(target):
+    if len(reads) != 1 or code.namespace(reads[0]) is not code.namespace(target):
         raise Refusal
     bindings = [each for each in variable.bindings if order.may_reach(code, each, reads[0])]
     user = code.statement(reads[0])

@@ -5,24 +5,24 @@ from __future__ import annotations
 import ast
 from functools import partial
 
-from tfleaklint.checks.claims import Claim
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import is_plain
 from tfleaklint.fixes import pieces
 from tfleaklint.fixes.feeding import feeds
 from tfleaklint.fixes.feeding.slots import Slot, inputs_of, slot_for
 from tfleaklint.fixes.hoisting import first_link, hoist_op
 from tfleaklint.fixes.moving import Move, best_move, opens_loop, place_ops
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import is_plain
-from tfleaklint.fixes.safety.sameness import Sameness, is_same, may_be_same
+from tfleaklint.fixes.safety.invariance import Invariance, is_invariant, may_be_invariant
+from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Proposal, Refusal, first_of, proposal
 from tfleaklint.fixes.writing import spelling
 from tfleaklint.fixes.writing.placing import Placer
 
 
-def feed(code: Code, claim: Claim) -> Proposal:
-    loop = pieces.loop_of(code, claim)
-    found = pieces.whole_ops(code, (each.event.site for each in claim.effects if not each.calls), loop)
-    return first_of(partial(_feed, code, piece, loop, claim.code) for piece in found)
+def feed(code: Code, target: Target) -> Proposal:
+    loop = pieces.loop_of(code, target)
+    found = pieces.whole_ops(code, (each.event.site for each in target.effects if not each.calls), loop)
+    return first_of(partial(_feed, code, piece, loop, target.code) for piece in found)
 
 
 def _feed(code: Code, piece: ast.expr, loop: ast.AST, rule: str) -> Proposal:
@@ -56,7 +56,7 @@ def _feed(code: Code, piece: ast.expr, loop: ast.AST, rule: str) -> Proposal:
 
 def _changes(code: Code, part: ast.expr, loop: ast.AST) -> bool:
     """A value that only may change is fed too, where it can be."""
-    return not is_same(code, part, loop) and (is_plain(code, part) or not may_be_same(code, part, loop))
+    return not is_invariant(code, part, loop) and (is_plain(code, part) or not may_be_invariant(code, part, loop))
 
 
 def _indented(line: str, margin: str) -> str:
@@ -68,15 +68,15 @@ def _plan(code: Code, piece: ast.expr, plans: dict[ast.AST, tuple[list[Slot], li
     if not slots:
         raise Refusal
     runs = feeds.runs_to_feed(code, piece, slots, loop)
-    sameness = Sameness(code, loop, {slot.node for slot in slots}).add(piece)
+    invariance = Invariance(code, loop, {slot.node for slot in slots}).add(piece)
     for slot in slots:
-        if slot.like is not None and not code.within(slot.like, piece) and not is_same(code, slot.like, loop):
+        if slot.like is not None and not code.within(slot.like, piece) and not is_invariant(code, slot.like, loop):
             slot.like = None
         elif slot.like is not None and not any(slot.like is each.value for each in slots):
-            sameness.add(slot.like)
-    if sameness.nature.savers:
+            invariance.add(slot.like)
+    if invariance.effects.savers:
         raise Refusal
-    move = place_ops(code, [piece], sameness)
+    move = place_ops(code, [piece], invariance)
     move.doubts.insert(0, feeds.assumption(code, slots))
     without_tensorflow = bool(code.library_name(runs[0])) and spelling.graph_api(code, piece) is None
     has_value = opens_loop(code, piece, loop) and not code.loops_around(loop)

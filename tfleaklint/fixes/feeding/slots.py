@@ -6,14 +6,14 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import is_plain, reaching_definitions, updates, values
+from tfleaklint.analysis.flow.purity import words
+from tfleaklint.analysis.flow.tree import COMPREHENSIONS, argument, arguments, is_dotted, receiver, spreads
 from tfleaklint.analysis.values import Const, External, Plain, Tensor, Value
 from tfleaklint.fixes.feeding import contents
 from tfleaklint.fixes.feeding.contents import python_type
 from tfleaklint.fixes.feeding.inputs import inputs_listed
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import is_plain, sources, updates, values
-from tfleaklint.fixes.reading.purity import words
-from tfleaklint.fixes.reading.tree import COMPREHENSIONS, argument, arguments, is_dotted, receiver, spreads
 from tfleaklint.fixes.safety import families
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.verdicts import Refusal
@@ -233,13 +233,17 @@ def _own_type(code: Code, slot: Slot) -> Slot:
 
 def _fetched_as(code: Code, value: ast.expr) -> ast.expr | None:
     """The tensor whose result a value is."""
-    made = sources(code, value) if isinstance(value, ast.Name) else [value]
+    made = reaching_definitions(code, value) if isinstance(value, ast.Name) else [value]
     run = code.runs.get(made[0]) if len(made) == 1 and made[0] is not None else None
     fetched = run.fetches if run else None
     if isinstance(value, ast.Name) and len(code.variable(value).bindings) != 1:
         return None
     is_tensor = isinstance(fetched, ast.expr) and is_dotted(fetched) and isinstance(code.value(fetched), Tensor)
-    return fetched if isinstance(fetched, ast.expr) and is_tensor and code.frame(fetched) is code.frame(value) else None
+    return (
+        fetched
+        if isinstance(fetched, ast.expr) and is_tensor and code.namespace(fetched) is code.namespace(value)
+        else None
+    )
 
 
 def is_number(code: Code, node: ast.expr) -> bool:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 from collections.abc import Collection
 
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.purity import words
-from tfleaklint.fixes.reading.tree import last_name
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.purity import words
+from tfleaklint.analysis.flow.tree import last_name
 
 UNARY = words(
     "abs negative square sqrt rsqrt exp log log1p sign round floor ceil sin cos tan tanh sigmoid relu relu6 elu selu "

@@ -6,15 +6,15 @@ import ast
 from collections.abc import Iterator
 
 from tfleaklint import knowledge
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.reach import Reach, reach_from, reach_of, statements_after
+from tfleaklint.analysis.flow.tree import argument, arguments, is_none, last_name, position, receiver
+from tfleaklint.analysis.flow.uses import Uses, change_to_result
 from tfleaklint.analysis.resources import Model, Resource
 from tfleaklint.analysis.trace import Event, events_in
 from tfleaklint.analysis.values import Tensor
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.reach import Reach, reach_from, reach_of, statements_after
-from tfleaklint.fixes.reading.tree import argument, arguments, is_none, last_name, position, receiver
-from tfleaklint.fixes.reading.uses import Uses, change_to_result
+from tfleaklint.fixes.safety.effects import VARIABLE_READERS, BuildEffects, is_slotless_step
 from tfleaklint.fixes.safety.families import name_of
-from tfleaklint.fixes.safety.nature import VARIABLE_READERS, Nature, is_slotless_step
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 
 GRAPH_SEED = r"set_random_seed|set_seed|set_global_seeds|init_graph\([^)]*seed|tf_random_seed|\.seed\s*=[^=]"
@@ -38,8 +38,8 @@ def require_one_graph(code: Code, loop: ast.AST) -> None:
         if entered or (last_name(call) == "InteractiveSession" and argument(call, 1, "graph")):
             raise Refusal(f"{code.quote(call)} ({code.line(call)}) may change the default graph while the loop runs")
     for pause in (each for each in reach.nodes if isinstance(each, (ast.Yield, ast.YieldFrom))):
-        generator = code.frame(pause)
-        if generator is code.frame(loop) or getattr(generator, "decorator_list", None):
+        generator = code.namespace(pause)
+        if generator is code.namespace(loop) or getattr(generator, "decorator_list", None):
             continue
         blocks = (each for _, each in code.steps(pause, generator) if isinstance(each, ast.With))
         for manager in (item.context_expr for block in blocks for item in block.items):
@@ -52,12 +52,12 @@ def may_be_finalized(code: Code) -> bool:
     return code.mentions(r"\.finalize\(|Monitored\w*Session|Supervisor")
 
 
-def require_steady_collections(code: Code, nature: Nature, reach: Reach, *, trusting: bool = False) -> None:
+def require_steady_collections(code: Code, effects: BuildEffects, reach: Reach, *, trusting: bool = False) -> None:
     """A stale initializer leaves variables unset, so `trusting` is only for a fix that counts them."""
-    builds_keras = any("keras" in code.library_name(op) for op in nature.ops)
+    builds_keras = any("keras" in code.library_name(op) for op in effects.ops)
     if builds_keras and (setter := reach.call_named(*_KERAS_SETTERS)):
         raise Refusal(f"{code.quote(setter)} ({code.line(setter)}) changes what Keras builds")
-    for reader in nature.readers:
+    for reader in effects.readers:
         if name_of(code, reader) == "get_collection" and code.mentions("get_collection_ref"):
             raise Refusal(f"{code.quote(reader)} reads a collection that `get_collection_ref` lets the program change")
         if names_its_variables(code, reader):
@@ -103,9 +103,9 @@ def _flags(code: Code, call: ast.AST) -> frozenset[str]:
     return flags | {"variables"} if entry and entry.returns in ("layer", "model", "cell") else flags
 
 
-def seed_doubts(code: Code, nature: Nature, loop: ast.AST) -> Iterator[Doubt]:
+def seed_doubts(code: Code, effects: BuildEffects, loop: ast.AST) -> Iterator[Doubt]:
     seeded = code.mentions(GRAPH_SEED)
-    for call in nature.random:
+    for call in effects.random:
         # Keras draws each op's seed from NumPy's or Python's generator.
         by_keras = "keras" in code.library_name(call) and code.mentions(r"\bseed\(")
         if seeded or by_keras or _may_have_seed(code, call):
@@ -154,15 +154,15 @@ def _events_since(code: Code, loop: ast.AST) -> Iterator[Event]:
             yield from (event for event in events_in(root.region) if event.time > min(starts))
 
 
-def naming_doubts(code: Code, nature: Nature, loop: ast.AST) -> Iterator[Doubt]:
+def naming_doubts(code: Code, effects: BuildEffects, loop: ast.AST) -> Iterator[Doubt]:
     reason = "the program looks nodes up by name, and the numbers in names depend on what was built before"
     if code.mentions(_NUMBERED_NODE):
         raise Refusal(reason)
-    names = [name for op in nature.ops if isinstance(op, ast.Call) and (name := argument(op, None, "name"))]
+    names = [name for op in effects.ops if isinstance(op, ast.Call) and (name := argument(op, None, "name"))]
     if names and code.mentions(_LOOKS_UP_NODES):
         yield Doubt(reason, "no name that is looked up changes")
     later = [each.site.node for each in _events_since(code, loop) if each.kind in ("op", "variable")]
-    others = [each for each in later if isinstance(each, ast.Call) and each not in nature.ops]
+    others = [each for each in later if isinstance(each, ast.Call) and each not in effects.ops]
     texts = {given.value for call in others for given in arguments(call) if isinstance(given, ast.Constant)}
     is_shared = any(isinstance(each, ast.Constant) and each.value in texts for each in names)
     shown = [each for call in code.calls("print") for each in call.args]
@@ -178,13 +178,13 @@ def _is_numbered(code: Code, tensor: ast.AST, later: list[ast.AST]) -> bool:
     return maker is not None and maker.site.node in later
 
 
-def sharing_doubts(code: Code, node: ast.AST, nature: Nature, uses: Uses) -> Iterator[Doubt]:
+def sharing_doubts(code: Code, node: ast.AST, effects: BuildEffects, uses: Uses) -> Iterator[Doubt]:
     """Whether one op will do where the program had a new one on each turn."""
     name = code.quote(node)
     require_unchanged_result(code, node)
     # A gradient with respect to one copy counts every use of it.
     differentiated = any("gradients" in name_of(code, each) for each in uses.ops)
-    if uses.kept is not None and (nature.has_identity or uses.fed or differentiated):
+    if uses.kept is not None and (effects.has_identity or uses.fed or differentiated):
         raise Refusal(
             f"the {name} of several turns may be run together ({code.line(uses.kept)}), where one op would run once"
         )

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ast
 
-from tfleaklint.fixes.reading import purity
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import sources
-from tfleaklint.fixes.reading.reach import Reach
-from tfleaklint.fixes.reading.tree import is_dotted, last_name
+from tfleaklint.analysis.flow import purity
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import reaching_definitions
+from tfleaklint.analysis.flow.reach import Reach
+from tfleaklint.analysis.flow.tree import is_dotted, last_name
 
 _FILES = ("tf.gfile.", "tf.io.gfile.", "tf.python_io.", "tf.io.TFRecordWriter", "h5py.")
 _MAY_GIVE_ANY = ("builtins.", "contextlib.", "unittest.", "random.", "copy.", "functools.", "operator.")
@@ -17,7 +17,7 @@ _MAY_GIVE_ANY = ("builtins.", "contextlib.", "unittest.", "random.", "copy.", "f
 def is_inert(code: Code, manager: ast.expr, depth: int = 3) -> bool:
     """A library's block that neither touches a graph nor swallows an error."""
     if is_dotted(manager):
-        made = sources(code, manager)
+        made = reaching_definitions(code, manager)
         return depth > 0 and all(each is not None and is_inert(code, each, depth - 1) for each in made)
     name = code.library_name(manager)
     if not isinstance(manager, ast.Call) or not name or name.startswith(_MAY_GIVE_ANY):

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ast
 
+from tfleaklint.analysis.flow.aliases import attribute_set_on, change_to
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import definition_chain
+from tfleaklint.analysis.flow.reach import Reach
+from tfleaklint.analysis.flow.tree import arguments, is_dotted, last_name
 from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.values import Bound, Function, Instance
-from tfleaklint.fixes.reading.aliases import attribute_set_on, change_to
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import origins
-from tfleaklint.fixes.reading.reach import Reach
-from tfleaklint.fixes.reading.tree import arguments, is_dotted, last_name
 from tfleaklint.fixes.verdicts import Refusal
 
 _TRAINING = ("minimize", "apply_gradients")
@@ -24,7 +24,7 @@ def require_steady_object(code: Code, node: ast.expr, reach: Reach) -> None:
     method = last_name(code.parent(node))
     if place := attribute_set_on(code, node, reach) or reach.call_named(*_FILLED_BY.get(method, ())):
         raise Refusal(f"{code.quote(node)} is changed while the loop runs ({code.line(place)})")
-    made = [each for each in origins(code, node) if isinstance(each, ast.Call) and code.library_name(each)]
+    made = [each for each in definition_chain(code, node) if isinstance(each, ast.Call) and code.library_name(each)]
     for given in (each for call in made for each in arguments(call) if method in _TRAINING):
         if isinstance(code.value(given), (Function, Bound, Instance)) or isinstance(given, ast.Lambda):
             raise Refusal(f"{code.quote(node)} calls {code.quote(given)} for each op that it builds")

@@ -5,15 +5,15 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
+from tfleaklint.analysis.flow import order, purity
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import LONGEST_CHAIN, is_immutable, reaching_definitions
+from tfleaklint.analysis.flow.tree import COMPREHENSIONS, LOOPS, argument, arguments, last_name, receiver, spreads
 from tfleaklint.analysis.resources import Session
 from tfleaklint.analysis.values import Class, External, Function, Instance, Module
-from tfleaklint.fixes.reading import order, purity
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import MOST_ORIGINS, is_immutable, sources
-from tfleaklint.fixes.reading.tree import COMPREHENSIONS, LOOPS, argument, arguments, last_name, receiver, spreads
 from tfleaklint.fixes.safety import families, managers
 from tfleaklint.fixes.safety.graphs import SCOPES
-from tfleaklint.fixes.safety.sameness import Sameness, may_be_same
+from tfleaklint.fixes.safety.invariance import Invariance, may_be_invariant
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 
 _RAISED_BY_RUNS = purity.words(
@@ -26,13 +26,13 @@ _SIZES = purity.words("shape ndims ndim rank size dtype value")
 
 
 class Surroundings:
-    def __init__(self, code: Code, node: ast.AST, loop: ast.AST, sameness: Sameness) -> None:
+    def __init__(self, code: Code, node: ast.AST, loop: ast.AST, invariance: Invariance) -> None:
         self.code = code
         self.loop = loop
         self.doubts: list[Doubt] = []
         self.holds_it = ""
         """Why the op must be built where it stands, though only once."""
-        self._sameness = sameness
+        self._invariance = invariance
         self._conditions: list[ast.expr] = []
         self._ranges: list[ast.expr] = []
         for child, parent in code.steps(node, loop):
@@ -41,7 +41,7 @@ class Surroundings:
         self._check_gates()
         # An error that is caught may end the loop before it gets to the op.
         around = (*code.lineage(node), *ast.walk(loop))
-        if sameness.fragile and any(getattr(each, "handlers", None) for each in around):
+        if invariance.fragile and any(getattr(each, "handlers", None) for each in around):
             self.holds_it = self.holds_it or "its operands may exist only when it is reached"
 
     def _cross(self, child: ast.AST, parent: ast.AST) -> None:
@@ -103,30 +103,36 @@ class Surroundings:
 
     def _is_steady(self, node: ast.expr) -> bool:
         try:
-            sameness = Sameness(self.code, self.loop).add(node)
+            invariance = Invariance(self.code, self.loop).add(node)
         except Refusal:
             return False
-        return not sameness.doubts and not sameness.nature.ops
+        return not invariance.doubts and not invariance.effects.ops
 
     def _check_handlers(self, node: ast.AST) -> None:
         code = self.code
-        ops = self._sameness.nature.ops
-        if ops and not self._sameness.fragile and all(families.name_of(code, op) in families.INFALLIBLE for op in ops):
+        ops = self._invariance.effects.ops
+        if (
+            ops
+            and not self._invariance.fragile
+            and all(families.name_of(code, op) in families.INFALLIBLE for op in ops)
+        ):
             return
-        for child, parent in code.steps(node, code.frame(node)):
+        for child, parent in code.steps(node, code.namespace(node)):
             for handler in getattr(parent, "handlers", ()):
                 if child in getattr(parent, "body", ()) and _may_catch_anything(handler):
                     self.holds_it = "a `try` catches what building it may raise"
 
     def _check_gates(self) -> None:
         """Whether the op may be impossible to build in just those cases in which the program does not get to it."""
-        code, sameness = self.code, self._sameness
+        code, invariance = self.code, self._invariance
         if not self._conditions and not self._ranges:
             return
-        if sameness.fragile:
+        if invariance.fragile:
             self.holds_it = "its operands may exist only when it is reached"
-        operands = {name for each in sameness.operands for name in _roots(code, each)}
-        needs_size = not all(families.takes_any_size(code, op, sameness.nature.holes) for op in sameness.nature.ops)
+        operands = {name for each in invariance.operands for name in _roots(code, each)}
+        needs_size = not all(
+            families.takes_any_size(code, op, invariance.effects.holes) for op in invariance.effects.ops
+        )
         for condition in self._conditions:
             about_operands = operands & (_roots(code, condition) - self._limits(needs_size))
             # A flag that changes with the turn may still say which op fits the data.
@@ -134,7 +140,7 @@ class Surroundings:
             if about_operands or is_flag or not all(map(self._follows_progress, _clauses(condition))):
                 self.holds_it = f"it is built only under {code.quote(condition)}"
         # Even arithmetic needs sizes that agree, which those of an empty array do not.
-        arrays = [each for each in sameness.operands if isinstance(each, ast.Name) and not is_immutable(code, each)]
+        arrays = [each for each in invariance.operands if isinstance(each, ast.Name) and not is_immutable(code, each)]
         sized = operands if needs_size else set(map(code.variable, arrays))
         for header in self._ranges:
             if sized & _roots(code, header):
@@ -150,7 +156,7 @@ class Surroundings:
         """A test of the step or of a result says nothing of whether an op can be built. A setting may."""
         if any(isinstance(each, ast.Constant) and isinstance(each.value, str) for each in ast.walk(clause)):
             return False
-        return not may_be_same(self.code, clause, self.loop) and not any(
+        return not may_be_invariant(self.code, clause, self.loop) and not any(
             last_name(each) in ("hasattr", "isinstance", "len", "locals", "globals") for each in ast.walk(clause)
         )
 
@@ -197,7 +203,7 @@ def _roots(code: Code, start: ast.AST) -> set[object]:
     """The variables and attribute names from which a value is computed, short of running the graph."""
     found: set[object] = set()
     pending = [start]
-    while pending and len(found) < MOST_ORIGINS:
+    while pending and len(found) < LONGEST_CHAIN:
         node = pending.pop()
         if node in code.runs or isinstance(code.value(node), (Module, Function, Class, Instance)):
             continue
@@ -209,7 +215,7 @@ def _roots(code: Code, start: ast.AST) -> set[object]:
             key = code.variable(node) if isinstance(node, ast.Name) else node.attr
             if key not in found:
                 found.add(key)
-                pending += filter(None, sources(code, node))
+                pending += filter(None, reaching_definitions(code, node))
                 pending += [node.value] if isinstance(node, ast.Attribute) and node.attr in _SIZES else []
     return found
 

@@ -6,13 +6,13 @@ import ast
 import re
 from collections.abc import Sequence
 
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.tree import COMPREHENSIONS, FUNCTIONS, last_name, sole_target
+from tfleaklint.analysis.flow.uses import Uses
 from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.trace import events_in
 from tfleaklint.analysis.values import Tensor
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.paths import require_direct
-from tfleaklint.fixes.reading.tree import COMPREHENSIONS, FUNCTIONS, last_name, sole_target
-from tfleaklint.fixes.reading.uses import Uses
+from tfleaklint.fixes.safety.paths import require_direct
 from tfleaklint.fixes.verdicts import Refusal
 from tfleaklint.fixes.writing.editor import Editor, Substitutions
 from tfleaklint.fixes.writing.names import Names
@@ -28,7 +28,7 @@ class Cache:
         self.editor = Editor(code, self.statement)
         self.names = Names(code, self.statement)
         require_direct(code, pieces[0])
-        if isinstance(code.frame(pieces[0]), (ast.Lambda, ast.ClassDef)):
+        if isinstance(code.namespace(pieces[0]), (ast.Lambda, ast.ClassDef)):
             raise Refusal("there is no room for a statement before it")
         if isinstance(pieces[-1], COMPREHENSIONS) and Uses(code, pieces[-1], None).lost is not None:
             raise Refusal("the list is handed on to code that may change it")
@@ -69,7 +69,7 @@ class Cache:
     def _read_later(self, statements: list[ast.stmt]) -> list[str]:
         code, targets = self.code, [target for each in statements if (target := sole_target(each))]
         variables = dict.fromkeys(map(code.variable, targets))
-        if any(variable.scope is not code.frame(statements[0]) for variable in variables):
+        if any(variable.scope is not code.namespace(statements[0]) for variable in variables):
             raise Refusal("the ops are stored in names that other functions share")
         inside = {node for piece in self.pieces for node in ast.walk(piece)}
         wanted = [each.name for each in variables if not inside.issuperset(each.reads)]
@@ -86,7 +86,7 @@ class Cache:
         if constructor := self._constructor():
             after = self._first_statement(constructor)
             editor.insert_above(after, [f"{editor.margin(after)}{constructor.args.args[0].arg}.{name} = {{}}"])
-            return f"{getattr(code.frame(piece), 'args').args[0].arg}.{name}"  # noqa: B009
+            return f"{getattr(code.namespace(piece), 'args').args[0].arg}.{name}"  # noqa: B009
         if self._drops_graphs():
             raise Refusal("the program drops its graphs, which ops kept in the module would hold on to")
         top = list(code.lineage(piece))[-2]
@@ -105,7 +105,7 @@ class Cache:
 
     def _constructor(self) -> ast.FunctionDef | None:
         """The `__init__` that surely runs for the object whose method this is."""
-        code, method = self.code, self.code.frame(self.pieces[0])
+        code, method = self.code, self.code.namespace(self.pieces[0])
         owner = code.parent(method)
         if not isinstance(owner, ast.ClassDef) or not isinstance(method, FUNCTIONS) or not method.args.args:
             return None

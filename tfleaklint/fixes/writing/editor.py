@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from types import MappingProxyType
 
+from tfleaklint.analysis.flow.code import Code
 from tfleaklint.findings import Edit, Span
-from tfleaklint.fixes.reading.code import Code
 from tfleaklint.fixes.verdicts import Refusal
 from tfleaklint.source import lexer
 

@@ -8,9 +8,9 @@ import keyword
 import re
 from itertools import count
 
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.tree import FUNCTIONS, last_name, position, receiver, sole_target
 from tfleaklint.analysis.values import External, Module
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.tree import FUNCTIONS, last_name, position, receiver, sole_target
 from tfleaklint.fixes.verdicts import Refusal
 
 LONGEST_NAME = 28
@@ -128,10 +128,15 @@ class Names:
 
 def _later_listing(code: Code, node: ast.AST) -> ast.Call | None:
     """A `locals()`, or the like, that hands on all the names of a node's scope once the node has run."""
-    frame, start = code.frame(node), position((code.loops_around(node) or [node])[-1])
-    words = ("locals", "vars", "dir", *(["globals"] if isinstance(frame, ast.Module) else []))
+    namespace, start = code.namespace(node), position((code.loops_around(node) or [node])[-1])
+    words = ("locals", "vars", "dir", *(["globals"] if isinstance(namespace, ast.Module) else []))
     for call in (call for word in words for call in code.tree(node).calls.get(word, ())):
-        if isinstance(call.func, ast.Name) and not call.args and code.frame(call) is frame and position(call) >= start:
+        if (
+            isinstance(call.func, ast.Name)
+            and not call.args
+            and code.namespace(call) is namespace
+            and position(call) >= start
+        ):
             user = code.parent(call)
             if isinstance(user, ast.Attribute) and user.attr == "update":
                 continue

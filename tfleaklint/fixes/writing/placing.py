@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Sequence
 
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.tree import COMPREHENSIONS, Assignment, built_by, names_assigned, position, sole_target
 from tfleaklint.fixes.moving import Move, keeps_its_name
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.paths import Path, Test, effects_in, path_to, require_direct
-from tfleaklint.fixes.reading.tree import COMPREHENSIONS, Assignment, built_by, names_assigned, position, sole_target
+from tfleaklint.fixes.safety.paths import Path, Test, effects_in, path_to, require_direct
 from tfleaklint.fixes.verdicts import Refusal
 from tfleaklint.fixes.writing.editor import NOTHING, Editor, Substitutions
 from tfleaklint.fixes.writing.names import Names
@@ -53,7 +53,7 @@ class Placer:
     def _above_loop(self, first: Sequence[Line], substitutions: Substitutions) -> None:
         editor, holder = self.editor, self.code.statement(self.move.loop)
         margin = editor.margin(holder)
-        leaving: list[ast.stmt] = sorted(self.move.sameness.needs, key=position)
+        leaving: list[ast.stmt] = sorted(self.move.invariance.needs, key=position)
         if self._empties_a_block(leaving):
             raise Refusal("an assignment that it rests on cannot be taken out of the loop")
         lines = [editor.lines(each, margin) for each in leaving] + [line(margin) for line in first]
@@ -102,8 +102,8 @@ class Placer:
 
     def _name_above(self, piece: ast.expr) -> str | None:
         """The name of an equal op just above the loop, so that `x + y` in two statements is built once."""
-        code, nature = self.code, self.move.sameness.nature
-        if self.move.held_by or nature.has_identity or nature.readers or self.move.sameness.needs:
+        code, effects = self.code, self.move.invariance.effects
+        if self.move.held_by or effects.has_identity or effects.readers or self.move.invariance.needs:
             return None
         block = code.block(self.move.loop)
         above = block[block.index(self.move.loop) - 1] if self.move.loop in block[1:] else None
@@ -164,8 +164,8 @@ class Placer:
 
     def _extends_block(self) -> bool:
         """Whether the statement comes right after the block that builds its operands, which can take it in."""
-        code, guard, block = self.code, self.move.sameness.settled_in, self.code.block(self.statement)
-        if guard is None or block[: block.index(self.statement)][-1:] != [guard] or self.move.sameness.needs:
+        code, guard, block = self.code, self.move.invariance.settled_in, self.code.block(self.statement)
+        if guard is None or block[: block.index(self.statement)][-1:] != [guard] or self.move.invariance.needs:
             return False
         flag = guard.test.left if isinstance(guard.test, ast.Compare) else guard.test
         starts = [code.parent(each) for each in code.variable(flag).bindings if not code.within(each, guard)]

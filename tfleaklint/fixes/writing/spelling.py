@@ -6,8 +6,8 @@ import ast
 import re
 from collections.abc import Iterator
 
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.order import is_bound_at
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.order import is_bound_at
 from tfleaklint.fixes.verdicts import Refusal
 from tfleaklint.fixes.writing.editor import Editor
 from tfleaklint.source.dialects import needs_python3

@@ -6,12 +6,12 @@ import ast
 from collections.abc import Collection
 
 from tfleaklint import knowledge
+from tfleaklint.analysis.flow import purity
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import is_immutable_value, reaching_definitions, values
+from tfleaklint.analysis.flow.tree import argument, arguments, is_none, last_name, names_assigned, receiver, spreads
 from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.values import Bound, Function, Instance
-from tfleaklint.fixes.reading import purity
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import is_immutable_value, sources, values
-from tfleaklint.fixes.reading.tree import argument, arguments, is_none, last_name, names_assigned, receiver, spreads
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 
@@ -32,7 +32,7 @@ _READS_LOSSES = r"get_total_loss|get_losses|GraphKeys\.LOSSES|[\"']losses[\"']"
 DEEPEST_HELPER = 3
 
 
-class Nature:
+class BuildEffects:
     def __init__(self, code: Code, holes: Collection[ast.AST] = ()) -> None:
         """`holes` are parts that will be fed, and so stay behind."""
         self.code = code
@@ -51,7 +51,7 @@ class Nature:
         """Its first build has effects, which have to happen when they did."""
         self._depth = 0
 
-    def add(self, expression: ast.AST) -> Nature:
+    def add(self, expression: ast.AST) -> BuildEffects:
         pending = [expression]
         while pending:
             node = pending.pop()
@@ -195,7 +195,7 @@ _LOOPING = purity.words("cond case while_loop map_fn scan foldl foldr confusion_
 
 def _is_only_callee(code: Code, call: ast.Call, definition: ast.FunctionDef | ast.Lambda) -> bool:
     if isinstance(definition, ast.Lambda):
-        return isinstance(call.func, ast.Name) and sources(code, call.func) == [definition]
+        return isinstance(call.func, ast.Name) and reaching_definitions(code, call.func) == [definition]
     is_decorated = any(last_name(each) != "staticmethod" for each in definition.decorator_list)
     return not is_decorated and len(code.definitions(definition.name)) == 1 and last_name(call) == definition.name
 

@@ -8,13 +8,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tfleaklint import knowledge
-from tfleaklint.analysis.resources import Resource
-from tfleaklint.analysis.shapes import own_nodes
-from tfleaklint.analysis.values import Class, External, Generator, Instance, Method, Module, Unknown, Wrapped
-from tfleaklint.fixes.reading import purity
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import origins
-from tfleaklint.fixes.reading.tree import (
+from tfleaklint.analysis.flow import purity
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import definition_chain
+from tfleaklint.analysis.flow.tree import (
     COMPREHENSIONS,
     FUNCTIONS,
     Definition,
@@ -24,6 +21,9 @@ from tfleaklint.fixes.reading.tree import (
     position,
     receiver,
 )
+from tfleaklint.analysis.resources import Resource
+from tfleaklint.analysis.shapes import own_nodes
+from tfleaklint.analysis.values import Class, External, Generator, Instance, Method, Module, Unknown, Wrapped
 
 _REFLECTION = purity.words("setattr delattr exec globals vars __dict__ __setattr__ set_shape reload")
 _VIEWS = purity.words("globals vars __dict__")
@@ -80,7 +80,7 @@ class Reach:
         elif isinstance(value, Class):
             yield from self._special_methods(value, constructs=True)
         if not isinstance(node, ast.Call) and self._is_stepped(node):
-            yield from (each for each in origins(code, node) if self._is_lazy(each))
+            yield from (each for each in definition_chain(code, node) if self._is_lazy(each))
         if not isinstance(node, ast.Call) and not isinstance(value, External) and not self._is_librarys(node):
             for definition in self._named_by(node):
                 if isinstance(definition, FUNCTIONS):
@@ -175,7 +175,7 @@ class Reach:
             found |= {"import *"}
         if not self.code.mentions(r"\b(globals|vars)\(|__dict__"):
             return found
-        made = (origin for target in self.changed for origin in origins(self.code, target))
+        made = (origin for target in self.changed for origin in definition_chain(self.code, target))
         return found | _VIEWS.intersection(map(last_name, made))
 
     def reflection(self, *names: str) -> str:
@@ -246,7 +246,7 @@ def pauses(loop: ast.AST) -> bool:
 
 
 def _consumers(code: Code, loop: ast.AST) -> list[ast.AST]:
-    calls = code.calls(getattr(code.frame(loop), "name", "lambda"))
+    calls = code.calls(getattr(code.namespace(loop), "name", "lambda"))
     return [each for call in calls for each in (code.statement(call), *statements_after(code, call))]
 
 
@@ -256,17 +256,17 @@ def statements_after(code: Code, node: ast.AST) -> list[ast.AST]:
     pending, done = [node], set()
     while pending:
         current = pending.pop()
-        frame = code.frame(current)
+        namespace = code.namespace(current)
         found += code.loops_around(current)[-1:]
-        for child, parent in code.steps(current, frame):
+        for child, parent in code.steps(current, namespace):
             block: list[ast.AST] = list(code.block(child))
             found += block[block.index(child) + 1 :] if block else []
             found += [*parent.handlers, *parent.orelse, *parent.finalbody] if isinstance(parent, ast.Try) else []
-        if isinstance(frame, FUNCTIONS) and frame not in done:
-            done.add(frame)
-            owner = code.parent(frame)
+        if isinstance(namespace, FUNCTIONS) and namespace not in done:
+            done.add(namespace)
+            owner = code.parent(namespace)
             calls = code.calls(
-                owner.name if frame.name == "__init__" and isinstance(owner, ast.ClassDef) else frame.name
+                owner.name if namespace.name == "__init__" and isinstance(owner, ast.ClassDef) else namespace.name
             )
             calls = [call for call in calls if call not in code.runs and not code.library_name(call)]
             pending += calls

@@ -7,23 +7,12 @@ from contextlib import suppress
 from functools import partial
 from itertools import takewhile
 
-from tfleaklint.analysis.growth.turns import Turn
-from tfleaklint.analysis.resources import Resource
-from tfleaklint.analysis.trace import ITEMS
-from tfleaklint.analysis.units import Site
-from tfleaklint.analysis.values import Const, External, Plain, Sequence, Tensor, Unknown, Value, leaves
-from tfleaklint.checks.claims import Claim
-from tfleaklint.fixes import pieces
-from tfleaklint.fixes.feeding import feeds
-from tfleaklint.fixes.feeding.slots import Slot, inputs_of, slot_for
-from tfleaklint.fixes.hoisting import saver_doubts, saver_limits
-from tfleaklint.fixes.reading import order, purity
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import is_setting, origins, values
-from tfleaklint.fixes.reading.paths import require_direct
-from tfleaklint.fixes.reading.reach import Reach, reach_from
-from tfleaklint.fixes.reading.settings import is_single
-from tfleaklint.fixes.reading.tree import (
+from tfleaklint.analysis.flow import order, purity
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import definition_chain, is_setting, values
+from tfleaklint.analysis.flow.reach import Reach, reach_from
+from tfleaklint.analysis.flow.settings import is_single
+from tfleaklint.analysis.flow.tree import (
     COMPREHENSIONS,
     FUNCTIONS,
     Assignment,
@@ -33,10 +22,21 @@ from tfleaklint.fixes.reading.tree import (
     last_name,
     sole_target,
 )
-from tfleaklint.fixes.reading.uses import Uses
+from tfleaklint.analysis.flow.uses import Uses
+from tfleaklint.analysis.growth.turns import Turn
+from tfleaklint.analysis.resources import Resource
+from tfleaklint.analysis.trace import ITEMS
+from tfleaklint.analysis.units import Site
+from tfleaklint.analysis.values import Const, External, Plain, Sequence, Tensor, Unknown, Value, leaves
+from tfleaklint.fixes import pieces
+from tfleaklint.fixes.feeding import feeds
+from tfleaklint.fixes.feeding.slots import Slot, inputs_of, slot_for
+from tfleaklint.fixes.hoisting import saver_doubts, saver_limits
 from tfleaklint.fixes.safety import families, graphs, managers
-from tfleaklint.fixes.safety.nature import VARIABLE_READERS, Nature
+from tfleaklint.fixes.safety.effects import VARIABLE_READERS, BuildEffects
 from tfleaklint.fixes.safety.objects import require_steady_object
+from tfleaklint.fixes.safety.paths import require_direct
+from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, first_of, proposal
 from tfleaklint.fixes.writing import spelling
 from tfleaklint.fixes.writing.caching import Cache
@@ -45,36 +45,36 @@ _HARMLESS_BLOCKS = purity.words("as_default Session name_scope variable_scope de
 _REASON = "a call or an inner loop stands between the loop and the op, so it cannot simply be moved"
 
 
-def keep(code: Code, claim: Claim) -> Proposal:
-    turn = claim.turn
+def memoize(code: Code, target: Target) -> Proposal:
+    turn = target.turn
     assert turn is not None
     code.open(turn.loop.site.unit)
-    if any("variables" in each.event.flags and "optimizer" not in each.event.label for each in claim.effects):
+    if any("variables" in each.event.flags and "optimizer" not in each.event.label for each in target.effects):
         raise Refusal("each turn makes new variables, which ops that are kept cannot stand in for")
     by_statement: dict[ast.AST, list[Site]] = {}
-    for effect in claim.effects:
+    for effect in target.effects:
         by_statement.setdefault(effect.event.statement, []).append(effect.event.site)
     found = [piece for sites in by_statement.values() for piece in pieces.whole_ops(code, sites, None)]
-    return first_of(partial(_keep, code, turn, piece, claim.code) for piece in found)
+    return first_of(partial(_memoize, code, turn, piece, target.code) for piece in found)
 
 
-def _keep(code: Code, turn: Turn, piece: ast.expr, rule: str) -> Proposal:
+def _memoize(code: Code, turn: Turn, piece: ast.expr, rule: str) -> Proposal:
     _require_room(code, piece, rule)
     block = Block(code, turn, piece)
     block.extend()
-    loop, nature, reach = turn.loop.site.node, block.nature, block.reach
+    loop, effects, reach = turn.loop.site.node, block.effects, block.reach
     _require_reuse(code, block, loop, reach)
     for each in block.pieces:
         graphs.require_unchanged_result(code, each)
-    doubts = [Doubt(_REASON, "the same operands always call for the same op"), *nature.doubts]
-    doubts += graphs.seed_doubts(code, nature, loop)
-    doubts += graphs.naming_doubts(code, nature, loop)
-    for saver in nature.savers:
+    doubts = [Doubt(_REASON, "the same operands always call for the same op"), *effects.doubts]
+    doubts += graphs.seed_doubts(code, effects, loop)
+    doubts += graphs.naming_doubts(code, effects, loop)
+    for saver in effects.savers:
         doubts += saver_doubts(code, saver, None)
-    graphs.require_steady_collections(code, nature, reach, trusting=True)
-    cache = Cache(code, block.pieces, loop if code.frame(loop) is code.frame(piece) else None)
+    graphs.require_steady_collections(code, effects, reach, trusting=True)
+    cache = Cache(code, block.pieces, loop if code.namespace(loop) is code.namespace(piece) else None)
     keys = block.keys + _graph_keys(code, cache, block)
-    substitutions, first, placeholders = saver_limits(cache.editor, nature.savers, doubts), [], []
+    substitutions, first, placeholders = saver_limits(cache.editor, effects.savers, doubts), [], []
     if block.slots:
         runs = feeds.runs_to_feed(code, piece, block.slots, None)
         feeder = feeds.Feeder(cache.editor, cache.names, block.slots, runs)
@@ -84,7 +84,7 @@ def _keep(code: Code, turn: Turn, piece: ast.expr, rule: str) -> Proposal:
         feeder.feed(feeder.placeholders)
         substitutions, first, placeholders = feeder.substitutions, feeder.lines, feeder.placeholders
         doubts.append(feeds.assumption(code, block.slots))
-    elif nature.has_identity and (kept := _gathered(code, block)):
+    elif effects.has_identity and (kept := _gathered(code, block)):
         raise Refusal(f"equal ops may be run together ({code.line(kept)}), where one op would run once")
     name = cache.write(keys, first, placeholders, substitutions)
     return proposal(f"Build {code.quote(piece)} once, and keep it in `{name}`", cache.editor.edits, doubts)
@@ -115,7 +115,7 @@ def _require_reuse(code: Code, block: Block, loop: ast.AST, reach: Reach) -> Non
     if uses.altered is not None:
         raise Refusal(f"{code.quote(uses.altered)} ({code.line(uses.altered)}) changes the op, which calls would share")
     inner = list(takewhile(lambda each: each is not loop, code.loops_around(piece)))
-    if loop in code.loops_around(piece) and not inner and not block.nature.readers:
+    if loop in code.loops_around(piece) and not inner and not block.effects.readers:
         raise Refusal
     for operand in block.operands:
         require_steady_object(code, operand, reach)
@@ -150,7 +150,7 @@ def _gathered(code: Code, block: Block) -> ast.AST | None:
     if families.name_of(code, piece.elt if isinstance(piece, ast.ListComp) else piece) == "assign":
         return None
     returned = isinstance(uses.lost, ast.Return)
-    return uses.kept or (uses.lost if returned and _is_collected(code, code.frame(piece)) else None)
+    return uses.kept or (uses.lost if returned and _is_collected(code, code.namespace(piece)) else None)
 
 
 def _is_collected(code: Code, function: ast.AST) -> bool:
@@ -163,7 +163,7 @@ def _is_collected(code: Code, function: ast.AST) -> bool:
 def _graph_keys(code: Code, cache: Cache, block: Block) -> list[str]:
     """What else decides which op is wanted: the graph, where no operand does, and the variables to cover."""
     readers = {
-        families.name_of(code, each) for each in block.nature.readers if not graphs.names_its_variables(code, each)
+        families.name_of(code, each) for each in block.effects.readers if not graphs.names_its_variables(code, each)
     }
     if block.has_tensor and not readers - {"minimize"}:
         return []
@@ -175,7 +175,7 @@ def _graph_keys(code: Code, cache: Cache, block: Block) -> list[str]:
         keys.append(f"len({tf}.get_collection({tf}.GraphKeys.TABLE_INITIALIZERS))")
     if any(name in VARIABLE_READERS and "local" not in name for name in readers):
         keys.append(f"len({tf}.global_variables())")
-    for reader in block.nature.readers:
+    for reader in block.effects.readers:
         keys += [f"len({tf}.get_collection({each}))" for each in _collections_read(code, cache, reader, tf)]
     return list(dict.fromkeys(keys))
 
@@ -201,7 +201,7 @@ class Block:
         self.operands: list[ast.expr] = []
         self.slots: list[Slot] = []
         self.has_tensor = False
-        self.nature = Nature(code)
+        self.effects = BuildEffects(code)
         self.reach = reach_from(code, turn.loop.site.node)
         self._own: set[str] = set()
         self._add(piece)
@@ -250,12 +250,12 @@ class Block:
         if slots and not may_feed:
             raise Refusal
         holes = {slot.node for slot in slots}
-        if Nature(code, holes).add(piece).helpers:
+        if BuildEffects(code, holes).add(piece).helpers:
             raise Refusal(f"what {code.quote(piece)} builds may rest on more than its arguments")
         for slot in slots:
             slot.like = slot.like if slot.like is None or code.within(slot.like, piece) else None
-        self.nature.holes = holes
-        self.nature.add(piece)
+        self.effects.holes = holes
+        self.effects.add(piece)
         self.slots += slots
         self.pieces.append(piece)
         if target := sole_target(code.parent(piece)):
@@ -297,7 +297,7 @@ class Block:
         code = self.code
         if code.value(part).turn >= self.turn.loop.start:
             return True
-        names = (each for origin in origins(code, part) for each in ast.walk(origin))
+        names = (each for origin in definition_chain(code, part) for each in ast.walk(origin))
         stores = (_stores_of(code, each) for each in names if not isinstance(code.value(each), (Tensor, External)))
         carried = (store for each in stores if len(each) > 1 for store in each if store in self.reach.nodes)
         return any(isinstance(code.parent(store), Assignment) for store in carried)

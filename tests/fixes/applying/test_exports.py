@@ -4,7 +4,7 @@ import pytest
 
 from tests.source.helpers import edit, notebook_json
 from tfleaklint.findings import Finding, Fix
-from tfleaklint.fixing import fix_files
+from tfleaklint.fixes.applying import fix_files
 
 BEFORE = b"pass\n"
 

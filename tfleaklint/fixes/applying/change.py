@@ -7,7 +7,7 @@ import os
 import re
 from dataclasses import dataclass
 
-from tfleaklint.fixing.writing import replace_content
+from tfleaklint.fixes.applying.writing import replace_content
 from tfleaklint.source import read_source
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.source.helpers import notebook_json
-from tfleaklint.fixing import Change, WriteError
+from tfleaklint.fixes.applying import Change, WriteError
 
 BEFORE, AFTER = b"a = 1\n", b"b = 2\na = 1\n"
 
@@ -100,7 +100,7 @@ def test_no_room_to_write(file, has_hard_link):
     if has_hard_link:
         file.with_name("twin.py").hardlink_to(file)
     listing = sorted(os.listdir(file.parent))
-    program = f"from tfleaklint.fixing import Change; Change({str(file)!r}, {BEFORE!r}, {AFTER!r}).write()"
+    program = f"from tfleaklint.fixes.applying import Change; Change({str(file)!r}, {BEFORE!r}, {AFTER!r}).write()"
     result = subprocess.run(
         [sys.executable, "-B", "-c", program],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (8, 8)),

@@ -5,14 +5,20 @@ from __future__ import annotations
 import ast
 from typing import Literal
 
+from tfleaklint.analysis.flow import purity
+from tfleaklint.analysis.flow.background import changed_unseen
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import (
+    definition_chain,
+    is_immutable,
+    is_immutable_value,
+    is_setting,
+    reaching_definitions,
+)
+from tfleaklint.analysis.flow.reach import Reach
+from tfleaklint.analysis.flow.tree import COMPREHENSIONS, is_dotted, last_name, receiver
 from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.values import Class, Container, External, Instance, Module, Plain, Tensor, leaves
-from tfleaklint.fixes.reading import purity
-from tfleaklint.fixes.reading.background import changed_unseen
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import is_immutable, is_immutable_value, is_setting, origins, sources
-from tfleaklint.fixes.reading.reach import Reach
-from tfleaklint.fixes.reading.tree import COMPREHENSIONS, is_dotted, last_name, receiver
 
 Certainty = Literal["surely", "perhaps"]
 _NEW_OBJECTS = (ast.List, ast.Tuple, ast.Dict, ast.Set, ast.Constant, ast.JoinedStr, ast.BinOp, *COMPREHENSIONS)
@@ -96,7 +102,7 @@ def _is_same_object(code: Code, one: ast.expr, other: ast.expr) -> bool:
 def _homes(code: Code, node: ast.expr) -> set[object]:
     """The variables and attributes that a value has been kept in. An import has only its name to go by."""
     found: set[object] = set()
-    for origin in filter(is_dotted, origins(code, node)):
+    for origin in filter(is_dotted, definition_chain(code, node)):
         variable = code.variable(origin) if isinstance(origin, ast.Name) else None
         found.add(variable or last_name(origin))
         if variable and isinstance(variable.scope, ast.Module):
@@ -130,10 +136,10 @@ def _is_flat(code: Code, operand: ast.expr) -> bool:
 def _makers(code: Code, node: ast.expr) -> set[ast.AST] | None:
     """The expressions that may have made an object, if all are in sight."""
     makers: set[ast.AST] = set()
-    for origin in origins(code, node):
+    for origin in definition_chain(code, node):
         if isinstance(origin, _NEW_OBJECTS) or origin in code.runs or purity.copies(code, origin):
             makers.add(origin)
-        elif not (found := sources(code, origin)) or None in found:
+        elif not (found := reaching_definitions(code, origin)) or None in found:
             return None
     return makers
 

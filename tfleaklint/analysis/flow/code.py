@@ -9,11 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tfleaklint.analysis import Program
-from tfleaklint.analysis.trace import Event, events_in
-from tfleaklint.analysis.units import Site, Unit
-from tfleaklint.analysis.values import UNKNOWN, Bound, External, Function, Tensor, Value, leaves, sole
-from tfleaklint.checks.claims import quote
-from tfleaklint.fixes.reading.tree import (
+from tfleaklint.analysis.flow.tree import (
     COMPREHENSIONS,
     FUNCTIONS,
     LOOPS,
@@ -25,9 +21,13 @@ from tfleaklint.fixes.reading.tree import (
     receiver,
     tree_of,
 )
+from tfleaklint.analysis.trace import Event, events_in
+from tfleaklint.analysis.units import Unit
+from tfleaklint.analysis.values import UNKNOWN, Bound, External, Function, Tensor, Value, leaves, sole
+from tfleaklint.syntax.quoting import quote
 
 if TYPE_CHECKING:
-    from tfleaklint.fixes.reading.reach import Reach, Step
+    from tfleaklint.analysis.flow.reach import Reach, Step
 
 _TRACERS = ("cond", "case", "while_loop", "map_fn", "scan", "foldl", "foldr", "function", "map", "Lambda")
 
@@ -55,7 +55,7 @@ class Code:
         return next(tree for tree in map(self.open, self.program.units) if node in tree.parents)
 
     def quote(self, node: ast.AST) -> str:
-        return quote(Site(self._units[self.tree(node)], node))
+        return quote(self.tree(node).source, node)
 
     def line(self, node: ast.AST) -> str:
         span = self.tree(node).source.span(node)
@@ -92,15 +92,15 @@ class Code:
         blocks = (getattr(parent, name, None) for name in ("body", "orelse", "finalbody"))
         return next((block for block in blocks if isinstance(block, list) and statement in block), [])
 
-    def frame(self, node: ast.AST) -> ast.AST:
+    def namespace(self, node: ast.AST) -> ast.AST:
         tree = self.tree(node)
-        return tree.frame(tree.scopes[node])
+        return tree.namespace(tree.scopes[node])
 
     def loops_around(self, node: ast.AST) -> list[ast.AST]:
         """The loops and comprehensions of its own function that repeat a node, innermost first."""
         loops: list[ast.AST] = []
         below = None
-        for child, parent in self.steps(node, self.frame(node)):
+        for child, parent in self.steps(node, self.namespace(node)):
             if isinstance(parent, LOOPS):
                 if child in parent.body or child is getattr(parent, "test", None):
                     loops.append(parent)

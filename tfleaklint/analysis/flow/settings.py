@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ast
 
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.tree import argument, is_none, last_name
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.tree import argument, is_none, last_name
 
 _SINGLE = ("float", "integer", "string", "bool", "boolean", "enum")
 _SEVERAL = ("list", "spaceseplist", "multi_float", "multi_integer", "multi_string")

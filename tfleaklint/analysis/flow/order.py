@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import ast
 
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.tree import FUNCTIONS, Variable, built_by, last_name, position
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.tree import FUNCTIONS, Variable, built_by, last_name, position
 
 EXITS = (ast.Break, ast.Continue, ast.Return, ast.Raise)
 
@@ -16,7 +16,7 @@ def is_exit(node: ast.AST) -> bool:
 
 def dominates(code: Code, binding: ast.AST, node: ast.AST) -> bool:
     """Whether every way to `node` passes through the binding."""
-    if code.frame(binding) is not code.frame(node):
+    if code.namespace(binding) is not code.namespace(node):
         return False
     if isinstance(binding, ast.arg):
         return True
@@ -45,7 +45,7 @@ def precedes(code: Code, statement: ast.AST, node: ast.AST) -> bool:
 
 def may_reach(code: Code, binding: ast.AST, read: ast.AST) -> bool:
     """Whether a read may find the value of this binding, rather than that of another."""
-    if code.frame(binding) is not code.frame(read):
+    if code.namespace(binding) is not code.namespace(read):
         return True
     shared = set(code.loops_around(binding)) & set(code.loops_around(read))
     earlier = position(binding) < position(read) and not _is_in_value_of(code, read, binding)
@@ -90,7 +90,7 @@ def is_bound_at(code: Code, variable: Variable, node: ast.AST) -> bool:
             return True
     # A function is called once the code around it has set up what it needs.
     body = getattr(variable.scope, "body", None)
-    return code.frame(node) is not variable.scope and isinstance(body, list) and _surely_runs(body, binders)
+    return code.namespace(node) is not variable.scope and isinstance(body, list) and _surely_runs(body, binders)
 
 
 def _always_binds(code: Code, binding: ast.AST) -> bool:
@@ -122,7 +122,7 @@ def is_set_by_constructor(code: Code, name: str) -> bool:
 
 
 def _runs_in_constructor(code: Code, node: ast.AST, depth: int) -> bool:
-    function = code.frame(node)
+    function = code.namespace(node)
     if not isinstance(function, FUNCTIONS) or not _surely_runs(function.body, {code.statement(node)}):
         return False
     if function.name == "__init__":
@@ -132,7 +132,7 @@ def _runs_in_constructor(code: Code, node: ast.AST, depth: int) -> bool:
 
 def first_use_guard(code: Code, node: ast.AST) -> ast.If | None:
     """The `if kept is None:` or `if key not in kept:` in whose body a node stands."""
-    for child, parent in code.steps(node, code.frame(node)):
+    for child, parent in code.steps(node, code.namespace(node)):
         if isinstance(parent, ast.If) and child in parent.body and isinstance(test := parent.test, ast.Compare):
             tested = test.comparators[0] if isinstance(test.ops[0], ast.NotIn) else test.left
             targets = [each.targets[0] for each in parent.body if isinstance(each, ast.Assign)]

@@ -6,6 +6,22 @@ import ast
 import builtins
 from collections.abc import Collection
 
+from tfleaklint.analysis.flow import order, purity
+from tfleaklint.analysis.flow.aliases import change_to, change_to_owner, unseen_change_to
+from tfleaklint.analysis.flow.background import runs_unseen
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import definition_chain, is_setting, may_be_missing
+from tfleaklint.analysis.flow.reach import pauses, reach_of
+from tfleaklint.analysis.flow.tree import (
+    FUNCTIONS,
+    Assignment,
+    Variable,
+    built_by,
+    is_dotted,
+    last_name,
+    names_assigned,
+    sole_target,
+)
 from tfleaklint.analysis.values import (
     External,
     Generator,
@@ -16,23 +32,7 @@ from tfleaklint.analysis.values import (
     Tensor,
     integer_of,
 )
-from tfleaklint.fixes.reading import order, purity
-from tfleaklint.fixes.reading.aliases import change_to, change_to_owner, unseen_change_to
-from tfleaklint.fixes.reading.background import runs_unseen
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import is_setting, may_be_missing, origins
-from tfleaklint.fixes.reading.reach import pauses, reach_of
-from tfleaklint.fixes.reading.tree import (
-    FUNCTIONS,
-    Assignment,
-    Variable,
-    built_by,
-    is_dotted,
-    last_name,
-    names_assigned,
-    sole_target,
-)
-from tfleaklint.fixes.safety.nature import Nature
+from tfleaklint.fixes.safety.effects import BuildEffects
 from tfleaklint.fixes.safety.objects import require_steady_object
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 
@@ -40,14 +40,14 @@ _DIVISIONS = (ast.Div, ast.FloorDiv, ast.Mod)
 _RAISE_WHEN_EMPTY = purity.words("min max log sqrt int float index argmax argmin reshape stack concatenate")
 
 
-class Sameness:
+class Invariance:
     """`add` raises a `Refusal` for an expression that changes."""
 
     def __init__(self, code: Code, loop: ast.AST, holes: Collection[ast.AST] = ()) -> None:
         self.code = code
         self.loop = loop
         self.reach = reach_of(code, loop)
-        self.nature = Nature(code, holes)
+        self.effects = BuildEffects(code, holes)
         self.doubts: list[Doubt] = []
         self.doubted: list[ast.expr] = []
         self.operands: list[ast.expr] = []
@@ -58,18 +58,18 @@ class Sameness:
         self.settled_in: ast.If | None = None
         """The block that builds one of its operands on the first turn, so that it cannot come earlier."""
 
-    def add(self, expression: ast.AST) -> Sameness:
-        known = len(self.nature.helpers)
-        self.nature.add(expression)
-        self.fragile |= bool(self.nature.savers) and _may_have_no_variables(self.code)
-        for holder in (expression, *self.nature.helpers[known:]):
+    def add(self, expression: ast.AST) -> Invariance:
+        known = len(self.effects.helpers)
+        self.effects.add(expression)
+        self.fragile |= bool(self.effects.savers) and _may_have_no_variables(self.code)
+        for holder in (expression, *self.effects.helpers[known:]):
             for part in holder.body if isinstance(holder, FUNCTIONS) else [holder]:
                 self._check(part, holder)
         return self
 
     def _check(self, node: ast.AST, holder: ast.AST) -> None:
         """Names that `holder` binds for itself are its own affair."""
-        if node in self.nature.holes:
+        if node in self.effects.holes:
             return
         if isinstance(node, ast.Name):
             self._name(node, holder)
@@ -101,11 +101,11 @@ class Sameness:
                 raise Refusal(f"in Python 2 the comprehension also sets `{node.id}` around it")
             return
         inside = [each for each in variable.bindings if code.within(each, self.loop)]
-        home = code.tree(node).frame(variable.scope)
+        home = code.tree(node).namespace(variable.scope)
         for binding in variable.bindings:
-            if code.frame(binding) is not home:
+            if code.namespace(binding) is not home:
                 self._written_elsewhere(node, binding)
-        if home is not code.frame(self.loop):
+        if home is not code.namespace(self.loop):
             self._rebound_around(node, variable)
         if isinstance(variable.scope, ast.Module):
             self._module_name(node, variable)
@@ -120,12 +120,12 @@ class Sameness:
     def _rebound_around(self, node: ast.Name, variable: Variable) -> None:
         """The scope around a generator, or around a thread's function, goes on while the loop runs."""
         code = self.code
-        if len(variable.bindings) > 1 and (pauses(self.loop) or code.is_handed_on(code.frame(self.loop))):
+        if len(variable.bindings) > 1 and (pauses(self.loop) or code.is_handed_on(code.namespace(self.loop))):
             self._doubt(node, f"{code.line(variable.bindings[-1])} can rebind it while the loop runs")
 
     def _is_named_outside(self, variable: Variable) -> bool:
         tree = self.code.tree(variable.scope)
-        return tree.source.python2 and (self.code.frame(variable.scope), variable.name) in tree.variables
+        return tree.source.python2 and (self.code.namespace(variable.scope), variable.name) in tree.variables
 
     def _module_name(self, node: ast.Name, variable: Variable) -> None:
         for store in self.code.attribute_stores(node.id):
@@ -138,8 +138,8 @@ class Sameness:
         code = self.code
         if store in self.reach.nodes:
             raise Refusal(f"{code.quote(node)} is rebound while the loop runs ({code.line(store)})")
-        frame = code.frame(store)
-        if pauses(self.loop) or runs_unseen(code, frame, self.loop):
+        namespace = code.namespace(store)
+        if pauses(self.loop) or runs_unseen(code, namespace, self.loop):
             self._doubt(node, f"{code.line(store)} can rebind it while the loop runs")
 
     def _bound_in_loop(self, node: ast.Name, inside: list[ast.AST]) -> None:
@@ -206,7 +206,7 @@ class Sameness:
             if unit.path == module.path and node.attr in unit.shared_names:
                 tree = self.code.open(unit)
                 for binding in tree.look_up(node.attr, unit.source.tree).bindings:
-                    if self.code.frame(binding) is not unit.source.tree:
+                    if self.code.namespace(binding) is not unit.source.tree:
                         self.fragile = True
                         self._written_elsewhere(node, binding)
 
@@ -214,11 +214,11 @@ class Sameness:
         code = self.code
         self.operands.append(node)
         self.fragile |= may_be_missing(code, node) or _may_not_fit(code, node)
-        if any(last_name(each) == "get_collection_ref" for each in origins(code, node)):
+        if any(last_name(each) == "get_collection_ref" for each in definition_chain(code, node)):
             raise Refusal(f"{code.quote(node)} is the graph's own list, which grows with the collection")
         if isinstance(code.value(node), Generator) or any(
             isinstance(each, ast.GeneratorExp) or code.library_name(each) in purity.ONE_PASS
-            for each in origins(code, node)
+            for each in definition_chain(code, node)
         ):
             raise Refusal(f"{code.quote(node)} is used up as it is read")
         if self.reach.reflection("set_shape"):
@@ -249,12 +249,12 @@ class Sameness:
             if code.builds(node.value) or not isinstance(node.slice, ast.Constant):
                 return not code.builds(node.value)
             if isinstance(whole, Sequence) and whole.items is not None and index is not None:
-                return index >= len(whole.items) or len(list(origins(code, node.value))) > 2
+                return index >= len(whole.items) or len(list(definition_chain(code, node.value))) > 2
             return not (isinstance(whole, Mapping) and self._has_key(node.value, node.slice.value))
         return isinstance(node, ast.Call) and last_name(node) in _RAISE_WHEN_EMPTY
 
     def _has_key(self, mapping: ast.expr, key: object) -> bool:
-        made = [each for each in origins(self.code, mapping) if not is_dotted(each)]
+        made = [each for each in definition_chain(self.code, mapping) if not is_dotted(each)]
         return bool(made) and all(
             isinstance(each, ast.Dict) and any(isinstance(k, ast.Constant) and k.value == key for k in each.keys)
             for each in made
@@ -280,7 +280,7 @@ def _may_have_no_variables(code: Code) -> bool:
 
 def _may_not_fit(code: Code, operand: ast.expr) -> bool:
     """Whether it is a list that may still be empty, or a parameter for which callers give different tensors."""
-    made = [each for each in origins(code, operand) if not is_dotted(each)]
+    made = [each for each in definition_chain(code, operand) if not is_dotted(each)]
     if any(isinstance(each, ast.List) and not each.elts for each in made):
         return True
     bindings = code.variable(operand).bindings if isinstance(operand, ast.Name) else []
@@ -289,32 +289,32 @@ def _may_not_fit(code: Code, operand: ast.expr) -> bool:
 
 
 def _sets_up_new_object(code: Code, store: ast.Attribute) -> bool:
-    function = code.frame(store)
+    function = code.namespace(store)
     if not isinstance(function, FUNCTIONS) or function.name != "__init__" or not function.args.args:
         return False
-    again = [call for call in code.calls("__init__") if getattr(code.frame(call), "name", "") != "__init__"]
+    again = [call for call in code.calls("__init__") if getattr(code.namespace(call), "name", "") != "__init__"]
     return not again and isinstance(store.value, ast.Name) and store.value.id == function.args.args[0].arg
 
 
 def _is_other_class(code: Code, owner: object, store: ast.Attribute) -> bool:
     """Whether a store is to `self` in a class that has nothing to do with the owner's."""
-    holder = code.parent(code.frame(store))
+    holder = code.parent(code.namespace(store))
     if not (isinstance(owner, Instance) and owner.cls and isinstance(holder, ast.ClassDef)) or holder.bases:
         return False
     related = any(each.site.node is holder for each in owner.cls.lineage)
     return not related and last_name(store.value) == "self" and isinstance(store.value, ast.Name)
 
 
-def may_be_same(code: Code, node: ast.AST, loop: ast.AST) -> bool:
+def may_be_invariant(code: Code, node: ast.AST, loop: ast.AST) -> bool:
     return _doubts_of(code, node, loop) is not None
 
 
-def is_same(code: Code, node: ast.AST, loop: ast.AST) -> bool:
+def is_invariant(code: Code, node: ast.AST, loop: ast.AST) -> bool:
     return _doubts_of(code, node, loop) == []
 
 
 def _doubts_of(code: Code, node: ast.AST, loop: ast.AST) -> list[Doubt] | None:
     try:
-        return Sameness(code, loop).add(node).doubts
+        return Invariance(code, loop).add(node).doubts
     except Refusal:
         return None

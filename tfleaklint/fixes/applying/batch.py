@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tfleaklint.findings import Edit, Fix, Span
-from tfleaklint.fixing.soundness import check_still_sound
+from tfleaklint.fixes.applying.soundness import check_still_sound
 from tfleaklint.source import EditError, Source, read_source
 
 _Line = tuple[str, int | None, int]

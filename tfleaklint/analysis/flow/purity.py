@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 import sys
 
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.tree import SETTINGS, last_name, receiver
 from tfleaklint.analysis.values import Instance, Mapping, Unknown
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.tree import SETTINGS, last_name, receiver
 
 
 def words(text: str, prefix: str = "") -> frozenset[str]:

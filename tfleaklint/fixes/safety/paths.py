@@ -6,11 +6,11 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tfleaklint.analysis.flow import purity
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import definition_chain
+from tfleaklint.analysis.flow.tree import COMPREHENSIONS, position
 from tfleaklint.analysis.values import Generator, Instance
-from tfleaklint.fixes.reading import purity
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.origins import origins
-from tfleaklint.fixes.reading.tree import COMPREHENSIONS, position
 from tfleaklint.fixes.verdicts import Refusal
 
 _NO_ROOM = "it stands in an expression that leaves no room for a statement"
@@ -78,7 +78,7 @@ def effects_in(code: Code, root: ast.AST) -> Iterator[ast.AST]:
         elif isinstance(node, ast.Subscript):
             yield from [node] if getattr(code.value(node.value), "factory", None) else ()  # A `defaultdict` grows.
         elif isinstance(node, ast.Compare) and isinstance(node.ops[-1], (ast.In, ast.NotIn)):
-            made = origins(code, node.comparators[-1])
+            made = definition_chain(code, node.comparators[-1])
             yield from (each for each in made if code.library_name(each) in purity.ONE_PASS)
         elif isinstance(node, ast.Attribute):
             members = (each for each in code.definitions(node.attr) if each.decorator_list)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ast
 
+from tfleaklint.analysis.flow import purity
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.order import dominates, may_reach
+from tfleaklint.analysis.flow.tree import COMPREHENSIONS, FUNCTIONS, is_none, last_name, receiver, spreads
 from tfleaklint.analysis.values import Bound, External, Tensor
-from tfleaklint.fixes.reading import purity
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.order import dominates, may_reach
-from tfleaklint.fixes.reading.tree import COMPREHENSIONS, FUNCTIONS, is_none, last_name, receiver, spreads
 
 _CARRIERS = (ast.List, ast.Tuple, ast.Starred, ast.IfExp, ast.BinOp)
 _LITERALS = (ast.List, ast.Dict)
@@ -64,8 +64,8 @@ class Uses:
             self._bound(parent.target, is_first=parent is self._first)
         elif isinstance(parent, (ast.For, ast.comprehension)):
             self._bound(parent.target, is_first=False)
-        elif isinstance(parent, ast.Return) and code.frame(parent) in self._calls:
-            for call in self._calls[code.frame(parent)]:
+        elif isinstance(parent, ast.Return) and code.namespace(parent) in self._calls:
+            for call in self._calls[code.namespace(parent)]:
                 self._follow(call)
         elif parent is not None:
             self._held(node, parent)
@@ -206,7 +206,9 @@ class Uses:
                 continue
             # After the loop, the first name holds one op, the last. Any other name may hold an earlier one.
             afterwards = (
-                is_first and code.frame(read) is code.frame(target) and self._loop not in set(code.lineage(read))
+                is_first
+                and code.namespace(read) is code.namespace(target)
+                and self._loop not in set(code.lineage(read))
             )
             if not afterwards and not dominates(code, target, read):
                 self.kept = self.kept or read
@@ -225,8 +227,8 @@ class _Changes(Uses):
         if is_stored_into or (isinstance(parent, ast.Attribute) and parent.attr in _LIST_CHANGERS):
             self.found = parent
         elif isinstance(parent, ast.Return):
-            frame = code.frame(parent)
-            self._calls.setdefault(frame, code.calls(getattr(frame, "name", "lambda")))
+            namespace = code.namespace(parent)
+            self._calls.setdefault(namespace, code.calls(getattr(namespace, "name", "lambda")))
             super()._follow(node)
         elif isinstance(parent, (ast.Assign, ast.AnnAssign, ast.IfExp)) or (parent and code.function_called(parent)):
             super()._follow(node)

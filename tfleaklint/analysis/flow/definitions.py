@@ -1,10 +1,14 @@
-"""Where a name's value comes from, over all its bindings and all the callers in sight."""
+"""Reaching definitions: where a name's value comes from, over all its bindings and all the callers in sight."""
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
 
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.order import may_reach
+from tfleaklint.analysis.flow.settings import may_be_unset
+from tfleaklint.analysis.flow.tree import FUNCTIONS, SETTINGS, argument, is_none, last_name, position, receiver, spreads
 from tfleaklint.analysis.resources import Graph, Resource
 from tfleaklint.analysis.values import (
     UNKNOWN,
@@ -23,18 +27,14 @@ from tfleaklint.analysis.values import (
     alternatives,
     leaves,
 )
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.order import may_reach
-from tfleaklint.fixes.reading.settings import may_be_unset
-from tfleaklint.fixes.reading.tree import FUNCTIONS, SETTINGS, argument, is_none, last_name, position, receiver, spreads
 
 _TENSOR_PACKAGES = ("tf.", "keras.", "slim.", "hub.", "tfds.", "tensor", "tflearn", "sonnet")
 _FILE_PACKAGES = ("tf.gfile.", "tf.io.gfile.", "builtins.open")
 FLOAT_CONSTANTS = ("math.pi", "math.e", "numpy.pi", "numpy.e")
-MOST_ORIGINS = 60
+LONGEST_CHAIN = 60
 
 
-def sources(code: Code, node: ast.AST) -> list[ast.expr | None]:
+def reaching_definitions(code: Code, node: ast.AST) -> list[ast.expr | None]:
     """The expressions that a name or attribute may have been given. None stands for one that is not in sight."""
     if isinstance(node, ast.Attribute):
         return [_assigned(code, store) for store in code.attribute_stores(node.attr)] or [None]
@@ -65,7 +65,7 @@ def _assigned(code: Code, target: ast.AST) -> ast.expr | None:
 
 
 def _passed(code: Code, parameter: ast.arg) -> list[ast.expr | None]:
-    function = code.frame(parameter)
+    function = code.namespace(parameter)
     if not isinstance(function, FUNCTIONS):
         return [None]
     owner, signature = code.parent(function), function.args
@@ -84,12 +84,12 @@ def _passed(code: Code, parameter: ast.arg) -> list[ast.expr | None]:
     return (given or [None]) + ([defaults[parameter]] if defaults.get(parameter) else [])
 
 
-def origins(code: Code, node: ast.AST) -> Iterator[ast.AST]:
-    """The node, its sources, their sources, and so on."""
+def definition_chain(code: Code, node: ast.AST) -> Iterator[ast.AST]:
+    """The node, the definitions that reach it, those that reach them, and so on."""
     found, pending = {node}, [node]
-    while pending and len(found) < MOST_ORIGINS:
+    while pending and len(found) < LONGEST_CHAIN:
         yield (current := pending.pop())
-        fresh = [each for each in sources(code, current) if each is not None and each not in found]
+        fresh = [each for each in reaching_definitions(code, current) if each is not None and each not in found]
         found.update(fresh)
         pending += fresh
 
@@ -97,15 +97,15 @@ def origins(code: Code, node: ast.AST) -> Iterator[ast.AST]:
 def values(code: Code, node: ast.AST) -> list[Value]:
     """What a node may be. The analysis keeps only what it was last, so its origins are asked too."""
     seen = code.program.seen
-    return [each for origin in origins(code, node) if origin in seen for each in alternatives(seen[origin])] or [
-        UNKNOWN
-    ]
+    return [
+        each for origin in definition_chain(code, node) if origin in seen for each in alternatives(seen[origin])
+    ] or [UNKNOWN]
 
 
 def updates(code: Code, node: ast.AST) -> list[ast.expr]:
     """What `+=` and its like mix into a value, or into the names from which arithmetic gives it."""
     found, pending, done = [], [node], {node}
-    while pending and len(done) < MOST_ORIGINS:
+    while pending and len(done) < LONGEST_CHAIN:
         current = pending.pop()
         stores: list[ast.AST] = []
         if isinstance(current, ast.Name):
@@ -115,7 +115,9 @@ def updates(code: Code, node: ast.AST) -> list[ast.expr]:
         added = [each.value for each in map(code.parent, stores) if isinstance(each, ast.AugAssign)]
         found += added
         parts = ast.iter_child_nodes(current) if isinstance(current, (ast.BinOp, ast.UnaryOp)) else ()
-        fresh = {each for each in (*sources(code, current), *added, *parts) if isinstance(each, ast.expr)} - done
+        fresh = {
+            each for each in (*reaching_definitions(code, current), *added, *parts) if isinstance(each, ast.expr)
+        } - done
         done |= fresh
         pending += sorted(fresh, key=position)
     return found
@@ -123,7 +125,7 @@ def updates(code: Code, node: ast.AST) -> list[ast.expr]:
 
 def may_be_missing(code: Code, node: ast.AST) -> bool:
     """Whether an operand may be None, or some other stand-in for the tensor that it usually is."""
-    for origin in origins(code, node):
+    for origin in definition_chain(code, node):
         seen = code.program.seen.get(origin)
         if is_none(origin) or isinstance(seen, Either) or (is_setting(code, origin) and may_be_unset(code, origin)):
             return True
@@ -188,7 +190,7 @@ def _made_from(code: Code, node: ast.AST) -> list[ast.expr | None] | None:
         bindings = [each for each in code.variable(node).bindings if may_reach(code, each, node)]
         if bindings and all(isinstance(each, ast.Name) for each in bindings):
             return [_taken_from(code, each) for each in bindings]
-        return sources(code, node)
+        return reaching_definitions(code, node)
     if isinstance(node, ast.Call):
         name = code.library_name(node)
         if node in code.runs or last_name(node) in ("astype", "tolist", "next_batch"):

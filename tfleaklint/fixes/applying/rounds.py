@@ -8,9 +8,9 @@ from functools import reduce
 from types import MappingProxyType
 
 from tfleaklint.findings import Finding, Fix, Span
-from tfleaklint.fixing.batch import apply_batch
-from tfleaklint.fixing.change import Change
-from tfleaklint.fixing.exports import Exports
+from tfleaklint.fixes.applying.batch import apply_batch
+from tfleaklint.fixes.applying.change import Change
+from tfleaklint.fixes.applying.exports import Exports
 from tfleaklint.source import EditError, Source, read_source
 
 MAX_ROUNDS = 250

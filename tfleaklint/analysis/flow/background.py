@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 
+from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.reach import Reach
+from tfleaklint.analysis.flow.tree import FUNCTIONS, Tree, last_name, receiver
 from tfleaklint.analysis.shapes import own_nodes
-from tfleaklint.fixes.reading.code import Code
-from tfleaklint.fixes.reading.reach import Reach
-from tfleaklint.fixes.reading.tree import FUNCTIONS, Tree, last_name, receiver
 
 
 def runs_unseen(code: Code, function: ast.AST, loop: ast.AST) -> bool:
@@ -20,7 +20,7 @@ def runs_unseen(code: Code, function: ast.AST, loop: ast.AST) -> bool:
         done.add(current)
         if _is_driven(code, current):
             return True
-        pending += map(code.frame, code.calls(current.name) if isinstance(current, FUNCTIONS) else [])
+        pending += map(code.namespace, code.calls(current.name) if isinstance(current, FUNCTIONS) else [])
     return False
 
 
@@ -28,7 +28,7 @@ def changed_unseen(code: Code, operand: ast.expr, loop: ast.AST) -> list[ast.exp
     """What such code may change in place, in the files that name an operand."""
     found: list[ast.expr] = []
     for tree in code.trees_with(last_name(operand)):
-        found += [each for each in _background(code, tree).changed if runs_unseen(code, code.frame(each), loop)]
+        found += [each for each in _background(code, tree).changed if runs_unseen(code, code.namespace(each), loop)]
     return found
 
 

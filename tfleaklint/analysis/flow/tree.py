@@ -17,7 +17,7 @@ COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
 SETTINGS = re.compile(r"(?i)_?(args|flags|opts?|options|cfg|conf|config|params|hparams|hps|settings)")
 Assignment = ast.Assign | ast.AugAssign | ast.AnnAssign
-Piece = ast.expr | ast.AugAssign
+OpNode = ast.expr | ast.AugAssign
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
@@ -60,7 +60,7 @@ class Tree:
             if opens:
                 outside.update(dict.fromkeys(_evaluated_outside(node), scope))
             elif isinstance(node, ast.NamedExpr):
-                outside[node.target] = self.frame(scope)
+                outside[node.target] = self.namespace(scope)
             for child in reversed(list(ast.iter_child_nodes(node))):
                 if child._fields or isinstance(child, ast.stmt):  # Operators and contexts are shared objects.
                     self.parents[child] = node
@@ -100,7 +100,7 @@ class Tree:
             scope = self.scopes[scope]
         return self.variables.setdefault((module, name), Variable(name, module))
 
-    def frame(self, scope: ast.AST) -> ast.AST:
+    def namespace(self, scope: ast.AST) -> ast.AST:
         """The function, class or module that a scope is, or that holds a comprehension."""
         while isinstance(scope, COMPREHENSIONS):
             scope = self.scopes[scope]
@@ -174,7 +174,7 @@ def names_assigned(node: ast.AST | None) -> list[ast.Name]:
     return names if len(names) == len(parts) else []
 
 
-def built_by(assignment: Assignment) -> Piece:
+def built_by(assignment: Assignment) -> OpNode:
     """In `total += term` the statement itself is the op."""
     if isinstance(assignment, ast.AnnAssign):
         return assignment.value or assignment.target

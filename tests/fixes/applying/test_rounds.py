@@ -7,8 +7,8 @@ import pytest
 
 from tests.source.helpers import edit, notebook_json
 from tfleaklint.findings import Finding, Fix
-from tfleaklint.fixing import fix_files
-from tfleaklint.fixing.rounds import MAX_ROUNDS
+from tfleaklint.fixes.applying import fix_files
+from tfleaklint.fixes.applying.rounds import MAX_ROUNDS
 from tfleaklint.source import read_source
 
 
