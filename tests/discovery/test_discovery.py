@@ -5,8 +5,9 @@ import subprocess
 import pytest
 
 from tests.fronts import lay_out
-from tfleaklint.discovery import discover, project_files
+from tfleaklint.discovery import discover
 from tfleaklint.errors import UsageError
+from tfleaklint.project.walking import project_files
 from tfleaklint.settings import SettingsFinder, read_layer
 
 

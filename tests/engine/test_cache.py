@@ -8,8 +8,8 @@ import pytest
 
 from tests.fronts import CALLER, CLEAN, HARMLESS_HELPER, HELPER, LEAK, copy_cases, lay_out, run, script
 from tfleaklint.analysis.units import Unit
-from tfleaklint.discovery import project_files
 from tfleaklint.engine import Checker, Options, running
+from tfleaklint.project.walking import project_files
 
 CACHE = ".tfleaklint_cache"
 RESULTS = f"{CACHE}/results.json"

@@ -6,13 +6,14 @@ import json
 from hypothesis import HealthCheck, settings
 
 from tfleaklint.findings import Edit, Span
+from tfleaklint.settings.selection import CODE_OF_NAME
 from tfleaklint.source import read_source
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300, suppress_health_check=HealthCheck)
 
 
 def script(content):
-    return read_source("/project/train.py", content.encode() if isinstance(content, str) else content)
+    return read_source("/project/train.py", content.encode() if isinstance(content, str) else content, CODE_OF_NAME)
 
 
 def notebook_json(*cells, metadata=None, **dump_options):
@@ -27,7 +28,7 @@ def code_cell(text, **fields):
 
 
 def notebook(*cells, **options):
-    return read_source("/project/lab.ipynb", notebook_json(*cells, **options))
+    return read_source("/project/lab.ipynb", notebook_json(*cells, **options), CODE_OF_NAME)
 
 
 def names(source, name="x"):

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 from tfleaklint.analysis.shapes import LoopShape, own_nodes, shape_of
 from tfleaklint.findings import Span
 from tfleaklint.knowledge import Knowledge
+from tfleaklint.project.locating import Folders
 from tfleaklint.source import Source
 
 if TYPE_CHECKING:
-    from tfleaklint.analysis.locating import Located
     from tfleaklint.analysis.values import Deferred, Value
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -44,6 +44,7 @@ class Unit:
         self.source = source
         self.path = source.path
         self.folder = os.path.dirname(source.path)
+        self.python2 = source.python2
         self._loop_shapes: dict[ast.AST, LoopShape] = {}
         self._generators: dict[ast.AST, bool] = {}
         self._own_stores: dict[ast.AST, Counter[str]] = {}
@@ -160,19 +161,10 @@ class Site(NamedTuple):
         return self.unit.source.span(self.node)
 
 
-class Files(Protocol):
+class Files(Folders, Protocol):
     """The analysis's only view of the disk, so that whoever caches its results knows what they rest on."""
 
-    root: str
     knowledge: Knowledge
-    looked_at: set[str]
-    """Every file asked about joins these, as does every folder, with a separator at its end."""
-    located: dict[tuple[object, ...], Located]
-    """Where earlier imports led. It is emptied when any file may have changed."""
-
-    def exists(self, path: str) -> bool: ...
-
-    def is_folder(self, path: str) -> bool: ...
 
     def unit(self, path: str) -> Unit: ...
 

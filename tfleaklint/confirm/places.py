@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfleaklint.findings import Span
+from tfleaklint.settings.selection import CODE_OF_NAME
 from tfleaklint.source import Source, read_source
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -49,7 +50,7 @@ class Places:
                 content = Path(real).read_bytes()
             except OSError:  # A program may run code from a file that it then deletes.
                 content = b""
-            self._sources[real] = read_source(self.checked.get(real, real), content)
+            self._sources[real] = read_source(self.checked.get(real, real), content, CODE_OF_NAME)
         return self._sources[real]
 
     def frame(self, span: Span) -> Frame:

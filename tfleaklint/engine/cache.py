@@ -8,8 +8,8 @@ import json
 import os
 import sys
 from functools import cache
+from typing import Any
 
-from tfleaklint.engine.disk import Summary
 from tfleaklint.engine.results import Result, from_json, to_json
 from tfleaklint.version import __version__
 
@@ -34,7 +34,8 @@ def _seal(folder: str, body: bytes) -> bytes:
     return hashlib.sha256(f"{_own_stamp()} {folder!a} {os.stat(folder).st_ino} ".encode() + body).hexdigest().encode()
 
 
-def load(root: str) -> tuple[dict[str, Result], dict[str, tuple[str, Summary]]]:
+def load(root: str) -> tuple[dict[str, Result], dict[str, Any]]:
+    """The results, and what the planner stored."""
     folder = os.path.join(root, FOLDER)
     try:
         path = os.path.join(folder, "results.json")
@@ -50,16 +51,12 @@ def load(root: str) -> tuple[dict[str, Result], dict[str, tuple[str, Summary]]]:
             path: from_json(each, dict(map(inputs.__getitem__, each["rests_on"])))
             for path, each in data["results"].items()
         }
-        summaries = {
-            path: (digest, Summary(uses, frozenset(folders), frozenset(words.split())))
-            for path, (digest, uses, folders, words) in data["summaries"].items()
-        }
     except (OSError, ValueError, LookupError, TypeError):
         return {}, {}
-    return results, summaries
+    return results, data["plans"]
 
 
-def save(root: str, results: dict[str, Result], summaries: dict[str, tuple[str, Summary]]) -> None:
+def save(root: str, results: dict[str, Result], plans: dict[str, Any]) -> None:
     """Replace the cache in one step, so that a kill or a second run never leaves half of one."""
     inputs: dict[tuple[str, str], int] = {}
     stored = {
@@ -69,11 +66,7 @@ def save(root: str, results: dict[str, Result], summaries: dict[str, tuple[str, 
         }
         for path, result in results.items()
     }
-    listed = {
-        path: (digest, uses, [*folders], " ".join(words))
-        for path, (digest, (uses, folders, words)) in summaries.items()
-    }
-    body = json.dumps({"inputs": list(inputs), "results": stored, "summaries": listed}, separators=(",", ":")).encode()
+    body = json.dumps({"inputs": list(inputs), "results": stored, "plans": plans}, separators=(",", ":")).encode()
     folder = os.path.join(root, FOLDER)
     partial = os.path.join(folder, f"partial-{os.urandom(8).hex()}")
     # A tree that cannot be written to still lints, without a cache.

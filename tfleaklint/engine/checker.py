@@ -9,13 +9,15 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from tfleaklint.catalogue import RULES
-from tfleaklint.discovery import project_files
-from tfleaklint.engine import cache, project
-from tfleaklint.engine.disk import Disk
+from tfleaklint.engine import cache
+from tfleaklint.engine.planning import Planner
 from tfleaklint.engine.results import Result, merge
 from tfleaklint.engine.tasks import Task
 from tfleaklint.findings import Finding
 from tfleaklint.knowledge import Additions
+from tfleaklint.project import roots
+from tfleaklint.project.disk import Disk
+from tfleaklint.project.pins import Pins
 
 if TYPE_CHECKING:
     from tfleaklint.engine.workspace import Workspace
@@ -53,6 +55,7 @@ class Checker:
         self._disk = Disk()
         self._workspace: Workspace | None = None
         self._results: dict[str, dict[str, Result]] = {}
+        self._planners: dict[str, Planner] = {}
 
     def check(
         self,
@@ -66,7 +69,7 @@ class Checker:
         """The findings in these files, given by absolute path. `contents` stands in for what the disk has."""
         self._disk.refresh(contents)
         fixes = self.options.fixes if fixes is None else fixes
-        groups = project.roots_of(files)
+        groups = roots.roots_of(files)
         plans = {root: self._plan(root, wanted, fixes) for root, wanted in groups.items()}
         stale = [task for tasks in plans.values() for task in tasks if not self._still_holds(task)]
         self._run(stale, progress)
@@ -76,7 +79,8 @@ class Checker:
             results = {task.path: self._results[root][task.path] for task in tasks}
             findings += merge(results, set(groups[root]), noqa=noqa)
             errors += [result.error for result in results.values() if result.error]
-            if self.options.cache and not contents and any(task.root == root for task in stale):
+            is_new = self._planners[root].survey.changed or any(task.root == root for task in stale)
+            if self.options.cache and not contents and is_new:
                 self._save(root)
         if not fixes:
             findings = [
@@ -85,36 +89,22 @@ class Checker:
         return Outcome(tuple(sorted(findings, key=lambda finding: finding.order)), tuple(sorted(errors)))
 
     def _plan(self, root: str, wanted: list[str], fixes: bool) -> list[Task]:
-        """A task for each wanted file, and for each that may import one: a caller can make a line a leak."""
-        if root not in self._results:
-            self._results[root], summaries = cache.load(root) if self.options.cache else ({}, {})
-            self._disk.summaries.update(summaries)
-        unsaved = (path for path in self._disk.contents if path.startswith(root + os.sep))
-        others = project_files(root) if project.is_searchable(root) else self._beside(wanted)
-        everything = sorted({*wanted, *unsaved, *others})
-        imports = project.Imports(self._disk, root, everything)
-        added, known = self._additions.packages, {path: self._disk.summary(path) for path in everything}
-        relevant = imports.reaching(
-            path for path, each in known.items() if each.uses_tensorflow or added & each.imports
-        )
-        for path in everything:
-            if self._disk.summary(path).path_words:
-                relevant.update([path, *imports.importers(path)])
-        relevant |= set(() if project.is_searchable(root) else wanted)
-        entries = set(wanted) | (imports.reaching(wanted) & relevant)
-        pins = project.Pins(root)
+        if root not in self._planners:
+            self._planners[root] = Planner(self._disk, root)
+            self._results[root], plans = cache.load(root) if self.options.cache else ({}, {})
+            if plans:
+                self._planners[root].restore(plans)
+        planner = self._planners[root]
+        planner.refresh(wanted)
+        pins = Pins(root)
         return [
             Task(
                 path, root, True, self.options.tf_version or pins.version(os.path.dirname(path)), fixes, self._additions
             )
-            if path in relevant
+            if analyse
             else Task(path, root, False, None, fixes, self._additions)
-            for path in sorted(entries)
+            for path, analyse in planner.entries(wanted, self._additions.packages).items()
         ]
-
-    def _beside(self, wanted: list[str]) -> list[str]:
-        folders = {os.path.dirname(path) for path in wanted}
-        return [os.path.join(folder, name) for folder in folders for name in self._disk.listing(folder)[0]]
 
     def _still_holds(self, task: Task) -> bool:
         result = self._results[task.root].get(task.path)
@@ -162,9 +152,8 @@ class Checker:
         return max(1, min(cores, worthwhile, len(tasks)))
 
     def _save(self, root: str) -> None:
-        if project.is_searchable(root):
+        if roots.is_searchable(root):
             results = {
                 path: each for path, each in self._results[root].items() if each.lasting and os.path.exists(path)
             }
-            inside = {path: each for path, each in self._disk.summaries.items() if path.startswith(root + os.sep)}
-            cache.save(root, results, {path: each for path, each in inside.items() if os.path.exists(path)})
+            cache.save(root, results, self._planners[root].stored())

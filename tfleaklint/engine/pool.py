@@ -13,11 +13,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 
-from tfleaklint.engine.disk import Disk
 from tfleaklint.engine.results import Result
 from tfleaklint.engine.running import run_here
 from tfleaklint.engine.tasks import Task, unreadable
 from tfleaklint.engine.workspace import Workspace
+from tfleaklint.project.disk import Disk
 
 LONGEST_TASK_SECONDS = 300.0
 _TASKS_IN_HAND = 2

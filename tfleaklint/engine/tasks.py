@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import NamedTuple
 
-from tfleaklint.engine.disk import digest_of
 from tfleaklint.engine.results import Found, Result
 from tfleaklint.findings import Finding, Span
 from tfleaklint.knowledge import Additions
+from tfleaklint.project.disk import digest_of
 
 
 class Task(NamedTuple):

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import ast
-import os
 from collections import OrderedDict
 
-from tfleaklint.analysis.locating import Located
 from tfleaklint.analysis.prefilter.outlines import Inputs, Piece
 from tfleaklint.analysis.prefilter.relevance import Relevance, is_framework_class, may_hold_a_finding
 from tfleaklint.analysis.units import IMPORT_EFFECTS, Unit
-from tfleaklint.engine.disk import Disk, digest_of
 from tfleaklint.knowledge import Additions, with_additions
+from tfleaklint.project.disk import Disk, digest_of
+from tfleaklint.project.locating import Located, WatchedFolders
+from tfleaklint.settings.selection import CODE_OF_NAME
 from tfleaklint.source import read_source
 
 MOST_CODE_KEPT = 8_000_000
@@ -53,27 +53,25 @@ class Workspace:
         content = self.disk.read(path)
         if known is not None:
             self._size -= len(self._units.pop(path)[1].source.code)
-        fresh = self._units[path] = digest_of(content), Unit(read_source(path, content))
+        fresh = self._units[path] = digest_of(content), Unit(read_source(path, content, CODE_OF_NAME))
         self._size += len(fresh[1].source.code)
         return fresh
 
     def import_has_effects(self, path: str) -> bool:
         digest = self.disk.digest(path)
         if path not in self._effects or self._effects[path][0] != digest:
-            data = self.disk.bytes_of(path)
-            self._effects[path] = digest, any(word.encode() in data for word in IMPORT_EFFECTS)
+            text = self.disk.text(path)
+            self._effects[path] = digest, any(word in text for word in IMPORT_EFFECTS)
         return self._effects[path][1]
 
 
-class WatchedFiles:
+class WatchedFiles(WatchedFolders):
     """A view of the workspace that notes all that is looked at."""
 
     def __init__(self, workspace: Workspace, root: str, additions: Additions) -> None:
-        self.root = root
+        super().__init__(workspace.disk, root, workspace.located.setdefault(root, {}))
         self.knowledge = with_additions(additions)
         self._additions = additions
-        self.looked_at: set[str] = set()
-        self.located = workspace.located.setdefault(root, {})
         self._implied: Inputs = 0
         self._workspace = workspace
         self._units: dict[str, tuple[str, Unit]] = {}
@@ -83,18 +81,6 @@ class WatchedFiles:
         digests = {path: self._workspace.disk.digest(path) for path in paths}
         # A file may have changed since its digest was taken, and what counts is what was parsed.
         return digests | {path: digest for path, (digest, _) in self._units.items()}
-
-    def _listing(self, folder: str) -> tuple[frozenset[str], frozenset[str]]:
-        self.looked_at.add(folder + os.sep)
-        return self._workspace.disk.listing(folder or os.sep)
-
-    def exists(self, path: str) -> bool:
-        folder, _, name = path.rpartition(os.sep)
-        return name in self._listing(folder)[0]
-
-    def is_folder(self, path: str) -> bool:
-        folder, _, name = path.rpartition(os.sep)
-        return name in self._listing(folder)[1]
 
     def unit(self, path: str) -> Unit:
         if path not in self._units:

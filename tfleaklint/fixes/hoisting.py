@@ -115,7 +115,7 @@ def first_link(code: Code, move: Move, rule: str) -> ast.expr | None:
         source = code.tree(link).source
         span = source.span(link)
         # A link may be silenced under the code of its own finding.
-        if source.silenced(rule, span.cell, span.line) or source.cells[span.cell].silences.on_line.get(span.line):
+        if source.silenced(rule, span.cell, span.line) or source.silences[span.cell].on_line.get(span.line):
             raise Refusal(f"it goes with {code.quote(link)}, which `noqa` keeps where it is")
     if move.held_by and any(isinstance(each, ast.AugAssign) for each in move.invariance.needs):
         raise Refusal(move.held_by)

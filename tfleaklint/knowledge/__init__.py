@@ -2,7 +2,14 @@
 
 from tfleaklint.knowledge.additions import VERBS, Additions
 from tfleaklint.knowledge.entries import FLAGS, KINDS, Entry, aliases, attribute, lookup, method, method_of_unknown
-from tfleaklint.knowledge.names import canonical, exports, is_tensorflow, tensorflow_packages, version_sign
+from tfleaklint.knowledge.names import (
+    canonical,
+    exports,
+    is_tensorflow,
+    never_followed,
+    tensorflow_packages,
+    version_sign,
+)
 from tfleaklint.knowledge.project import Knowledge, with_additions
 from tfleaklint.knowledge.reader import trait
 from tfleaklint.knowledge.repeaters import Repeater, TurnKind
@@ -24,6 +31,7 @@ __all__ = [
     "lookup",
     "method",
     "method_of_unknown",
+    "never_followed",
     "tensorflow_packages",
     "trait",
     "version_sign",

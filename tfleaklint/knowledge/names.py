@@ -41,6 +41,12 @@ def tensorflow_packages() -> frozenset[str]:
 
 
 @cache
+def never_followed() -> frozenset[str]:
+    """The packages of which a copy in the user's project is not read: the data knows them better."""
+    return frozenset(name for library in libraries() if library.get("never-followed") for name in library["imports"])
+
+
+@cache
 def is_tensorflow(dotted: str) -> bool:
     """Whether a name, canonical or as imported, belongs to one of `tensorflow_packages`."""
     first = dotted.partition(".")[0]

@@ -10,6 +10,7 @@ from tfleaklint.findings import Finding
 from tfleaklint.linter import Linter, Result
 from tfleaklint.lsp.documents import OpenFile
 from tfleaklint.settings import Layer, SettingsFinder, read_layer
+from tfleaklint.settings.selection import CODE_OF_NAME
 from tfleaklint.source import Source, read_source
 
 
@@ -72,7 +73,7 @@ class Analysis:
 
 
 def _problem_of(file: OpenFile) -> Finding | None:
-    source = read_source(file.path, file.content)
+    source = read_source(file.path, file.content, CODE_OF_NAME)
     return next((found for found in source.problems if not source.silenced(found.code, None, found.span.line)), None)
 
 

@@ -5,17 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from tfleaklint.project.walking import DEFAULT_EXCLUDE
 from tfleaklint.settings.globs import Globs
 from tfleaklint.settings.pyproject import layer_in_file, layer_in_folder
 from tfleaklint.settings.schema import Layer, read_layer
 from tfleaklint.settings.selection import DEFAULT_CODES, codes_under, refine
 
 __all__ = ["DEFAULT_EXCLUDE", "Layer", "Settings", "SettingsFinder", "read_layer"]
-
-DEFAULT_EXCLUDE = (
-    *(".direnv", ".eggs", ".ipynb_checkpoints", ".nox", ".pixi", ".pyenv", ".tox", ".venv", ".virtual_documents"),
-    *("__pypackages__", "_build", "buck-out", "dist", "dist-packages", "node_modules", "site-packages", "venv"),
-)
 
 
 class Settings:
@@ -44,6 +40,10 @@ class Settings:
             for layer in layers
             for pattern, prefixes in layer.values.get("per-file-ignores", {}).items()
         ]
+
+    def passes_over(self, path: str, name: str) -> bool:
+        """Whether `exclude` or `extend-exclude` matches this very file or folder."""
+        return any(globs.match(path, name) for globs in self.excludes)
 
     def reports(self, code: str, path: str) -> bool:
         """Whether this rule is on for this file."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from tfleaklint.errors import UsageError
 from tfleaklint.settings.schema import Layer, read_layer
-from tfleaklint.textfile import decode, read_bytes
+from tfleaklint.textfile import decode, loosely_decoded, read_bytes
 
 
 def layer_in_folder(folder: str) -> Layer | None:
@@ -17,8 +17,9 @@ def layer_in_folder(folder: str) -> Layer | None:
     if not os.path.isfile(path):
         return None
     data = read_bytes(path)
-    # A file that never names us is not ours to parse, nor to fail on. Dropping NULs finds the name in UTF-16 too.
-    if b"tfleaklint" not in data.replace(b"\0", b""):
+    # A file that never names us is not ours to parse, nor to fail on. UTF-16 with no mark spells the name with NULs.
+    text = loosely_decoded(data)
+    if "tfleaklint" not in text and "\0t\0f\0l" not in text:
         return None
     table = _our_table(_parse(data, path))
     return None if table is None else _layer(table, path)

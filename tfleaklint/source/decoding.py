@@ -3,27 +3,12 @@
 from __future__ import annotations
 
 import codecs
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from tfleaklint.source.errors import EditError, UnreadableError
 from tfleaklint.source.rewriting import Replacement, splice
-
-# The mark of UTF-32 LE starts with that of UTF-16 LE, so it comes first.
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_CODING_COMMENT = re.compile(
-    rb"(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n?|\n))??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*(?P<name>[-\w.]+)"
-)
-_EMACS_SUFFIX = re.compile(r"-(?:unix|dos|mac|with-signature|sig)\b.*", re.IGNORECASE)
-# Python registers these as text codecs, but they are not character sets, and some take quadratic time.
-_NOT_CHARACTER_SETS = frozenset({"idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined"})
+from tfleaklint.textfile import UnknownEncodingError, encoding_of
 
 
 class Decoded(NamedTuple):
@@ -34,9 +19,12 @@ class Decoded(NamedTuple):
 
 
 def decode(content: bytes, *, coding_comment: bool) -> Decoded:
-    mark, encoding = next((pair for pair in _MARKS if content.startswith(pair[0])), (b"", None))
-    if encoding is None and coding_comment:
-        encoding = _declared_encoding(content)
+    try:
+        mark, encoding = encoding_of(content, coding_comment=coding_comment)
+    except UnknownEncodingError as error:
+        text = content.decode(errors="replace")
+        place = text.find(str(error), text.find("coding") + len("coding"))
+        raise UnreadableError.at_offset(f"unknown or unusable source encoding `{error}`", text, place) from None
     body = content[len(mark) :]
     try:
         return Decoded(content, mark, encoding or "utf-8", body.decode(encoding or "utf-8"))
@@ -54,27 +42,11 @@ def encode_buffer(buffer: str, *, coding_comment: bool) -> Decoded:
     as_utf8 = text.encode(errors="surrogatepass")
     if text == buffer:
         try:
-            encoding = (_declared_encoding(as_utf8) if coding_comment else None) or "utf-8"
+            encoding = encoding_of(as_utf8, coding_comment=coding_comment)[1] or "utf-8"
             return Decoded(text.encode(encoding), b"", encoding, text)
-        except (UnicodeError, UnreadableError):
+        except (UnicodeError, UnknownEncodingError):
             pass
     return Decoded(codecs.BOM_UTF8 + as_utf8, codecs.BOM_UTF8, "utf-8", text)
-
-
-def _declared_encoding(content: bytes) -> str | None:
-    match = _CODING_COMMENT.match(content)
-    if match is None:
-        return None
-    name = match["name"].decode()
-    try:
-        encoding = codecs.lookup(_EMACS_SUFFIX.sub("", name)).name
-        usable = encoding not in _NOT_CHARACTER_SETS and b"# coding".decode(encoding) == "# coding"
-    except (LookupError, UnicodeError):
-        usable = False
-    if not usable:
-        before = content[: match.start("name")].decode(errors="replace")
-        raise UnreadableError.at_offset(f"unknown or unusable source encoding `{name}`", before, len(before))
-    return encoding
 
 
 def spliced_bytes(decoded: Decoded, replacements: Sequence[Replacement]) -> bytes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -39,14 +39,6 @@ class Cell:
     def starts(self) -> list[int]:
         return line_starts(self.text)
 
-    @cached_property
-    def silences(self) -> Silences:
-        from tfleaklint.source.noqa import Silences
-
-        if self.code is None:
-            return Silences(with_plain_line_ends(self.text), is_readable=False)
-        return Silences(self.code)
-
     def line_text(self, line: int) -> str:
         if not 1 <= line <= len(self.starts):
             return ""
@@ -75,6 +67,8 @@ class Source:
     python2: bool = False
     tf_version: str | None = None
     problems: tuple[Finding, ...] = ()
+    code_of_name: Mapping[str, str] = field(default_factory=dict)
+    """The rule names that a `noqa` comment may give in place of codes."""
 
     @property
     def content(self) -> bytes:
@@ -111,7 +105,7 @@ class Source:
         """Whether a noqa comment covers the file, or the statement or block header that holds this line."""
         if not self._mentions_noqa:
             return False
-        nearby = self.cells[cell].silences.on_line.get(line, ()) if cell in self.cells else ()
+        nearby = self.silences[cell].on_line.get(line, ()) if cell in self.cells else ()
         return code.startswith((*self._silenced_in_file, *nearby))
 
     def edited(self, edits: Sequence[Edit]) -> bytes:
@@ -161,8 +155,19 @@ class Source:
         return any("noqa" in cell.text.lower() for cell in self.cells.values())
 
     @cached_property
+    def silences(self) -> dict[int | None, Silences]:
+        from tfleaklint.source.noqa import Silences
+
+        return {
+            number: Silences(with_plain_line_ends(cell.text), self.code_of_name, is_readable=False)
+            if cell.code is None
+            else Silences(cell.code, self.code_of_name)
+            for number, cell in self.cells.items()
+        }
+
+    @cached_property
     def _silenced_in_file(self) -> set[str]:
-        return {prefix for cell in self.cells.values() for prefix in cell.silences.in_file}
+        return {prefix for silences in self.silences.values() for prefix in silences.in_file}
 
 
 def _outermost_positioned(node: ast.AST) -> tuple[Any, Any]:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from tfleaklint.catalogue import RULES
 from tfleaklint.source.lexer import logical_lines, significant
 
 EVERYTHING = "TFL"
@@ -14,13 +13,12 @@ _DIRECTIVE = re.compile(
     r"#\s*(?P<file>(?:flake8|tfleaklint)\s*[:=]\s*)?noqa(?![\w-])(?:\s*(?P<colon>[:=]))?(?P<rest>[^#]*)", re.IGNORECASE
 )
 _CODE = re.compile(r"[A-Z]+[0-9]+|TFL")
-_CODE_OF_NAME = {rule.name.upper(): rule.code for rule in RULES.values()}
 
 
 class Silences:
     """Code prefixes that are silenced for the whole file, and on each line."""
 
-    def __init__(self, code: str, *, is_readable: bool = True) -> None:
+    def __init__(self, code: str, code_of_name: Mapping[str, str], *, is_readable: bool = True) -> None:
         self.in_file: set[str] = set()
         self.on_line: dict[int, set[str]] = {}
         if "noqa" not in code.lower():
@@ -31,7 +29,7 @@ class Silences:
                 for match in _DIRECTIVE.finditer(comment):
                     # In broken code an open bracket makes one statement of all that follows.
                     nearby = in_statement if is_readable else self.on_line.setdefault(line, set())
-                    (self.in_file if match["file"] else nearby).update(_prefixes(match))
+                    (self.in_file if match["file"] else nearby).update(_prefixes(match, code_of_name))
             if in_statement:
                 self.on_line.update(dict.fromkeys(range(first, last + 1), in_statement))
 
@@ -57,11 +55,11 @@ def _statements(code: str) -> Iterator[tuple[int, int, list[tuple[int, str]]]]:
     yield first, line, comments
 
 
-def _prefixes(directive: re.Match[str]) -> list[str]:
+def _prefixes(directive: re.Match[str], code_of_name: Mapping[str, str]) -> list[str]:
     words = re.findall(r"[\w-]+|[^\s,;]", directive["rest"].upper())
     codes = []
     for word in words:
-        code = _CODE_OF_NAME.get(word, word)
+        code = code_of_name.get(word.lower(), word)
         if not _CODE.fullmatch(code):
             break
         codes.append(code)

@@ -38,6 +38,14 @@ def read_notebook(text: str) -> Notebook:
     return Notebook(sources, bool(_PYTHON2_KERNEL.search(str(_field(kernel, "name")))))
 
 
+def code_in(text: str) -> str:
+    """A notebook's Python cells, joined; the text itself if it is no notebook."""
+    try:
+        return "\n".join(filter(None, read_notebook(text).sources.values()))
+    except UnreadableError:
+        return text
+
+
 def _load(text: str) -> Any:
     if text.startswith("version https://git-lfs"):
         raise UnreadableError("this is a Git LFS pointer, not the notebook itself; run `git lfs pull`")

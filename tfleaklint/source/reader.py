@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Mapping
 
 from tfleaklint.findings import Finding, Span
 from tfleaklint.source import limits
@@ -18,10 +19,14 @@ _WORD = re.compile(r"\s*(\w{1,40}|(?!#)[!-~])")
 _MAX_SHOWN_LINE = 1_000
 
 
-def read_source(path: str, content: bytes | str) -> Source:
-    """Read a file's bytes, or an editor's buffer. Bad content never raises: it is listed in `problems`."""
+def read_source(path: str, content: bytes | str, code_of_name: Mapping[str, str] | None = None) -> Source:
+    """Read a file's bytes, or an editor's buffer. Bad content never raises: it is listed in `problems`.
+
+    Whoever will ask what is `silenced` gives the rules' names, which this package does not know.
+    """
     is_notebook = path.lower().endswith(".ipynb")
     source = Source(path, Decoded(content if isinstance(content, bytes) else b"", b"", "utf-8", ""), is_notebook)
+    source.code_of_name = code_of_name or {}
     try:
         if isinstance(content, str):
             source.decoded = encode_buffer(content, coding_comment=not is_notebook)

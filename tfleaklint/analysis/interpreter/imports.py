@@ -6,12 +6,12 @@ import ast
 import os
 
 from tfleaklint import knowledge
-from tfleaklint.analysis import locating
 from tfleaklint.analysis.interpreter import attributes, names, statements
 from tfleaklint.analysis.interpreter.machine import Flow, Frame, Machine
 from tfleaklint.analysis.trace import Call
 from tfleaklint.analysis.units import Unit
 from tfleaklint.analysis.values import UNKNOWN, Const, Deferred, External, Imported, Module, Scope, Value, widened
+from tfleaklint.project import locating
 
 
 def run_module(m: Machine, module: Module, unit: Unit, name: str) -> None:

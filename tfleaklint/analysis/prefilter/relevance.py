@@ -10,11 +10,11 @@ import ast
 import os
 import re
 
-from tfleaklint.analysis import locating
-from tfleaklint.analysis.locating import Place
 from tfleaklint.analysis.prefilter.outlines import Inputs, Outline, Piece, dotted, outline_of, statements_in, text_of
 from tfleaklint.analysis.units import GPU_SETTINGS, Files, Unit
 from tfleaklint.knowledge import Additions, trait, with_additions
+from tfleaklint.project import locating
+from tfleaklint.project.locating import Place
 
 ACTING_METHODS = frozenset(
     [

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import ast
-import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
-from tfleaklint.discovery import project_files
-from tfleaklint.engine import project
-from tfleaklint.engine.disk import Disk
 from tfleaklint.findings import Edit, Fix
+from tfleaklint.project.graph import ImportGraphs
 from tfleaklint.source import EditError, Source, read_source
 
-_STAR_IMPORT = re.compile(rb"from[\s\\]+([^\s\\]+)[\s\\]+import[\s\\]*\*")
 _WORD = re.compile(r"[^\W\d]\w*")
 
 
@@ -24,16 +20,13 @@ class Exports:
     """The analysis of a file sees what it imports, and not what imports it, so this is settled when it is edited."""
 
     def __init__(self, contents: Mapping[str, bytes | str]) -> None:
-        self._disk = Disk()
-        self._disk.refresh(contents)
-        self._takers: dict[str, dict[str, list[str]]] = {}
-        self._roots: dict[str, str] = {}
+        self._graphs = ImportGraphs([], contents)
         self._texts: dict[str, str] = {}
 
     def fitted(self, fix: Fix, source: Source) -> Fix:
         """The fix with other names where need be. Raises `EditError` if a name cannot be changed."""
         edits = [each for each in fix.edits if each.span.path == source.path]
-        importers = self._importers(source.path)
+        importers = sorted(self._graphs.around(source.path).importers_of([source.path], star=True))
         if not importers or not (new := _new_globals(source, edits)):
             return fix
         own = set(_WORD.findall(source.cell_text(None)))
@@ -52,45 +45,11 @@ class Exports:
             fix = replace(fix, edits=tuple(renamed))
         return fix
 
-    def _importers(self, path: str) -> list[str]:
-        """Going by the last word of a module's name, and through any number of star imports."""
-        if not path.endswith(".py"):
-            return []
-        takers, found, pending = self._takers_near(path), {path}, [path]
-        while pending:
-            fresh = set(takers.get(_module_word(pending.pop()), ())) - found
-            found |= fresh
-            pending += fresh
-        return sorted(found - {path})
-
-    def _takers_near(self, path: str) -> dict[str, list[str]]:
-        if path not in self._roots:
-            (self._roots[path],) = project.roots_of([path])
-        root = self._roots[path]
-        if root not in self._takers:
-            takers = self._takers[root] = {}
-            beside = (os.path.join(root, name) for name in self._disk.listing(root)[0])
-            for other in {*(project_files(root) if project.is_searchable(root) else beside), *self._disk.contents}:
-                for module in _STAR_IMPORT.findall(self._disk.bytes_of(other)):
-                    takers.setdefault(_imported_word(module.decode(errors="replace"), other), []).append(other)
-        return self._takers[root]
-
     def _text(self, path: str) -> str:
         if path not in self._texts:
-            cells = read_source(path, self._disk.bytes_of(path)).cells.values()
+            cells = read_source(path, self._graphs.disk.text(path)).cells.values()
             self._texts[path] = "\n".join(cell.text for cell in cells)
         return self._texts[path]
-
-
-def _module_word(path: str) -> str:
-    folder, name = os.path.split(path)
-    return os.path.basename(folder) if name == "__init__.py" else os.path.splitext(name)[0]
-
-
-def _imported_word(module: str, importer: str) -> str:
-    if module.strip("."):
-        return module.rpartition(".")[2]
-    return os.path.basename(os.path.normpath(os.path.join(importer, *[os.pardir] * len(module))))
 
 
 def _new_globals(source: Source, edits: list[Edit]) -> dict[str, ast.AST]:

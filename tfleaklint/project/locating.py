@@ -5,12 +5,10 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from tfleaklint.analysis.units import Files, Unit
-
-# A copy of these in the project is not followed: the tables know them better.
-_LIBRARIES = frozenset({"tensorflow", "tensorflow_core", "keras", "tf_keras", "numpy", "tf_slim"})
+from tfleaklint.knowledge import never_followed
+from tfleaklint.project.disk import Disk
 
 
 class Place(NamedTuple):
@@ -25,7 +23,49 @@ class Located(NamedTuple):
     rests_on: set[str]
 
 
-def in_folder(files: Files, folder: str, name: str) -> Place | None:
+class Importer(Protocol):
+    path: str
+    folder: str
+    python2: bool
+
+
+class Folders(Protocol):
+    """What locating sees of the disk, so that whoever keeps its answers knows what they rest on."""
+
+    root: str
+    looked_at: set[str]
+    """Every file asked about joins these, as does every folder, with a separator at its end."""
+    located: dict[tuple[object, ...], Located]
+    """Where earlier imports led. It is emptied when any file may have changed."""
+
+    def exists(self, path: str) -> bool: ...
+
+    def is_folder(self, path: str) -> bool: ...
+
+
+class WatchedFolders:
+    """The `Folders` of a disk."""
+
+    def __init__(self, disk: Disk, root: str, located: dict[tuple[object, ...], Located]) -> None:
+        self.root = root
+        self.looked_at: set[str] = set()
+        self.located = located
+        self._disk = disk
+
+    def _listing(self, folder: str) -> tuple[frozenset[str], frozenset[str]]:
+        self.looked_at.add(folder + os.sep)
+        return self._disk.listing(folder or os.sep)
+
+    def exists(self, path: str) -> bool:
+        folder, _, name = path.rpartition(os.sep)
+        return name in self._listing(folder)[0]
+
+    def is_folder(self, path: str) -> bool:
+        folder, _, name = path.rpartition(os.sep)
+        return name in self._listing(folder)[1]
+
+
+def in_folder(files: Folders, folder: str, name: str) -> Place | None:
     path = folder + os.sep + name
     is_folder = files.is_folder(path)
     if is_folder and files.exists(package := path + os.sep + "__init__.py"):
@@ -35,13 +75,13 @@ def in_folder(files: Files, folder: str, name: str) -> Place | None:
     return Place(None, path) if is_folder else None
 
 
-def _descend(files: Files, place: Place | None, parts: Sequence[str]) -> Place | None:
+def _descend(files: Folders, place: Place | None, parts: Sequence[str]) -> Place | None:
     for part in parts:
         place = in_folder(files, place.folder, part) if place and place.folder else None
     return place
 
 
-def relative(files: Files, importer: Unit, level: int, dotted: str | None) -> Place | None:
+def relative(files: Folders, importer: Importer, level: int, dotted: str | None) -> Place | None:
     folder = importer.path
     for _ in range(level):
         folder = os.path.dirname(folder)
@@ -50,12 +90,12 @@ def relative(files: Files, importer: Unit, level: int, dotted: str | None) -> Pl
     return _descend(files, package, dotted.split(".") if dotted else [])
 
 
-def absolute(files: Files, importer: Unit, dotted: str, search_path: Sequence[str]) -> tuple[Place, Place] | None:
+def absolute(files: Folders, importer: Importer, dotted: str, search_path: Sequence[str]) -> tuple[Place, Place] | None:
     """The first and the last module of a dotted name. `search_path` starts with the script's own folder."""
     top, *rest = dotted.split(".")
-    if top in _LIBRARIES or top in sys.builtin_module_names:
+    if top in never_followed() or top in sys.builtin_module_names:
         return None
-    key = (importer.folder, importer.source.python2, dotted, *search_path)
+    key = (importer.folder, importer.python2, dotted, *search_path)
     known = files.located.get(key)
     if known is None:
         looked_at, files.looked_at = files.looked_at, set()
@@ -69,7 +109,7 @@ def absolute(files: Files, importer: Unit, dotted: str, search_path: Sequence[st
 
 
 def _candidates(
-    files: Files, importer: Unit, top: str, rest: list[str], search_path: Sequence[str]
+    files: Folders, importer: Importer, top: str, rest: list[str], search_path: Sequence[str]
 ) -> list[tuple[Place, Place]]:
     is_standard = top in sys.stdlib_module_names
     folders = _folders(files, importer, search_path)
@@ -81,10 +121,10 @@ def _candidates(
     return [(first, last) for first, last in pairs if last and (last.path or not is_standard)]
 
 
-def _folders(files: Files, importer: Unit, search_path: Sequence[str]) -> list[str]:
+def _folders(files: Folders, importer: Importer, search_path: Sequence[str]) -> list[str]:
     """Nearest first, since names such as `model` and `utils` recur within one repository."""
     here = importer.folder
-    in_package = files.exists(here + os.sep + "__init__.py") and not importer.source.python2
+    in_package = files.exists(here + os.sep + "__init__.py") and not importer.python2
     folders = [*search_path[:1], here, *search_path[1:]] if in_package else [here, *search_path]
     while here.startswith(files.root + os.sep):
         here = here.rpartition(os.sep)[0]

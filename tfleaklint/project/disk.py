@@ -4,35 +4,16 @@ from __future__ import annotations
 
 import hashlib
 import os
-import re
 import stat
 import time
 from collections.abc import Mapping
-from typing import NamedTuple
 
-from tfleaklint.knowledge import tensorflow_packages
+from tfleaklint.textfile import loosely_decoded
 
 MISSING = "missing"
 LARGEST_FILE = 1 << 30
 _SETTLED_NS = 2 * 10**9
 """A file changed more recently than this may change again within its timestamp's resolution."""
-_IMPORTED = re.compile(rb"import[ \t(\\]+(?:(?<=\()[^)]{0,4000}|(?:[^\n\r;#\\]|\\\r?\n){0,1000})")
-_IMPORTED_FROM = re.compile(rb"from[ \t]+([\w.\x80-\xff]+)[ \t]+(?:\\\s+)?import")
-_NAMED_IN_TEXT = re.compile(rb"(?:import_module|__import__)\([^)]{0,200}")
-_EXTENDS_PATH = re.compile(rb"sys\.path\.(?:append|insert|extend)\(")
-_PART_OF_PATH = re.compile(rb"""(?<=['"/\\])[^'"/\\\n,()]{1,80}(?=['"/\\])""")
-_WORD = re.compile(rb"[\w\x80-\xff]+")
-RELATIVE = "."
-
-
-class Summary(NamedTuple):
-    """What a look at a file's bytes tells, with no parsing."""
-
-    uses_tensorflow: bool
-    path_words: frozenset[str]
-    """If it extends `sys.path`, the parts of its strings, among which are the folders that it puts there."""
-    imports: frozenset[str]
-    """Every word of its import statements: more than the modules that it imports, and never fewer."""
 
 
 def digest_of(content: bytes | str) -> str:
@@ -43,10 +24,9 @@ def digest_of(content: bytes | str) -> str:
 class Disk:
     def __init__(self) -> None:
         self.contents: Mapping[str, bytes | str] = {}
-        self.summaries: dict[str, tuple[str, Summary]] = {}
         self._digests: dict[str, str] = {}
         self._listings: dict[str, tuple[frozenset[str], frozenset[str]]] = {}
-        self._stamps: dict[str, tuple[tuple[int, ...], str]] = {}
+        self._stamps: dict[str, tuple[str, str]] = {}
 
     def refresh(self, contents: Mapping[str, bytes | str]) -> None:
         """Forget what may have changed since the last check."""
@@ -60,7 +40,7 @@ class Disk:
             raise OSError(0, "it is not a regular file")
         if status.st_size > LARGEST_FILE:
             raise OSError(0, "it is larger than 1 GiB")
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             return file.read()
 
     def digest(self, path: str) -> str:
@@ -74,16 +54,25 @@ class Disk:
             self._digests[path] = known
         return known
 
-    def _digest_on_disk(self, path: str) -> str:
+    def stamp(self, path: str) -> str | None:
+        """Tells without reading a file that it is unchanged. None where only its digest can."""
         try:
             status = os.stat(path)
-            stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
-            if path in self._stamps and self._stamps[path][0] == stamp:
-                return self._stamps[path][1]
+        except (OSError, ValueError):
+            return None
+        if path in self.contents or time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) < _SETTLED_NS:
+            return None
+        return f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size} {status.st_ino}"
+
+    def _digest_on_disk(self, path: str) -> str:
+        stamp = self.stamp(path)
+        if path in self._stamps and self._stamps[path][0] == stamp:
+            return self._stamps[path][1]
+        try:
             digest = digest_of(self.read(path))
         except (OSError, ValueError):
             return MISSING
-        if time.time_ns() - status.st_ctime_ns > _SETTLED_NS:
+        if stamp is not None:
             self._stamps[path] = stamp, digest
         return digest
 
@@ -104,35 +93,10 @@ class Disk:
             self._listings[folder] = frozenset(name for name in files if name.endswith(".py")), frozenset(folders)
         return self._listings[folder]
 
-    def summary(self, path: str) -> Summary:
-        digest = self.digest(path)
-        if path not in self.summaries or self.summaries[path][0] != digest:
-            self.summaries[path] = digest, _summarise(self.bytes_of(path))
-        return self.summaries[path][1]
-
-    def bytes_of(self, path: str) -> bytes:
-        """A file's text, in some encoding that leaves ASCII as it is; nothing if it cannot be read."""
+    def text(self, path: str) -> str:
+        """A file's text, to be searched; nothing if it cannot be read."""
         try:
             content = self.read(path)
         except (OSError, ValueError):
-            return b""
-        if isinstance(content, bytes) and b"\0" in content[:4]:
-            return content.replace(b"\0", b"")
-        return content.encode("utf-8", "replace") if isinstance(content, str) else content
-
-
-def _summarise(data: bytes) -> Summary:
-    sources = _IMPORTED_FROM.findall(data)
-    text = b" ".join(
-        [
-            *_IMPORTED.findall(data),
-            *sources,
-            *(_NAMED_IN_TEXT.findall(data) if b"_import" in data or b"import_" in data else ()),
-        ]
-    )
-    words = {word.decode("utf-8", "replace") for word in set(_WORD.findall(text))}
-    if any(source.startswith(b".") for source in sources):
-        words.add(RELATIVE)
-    uses_tensorflow = any(package.encode() in data for package in tensorflow_packages())
-    parts = {b".", *_PART_OF_PATH.findall(data)} if _EXTENDS_PATH.search(data) else set()
-    return Summary(uses_tensorflow, frozenset(part.decode("utf-8", "replace") for part in parts), frozenset(words))
+            return ""
+        return content if isinstance(content, str) else loosely_decoded(content, coding_comment=True)
