@@ -17,6 +17,7 @@ from tfleaklint.analysis.interpreter import (
     statements,
 )
 from tfleaklint.analysis.interpreter.machine import Machine, ModeSign
+from tfleaklint.analysis.models import HOOKS
 from tfleaklint.analysis.prefilter.relevance import may_hold_a_finding
 from tfleaklint.analysis.trace import Root
 from tfleaklint.analysis.units import Files, Site, Unit
@@ -59,7 +60,7 @@ class Program:
 
 
 def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
-    m = Machine(files, entry, _EXPRESSIONS, _STATEMENTS)
+    m = Machine(files, entry, _EXPRESSIONS, _STATEMENTS, HOOKS)
     imports.run_module(m, m.main, entry, "__main__")
     repeated: set[object] = set()
     _run_repeated_code(m, repeated)

@@ -41,6 +41,13 @@ EventKind = Literal[
     "call",  # of a rule's trigger; its subject is the result
     "unknown call",  # code that the analysis cannot see
 ]
+Evidence = Literal[
+    "item is a part",  # the loop's own variable is used as only a model's parts are
+    "names a part",  # what changes with the loop is the name of a layer, a tensor or a device
+    "assigns to each",  # each turn assigns to another variable
+    "model-sized limit",  # its test compares with the number of a model's parts
+]
+"""What a loop's body shows of what the loop goes over."""
 Location = tuple[object, str]
 """An owner (a scope, object or container) and a name in it."""
 ITEMS = "[]"
@@ -143,9 +150,24 @@ class Loop(Region):
     def __init__(self, site: Site, style: LoopStyle, parent: Loop | None) -> None:
         super().__init__()
         self.site = site
-        self.style = style
+        self._written_as = style
+        self.evidence: set[Evidence] = set()
         self.parent = parent
         self.writes: dict[Location, list[Write]] = {}
+
+    @property
+    def goes_over_model(self) -> bool:
+        """Whether its turns are the parts of a model, so that the model's size bounds it."""
+        if self._written_as == "model" or "model-sized limit" in self.evidence:
+            return True
+        if self._written_as == "unknown":
+            return bool(self.evidence)
+        return "assigns to each" in self.evidence and self._written_as not in ("endless", "while", "framework")
+
+    @property
+    def style(self) -> LoopStyle:
+        """What bounds it: the model, or else what it is written to go over."""
+        return "model" if self.evidence and self.goes_over_model else self._written_as
 
 
 @dataclass(slots=True)

@@ -249,6 +249,13 @@ class Instance(Object):
         self.cls = cls
 
 
+class Namespace(Value):
+    """An instance's `__dict__`."""
+
+    def __init__(self, instance: Instance) -> None:
+        self.instance = instance
+
+
 class Bound(Value):
     """A callable with some arguments already given: a method, or a `functools.partial`."""
 

@@ -8,7 +8,6 @@ from tfleaklint import knowledge
 from tfleaklint.analysis.interpreter import calls, containers, guards, imports, names
 from tfleaklint.analysis.interpreter.conditions import FirstUse, Holds
 from tfleaklint.analysis.interpreter.machine import Machine
-from tfleaklint.analysis.models import frameworks, functions, gpu, keras, members
 from tfleaklint.analysis.resources import GpuConfig, Traced
 from tfleaklint.analysis.shapes import own_nodes
 from tfleaklint.analysis.trace import Branch
@@ -23,6 +22,7 @@ from tfleaklint.analysis.values import (
     Function,
     Instance,
     Module,
+    Namespace,
     Object,
     Plain,
     Super,
@@ -78,7 +78,7 @@ def get(m: Machine, owner: Value, name: str, node: ast.AST) -> Value:
         return _of_parent(m, owner, name, node)
     if isinstance(owner, Function):
         return Const(owner.name) if name == "__name__" else widened(owner.attributes.get(name, UNKNOWN))
-    return members.get(m, owner, name, node)
+    return m.hooks.get_attribute(m, owner, name, node)
 
 
 def _of_either(m: Machine, owner: Either, name: str, node: ast.AST) -> Value:
@@ -116,11 +116,11 @@ def _missing(m: Machine, instance: Instance, name: str, node: ast.AST) -> Value:
     if name == "__class__":
         return instance.cls or UNKNOWN
     if name == "__dict__":
-        return members.Namespace(instance)
-    if name == "start" and instance.cls and (worker := frameworks.worker_base(instance.cls)):
+        return Namespace(instance)
+    if name == "start" and instance.cls and (worker := m.hooks.worker_base(instance.cls)):
         return Bound(external(m, worker), Arguments([], {"target": get(m, instance, "run", node)}))
     if instance.base is not None:
-        return members.get(m, instance.base, name, node)
+        return m.hooks.get_attribute(m, instance.base, name, node)
     if instance.cls and not name.startswith("__"):
         return calls.call_special(m, instance, "__getattr__", Arguments([Const(name)]), node) or UNKNOWN
     return UNKNOWN
@@ -141,7 +141,7 @@ def _bind(m: Machine, member: Value, instance: Instance, name: str, node: ast.AS
             value = instance.attributes[name] = calls.call(m, member.inner, Arguments([instance]), node)
         return value
     if isinstance(member, Traced) and m.context.loops and instance.born > m.context.loops[0].start:
-        member = functions.for_instance(m, member, instance, name, node)
+        member = m.hooks.traced_for_instance(m, member, instance, name, node)
     if isinstance(member, (Wrapped, Traced)):
         return Bound(member, Arguments([instance]))
     if isinstance(member, Instance):
@@ -158,7 +158,7 @@ def _of_parent(m: Machine, parent: Super, name: str, node: ast.AST) -> Value:
     found = instance.cls.find(name, after=parent.after)
     if found is not None:
         return _bind(m, found, instance, name, node)
-    return members.get(m, instance.base, name, node) if instance.base and name != "__init__" else UNKNOWN
+    return m.hooks.get_attribute(m, instance.base, name, node) if instance.base and name != "__init__" else UNKNOWN
 
 
 def _set_up(m: Machine, instance: Instance, name: str) -> Value | None:
@@ -187,7 +187,7 @@ def _sets(method: Function, name: str) -> bool:
 def store(m: Machine, owner: Value, name: str, value: Value, node: ast.AST, *, stepped: bool = False) -> None:
     owner = sole(owner)
     if isinstance(owner, GpuConfig):
-        gpu.set_option(m, owner, name, value, node)
+        m.hooks.set_gpu_option(m, owner, name, value, node)
         return
     if isinstance(owner, Instance) and owner.cls is not None:
         member = owner.cls.find(name)
@@ -202,7 +202,7 @@ def store(m: Machine, owner: Value, name: str, value: Value, node: ast.AST, *, s
         containers.escape(m, value)
         return
     held[name] = join(old, value) if m.context.undecided_since > owner.born or name == "?" else value
-    keras.note_stored(owner, value)
+    m.hooks.note_stored(owner, value)
     if isinstance(owner, Object):
         for holder in owner.holders:
-            containers.hold(holder, value, 1)
+            containers.hold(m, holder, value, 1)

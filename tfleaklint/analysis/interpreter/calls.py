@@ -7,7 +7,6 @@ import ast
 from tfleaklint.analysis.interpreter import attributes, containers, definitions, effort, statements
 from tfleaklint.analysis.interpreter.conditions import CacheMiss, Holds
 from tfleaklint.analysis.interpreter.machine import Flow, Frame, Machine
-from tfleaklint.analysis.models import dispatch, members
 from tfleaklint.analysis.trace import Branch, Call
 from tfleaklint.analysis.values import (
     NONE,
@@ -64,13 +63,13 @@ def evaluate(m: Machine, node: ast.Call) -> Value:
         else:
             arguments.incomplete = True
     if type(callee) is External:
-        return dispatch.call(m, callee.name, arguments, node)
+        return m.hooks.call(m, callee.name, arguments, node)
     return call(m, callee, arguments, node)
 
 
 def call(m: Machine, callee: Value, arguments: Arguments, node: ast.AST) -> Value:
     if isinstance(callee, External):
-        return dispatch.call(m, callee.name, arguments, node)
+        return m.hooks.call(m, callee.name, arguments, node)
     if isinstance(callee, Function):
         return invoke(m, callee, arguments, node)
     if isinstance(callee, Bound):
@@ -82,7 +81,7 @@ def call(m: Machine, callee: Value, arguments: Arguments, node: ast.AST) -> Valu
         with m.inside(Branch(Holds(callee.replaceable, "none"))):
             return call(m, callee.callee, merged, node)
     if isinstance(callee, Method):
-        return members.call_method(m, callee.receiver, callee.name, arguments, node)
+        return m.hooks.call_method(m, callee.receiver, callee.name, arguments, node)
     if isinstance(callee, Class):
         return definitions.instantiate(m, callee, arguments, node)
     if isinstance(callee, Wrapped):
@@ -94,8 +93,8 @@ def call(m: Machine, callee: Value, arguments: Arguments, node: ast.AST) -> Valu
         if result is not None:
             return result
         if callee.base is not None:
-            return members.call_object(m, callee.base, arguments, node)
-    return members.call_object(m, callee, arguments, node)
+            return m.hooks.call_object(m, callee.base, arguments, node)
+    return m.hooks.call_object(m, callee, arguments, node)
 
 
 def _call_either(m: Machine, callee: Either, arguments: Arguments, node: ast.AST) -> Value:

@@ -7,7 +7,6 @@ import ast
 from tfleaklint.analysis.interpreter import attributes, calls, guards, iteration, names
 from tfleaklint.analysis.interpreter.conditions import CacheMiss
 from tfleaklint.analysis.interpreter.machine import Machine
-from tfleaklint.analysis.models import frameworks, gpu, keras, members, ops
 from tfleaklint.analysis.resources import Dataset, Resource
 from tfleaklint.analysis.trace import CLEARED, ITEMS, Branch
 from tfleaklint.analysis.values import (
@@ -20,6 +19,7 @@ from tfleaklint.analysis.values import (
     Function,
     Instance,
     Mapping,
+    Namespace,
     Object,
     Plain,
     Sequence,
@@ -58,7 +58,7 @@ def subscript(m: Machine, node: ast.Subscript) -> Value:
             getattr(key, "value", 0), str
         ):
             return container
-        result = ops.build(m, node, "", [container, key])
+        result = m.hooks.build_op(m, node, "", [container, key])
         return altered(result, grows=_slice_growth(m, node.slice, container))
     if isinstance(node.slice, ast.Slice) and isinstance(container, Sequence):
         return _slice(m, container, node.slice)
@@ -126,7 +126,7 @@ def item(m: Machine, container: Value, key: Value, node: ast.AST) -> Value:
         return found or container.attributes.get(text_of(key) or "", UNKNOWN)
     if isinstance(container, Dataset):
         return any_part(m, container, node)
-    if isinstance(container, members.Namespace):
+    if isinstance(container, Namespace):
         return container.instance.attributes.get(text_of(key) or "?", UNKNOWN)
     if isinstance(container, External) and container.name == "os.environ":
         return Plain("str")
@@ -171,16 +171,16 @@ def store_item(m: Machine, container: Value, key: Value, value: Value, node: ast
         container.element = join(container.element, value)
         m.note_write((container, ITEMS), value, "add")
         if not isinstance(key, Const) or not m.context.loops or container.born > m.turn:
-            hold(container, value)
+            hold(m, container, value)
     elif isinstance(container, Sequence):
         trips = len(container.items) if container.items else container.trips
         add(m, container, value, grows=not isinstance(key, Const))
         container.trips = trips
     elif isinstance(container, External) and container.name == "os.environ":
-        gpu.set_variable(m, key, value, node)
+        m.hooks.set_environment_variable(m, key, value, node)
     elif isinstance(container, Tensor):
         container.nested = True
-    elif isinstance(container, members.Namespace):
+    elif isinstance(container, Namespace):
         attributes.store(m, container.instance, text_of(key) or "?", value, node)
     elif isinstance(container, Instance):
         if calls.call_special(m, container, "__setitem__", Arguments([key, value]), node) is None:
@@ -196,7 +196,7 @@ def add(m: Machine, container: Container, value: Value, *, grows: bool = True) -
     if isinstance(container, Sequence):
         _count_addition(m, container)
     if grows:
-        hold(container, value)
+        hold(m, container, value)
 
 
 def _count_addition(m: Machine, sequence: Sequence) -> None:
@@ -207,7 +207,7 @@ def _count_addition(m: Machine, sequence: Sequence) -> None:
     for loop in filling:
         added = added * loop.trips if added and loop.trips else None
     sequence.items, sequence.trips = None, had + added if had is not None and added else None
-    if filling and all(loop.style == "model" for loop in filling):
+    if filling and all(loop.goes_over_model for loop in filling):
         sequence.style = "model"
 
 
@@ -226,13 +226,13 @@ def note_cleared(m: Machine, cache: Object | Container) -> None:
         m.note_write((cache, CLEARED), NONE, "remove")
 
 
-def hold(container: Container, value: Value, depth: int = 3) -> None:
+def hold(m: Machine, container: Container, value: Value, depth: int = 3) -> None:
     """Note that a container keeps a value alive, with all that the value holds."""
     for each in alternatives(value):
         if isinstance(each, (Object, Container)) and container not in each.holders[-4:]:
             each.holders = (*each.holders[-7:], container)
-            for inner in _contents(each) if depth else ():
-                hold(container, inner, depth - 1)
+            for inner in _contents(m, each) if depth else ():
+                hold(m, container, inner, depth - 1)
 
 
 def escape(m: Machine, value: Value, depth: int = 2) -> None:
@@ -244,24 +244,24 @@ def escape(m: Machine, value: Value, depth: int = 2) -> None:
             each.escaped = True
         else:
             continue
-        for inner in _contents(each) if depth else ():
+        for inner in _contents(m, each) if depth else ():
             escape(m, inner, depth - 1)
 
 
-def _contents(value: Object | Container) -> list[Value]:
+def _contents(m: Machine, value: Object | Container) -> list[Value]:
     if isinstance(value, Container):
         items = value.items if isinstance(value, Sequence) and value.items and len(value.items) < 8 else None
         return items or ([value.element] if value.element else [])
     if isinstance(value, Function):
-        return _captured_models(value)
+        return _captured_models(m, value)
     held = [each for each in value.attributes.values() if isinstance(sole(each), (Resource, Instance))]
     return [*held, value.base] if isinstance(value, Instance) and value.base else held
 
 
-def _captured_models(function: Function) -> list[Value]:
+def _captured_models(m: Machine, function: Function) -> list[Value]:
     scope = function.closure
     local = scope.names.items() if scope.module is None else ()
-    return [value for name, value in local if keras.as_model(value) and function.unit.mentions(function.node, name)]
+    return [value for name, value in local if m.hooks.as_model(value) and function.unit.mentions(function.node, name)]
 
 
 def sequence_method(m: Machine, sequence: Sequence, name: str, arguments: Arguments, node: ast.AST) -> Value:
@@ -277,7 +277,7 @@ def sequence_method(m: Machine, sequence: Sequence, name: str, arguments: Argume
     elif name == "copy":
         return altered(sequence, born=m.tick())
     elif name in ("sort", "reverse"):
-        frameworks.call_for_each(m, arguments.keywords.get("key", UNKNOWN), sequence, node)
+        m.hooks.call_for_each(m, arguments.keywords.get("key", UNKNOWN), sequence, node)
         sequence.trips, sequence.items = len(sequence.items) if sequence.items else sequence.trips, None
     return UNKNOWN
 

@@ -6,7 +6,6 @@ import ast
 
 from tfleaklint.analysis.interpreter import calls, names, statements
 from tfleaklint.analysis.interpreter.machine import Flow, Frame, Machine
-from tfleaklint.analysis.models import dispatch, frameworks, keras
 from tfleaklint.analysis.resources import Dataset, Model, Pipeline, Session
 from tfleaklint.analysis.units import FunctionNode
 from tfleaklint.analysis.values import (
@@ -62,8 +61,8 @@ def define_function(m: Machine, node: ast.FunctionDef) -> Flow:
 def _decorate(m: Machine, value: Value, decorators: list[ast.expr]) -> Value:
     for expression in reversed(decorators):
         decorator = sole(m.evaluate(expression))
-        frameworks.note_decorator(m, expression, value)
-        opaque = isinstance(decorator, External) and not dispatch.knows(decorator.name)
+        m.hooks.note_decorator(m, expression, value)
+        opaque = isinstance(decorator, External) and not m.hooks.has_handler(decorator.name)
         opaque |= isinstance(decorator, Method) and not isinstance(decorator.receiver, Wrapped)
         result = (
             UNKNOWN
@@ -115,7 +114,7 @@ def instantiate(m: Machine, cls: Class, arguments: Arguments, node: ast.AST, *, 
     instance = Instance(cls, m.tick())
     instance.invented = invented
     if cls.foreign_bases:
-        instance.base = keras.base_of(m, cls, arguments, node)
+        instance.base = m.hooks.base_of(m, cls, arguments, node)
     if calls.call_special(m, instance, "__init__", arguments, node) is None:
         instance.attributes.update(zip(cls.fields, arguments.positional, strict=False))
         instance.attributes.update(arguments.keywords if cls.fields else ())

@@ -10,7 +10,6 @@ from typing import Any, Literal, NamedTuple
 from tfleaklint.analysis.interpreter import calls, names, operators
 from tfleaklint.analysis.interpreter.conditions import CacheMiss, Condition, FirstUse, Holds, OnOneTurn, all_of, any_of
 from tfleaklint.analysis.interpreter.machine import Machine
-from tfleaklint.analysis.models import members, sessions
 from tfleaklint.analysis.trace import ITEMS, Branch, Location
 from tfleaklint.analysis.values import (
     FALSE,
@@ -27,6 +26,7 @@ from tfleaklint.analysis.values import (
     Mapping,
     Method,
     Module,
+    Namespace,
     Object,
     Plain,
     Sequence,
@@ -85,11 +85,17 @@ def outcome(when_true: Condition | None, when_false: Condition | None, turn: int
     return result
 
 
+def asks_if_eager(m: Machine, test: ast.expr) -> bool | None:
+    """Which outcome of a test means that TensorFlow is eager, if that is what it asks."""
+    answer = m.seen.get(test)
+    return answer.means_eager if isinstance(answer, Plain) else None
+
+
 def negation(m: Machine, node: ast.UnaryOp) -> Value:
     decided, when_true, when_false = test(m, node.operand)
     if decided is not None:
         return FALSE if decided else TRUE
-    result, eager = outcome(when_false, when_true), sessions.asks_if_eager(m, node.operand)
+    result, eager = outcome(when_false, when_true), asks_if_eager(m, node.operand)
     result.means_eager = None if eager is None else not eager
     return result
 
@@ -265,7 +271,7 @@ def missing_key(m: Machine, container: ast.expr, key: Value) -> Condition:
             return FirstUse(m.frame.scope.born if callee.name != "builtins.globals" else 0)
         if isinstance(callee, Method) and callee.name == "keys":
             value = callee.receiver
-    owner = value.instance if isinstance(value, members.Namespace) else owner_of(value)
+    owner = value.instance if isinstance(value, Namespace) else owner_of(value)
     miss = CacheMiss(owner, [key], (owner, ITEMS))
     # An object's `__dict__` stands for the object, whose attributes are the keys.
     return Holds((owner, text_of(key) or "?"), "none") if isinstance(owner, Object) else miss

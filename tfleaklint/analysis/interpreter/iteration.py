@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from tfleaklint.analysis.interpreter import calls
 from tfleaklint.analysis.interpreter.machine import Machine
-from tfleaklint.analysis.models import ops
 from tfleaklint.analysis.resources import Dataset, Resource
 from tfleaklint.analysis.trace import Call, Loop
 from tfleaklint.analysis.values import (
@@ -67,9 +66,9 @@ def items_of(m: Machine, value: Value, node: ast.AST) -> Items:
     if isinstance(value, Dataset):
         m.emit("read", node, value)
         certain = value.pipeline.certain
-        return Items(altered(ops.existing(m, "tensor"), nested=True), "data") if certain else Items(UNKNOWN)
+        return Items(altered(m.hooks.existing_tensor(m, "tensor"), nested=True), "data") if certain else Items(UNKNOWN)
     if isinstance(value, Tensor):
-        return Items(value, "model") if value.nested else Items(ops.existing(m, "tensor"), "count")
+        return Items(value, "model") if value.nested else Items(m.hooks.existing_tensor(m, "tensor"), "count")
     if isinstance(value, Plain):
         return Items(altered(Plain("str" if value.kind == "str" else "array"), narrow=value.narrow))
     if isinstance(value, Instance) and value.cls:

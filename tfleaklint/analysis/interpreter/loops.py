@@ -78,7 +78,7 @@ def run_while(m: Machine, node: ast.While) -> Flow:
         if isinstance(node.test, ast.Compare) and any(
             isinstance(side, Plain) and side.model_sized for side in (m.seen.get(node.test.comparators[0]),)
         ):
-            loop.style = "model"
+            loop.evidence.add("model-sized limit")
         waits = getattr(condition.when_true, "state", "") == "none"
         with m.inside(Branch(condition.when_true if waits else None)):
             _run_body(m, node, loop, before)

@@ -12,6 +12,7 @@ from enum import IntEnum
 from typing import Any, Literal, TypeVar
 
 from tfleaklint.analysis.interpreter.conditions import Condition
+from tfleaklint.analysis.interpreter.hooks import Hooks
 from tfleaklint.analysis.resources import GpuConfig, Graph, Resource
 from tfleaklint.analysis.trace import Call, Elsewhere, Event, EventKind, Location, Loop, Region, Root, Write
 from tfleaklint.analysis.units import Files, Site, Unit
@@ -92,7 +93,9 @@ class Machine:
         entry: Unit,
         expressions: dict[type, Callable[[Machine, Any], Value]],
         statements: dict[type, Callable[[Machine, Any], Flow]],
+        hooks: Hooks,
     ) -> None:
+        self.hooks = hooks
         self.files = files
         self.knowledge = files.knowledge
         self.entry = entry
@@ -161,6 +164,12 @@ class Machine:
 
     def sequence(self, element: Value | None, kind: str = "list") -> Sequence:
         return Sequence(kind, None, self.tick(), element)
+
+    def model_sized(self, element: Value) -> Sequence:
+        """A list with an item for each of some parts of a model: its variables, layers or devices."""
+        sequence = self.sequence(element)
+        sequence.style = "model"
+        return sequence
 
     def emit(self, kind: EventKind, node: ast.AST, subject: Value = UNKNOWN, label: str = "") -> Event:
         self.clock += 1

@@ -10,7 +10,6 @@ from typing import Any
 
 from tfleaklint.analysis.interpreter import calls, guards
 from tfleaklint.analysis.interpreter.machine import Machine
-from tfleaklint.analysis.models import ops
 from tfleaklint.analysis.values import (
     Arguments,
     Const,
@@ -46,7 +45,7 @@ def apply(m: Machine, node: ast.AST, operands: list[Value]) -> Tensor | None:
     tensors = [value for value in map(sole, operands) if isinstance(value, Tensor)]
     if not tensors:
         return None
-    result = ops.build(m, node, "", list(operands))
+    result = m.hooks.build_op(m, node, "", list(operands))
     result.grows = max(tensor.grows for tensor in tensors)
     return result
 

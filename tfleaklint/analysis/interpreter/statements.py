@@ -9,7 +9,6 @@ from typing import Any
 from tfleaklint.analysis.interpreter import containers, definitions, guards, imports, loops, names, operators
 from tfleaklint.analysis.interpreter.conditions import Condition, FirstUse
 from tfleaklint.analysis.interpreter.machine import Flow, Machine
-from tfleaklint.analysis.models import sessions
 from tfleaklint.analysis.shapes import own_nodes
 from tfleaklint.analysis.trace import Branch, Elsewhere, Region
 from tfleaklint.analysis.values import NONE, UNKNOWN, Container, Tensor, Value, join, sole
@@ -96,7 +95,7 @@ def _if(m: Machine, node: ast.If) -> Flow:
     if decided is not None:
         _run_dormant(m, node.orelse if decided else node.body)
         return run_block(m, node.body if decided else node.orelse)
-    eager = sessions.asks_if_eager(m, node.test)
+    eager = guards.asks_if_eager(m, node.test)
     if eager is not None:
         return _by_mode(m, *((node.body, node.orelse) if eager else (node.orelse, node.body)))
     first, second = run_alternatives(m, [(Branch(when_true), node.body), (Branch(when_false), node.orelse)])
@@ -201,14 +200,14 @@ def _with(m: Machine, node: ast.With) -> Flow:
     managers = []
     for item in node.items:
         managers.append(sole(m.evaluate(item.context_expr)))
-        value = sessions.enter(m, managers[-1], item.context_expr)
+        value = m.hooks.enter(m, managers[-1], item.context_expr)
         if item.optional_vars is not None:
             names.assign(m, item.optional_vars, value)
     flow = run_block(m, node.body)
     m.frame.statement = node
     del graphs[depth:], scopes[scope_depth:]
     for manager, item in zip(managers, node.items, strict=True):
-        sessions.leave(m, manager, item.context_expr)
+        m.hooks.leave(m, manager, item.context_expr)
     return flow
 
 

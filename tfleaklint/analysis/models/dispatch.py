@@ -10,24 +10,14 @@ from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import (
     datasets,
     frameworks,
-    functions,
     keras,
     numeric,
     ops,
-    python,
     sessions,
-    stdlib,
-    type_tests,
 )
 from tfleaklint.analysis.models.registry import HANDLERS, with_nodes
 from tfleaklint.analysis.values import Arguments, Container, Object, Plain, Value, altered, unknown
 from tfleaklint.knowledge import trait
-
-__all__ = ["call", "call_unknown", "functions", "knows", "python", "stdlib", "type_tests"]
-
-
-def knows(name: str) -> bool:
-    return name in HANDLERS
 
 
 def call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:

@@ -51,9 +51,7 @@ def _setting(m: Machine, node: ast.AST, label: str, started: Site | None) -> Non
 @handles("list_physical_devices get_visible_devices", "tf.config.experimental.")
 def _list_devices(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     start_driver(m, node)
-    devices = m.sequence(Plain("object"))
-    devices.style = "model"
-    return devices
+    return m.model_sized(Plain("object"))
 
 
 @handles("tf.config.list_logical_devices tf.config.experimental.list_logical_devices")

@@ -29,6 +29,7 @@ from tfleaklint.analysis.values import (
     Instance,
     Mapping,
     Method,
+    Namespace,
     Plain,
     Sequence,
     Tensor,
@@ -42,13 +43,6 @@ from tfleaklint.analysis.values import (
     unknown,
 )
 from tfleaklint.knowledge import trait
-
-
-class Namespace(Value):
-    """An instance's `__dict__`."""
-
-    def __init__(self, instance: Instance) -> None:
-        self.instance = instance
 
 
 def get(m: Machine, owner: Value, name: str, node: ast.AST) -> Value:

@@ -123,7 +123,7 @@ def apply(m: Machine, node: ast.AST, name: str, returns: str, flags: frozenset[s
     if returns == "unknown" and "op" in flags:
         returns, tensor.nested = "tensor", True
     elif short == "compute_gradients":
-        return _model_sized(m, Sequence("tuple", [tensor, existing(m, "variable")], m.tick()))
+        return m.model_sized(Sequence("tuple", [tensor, existing(m, "variable")], m.tick()))
     elif short == "dynamic_rnn":
         return Sequence("tuple", [altered(tensor, nested=False), tensor], m.tick())
     return result_of(m, node, name, returns, tensor, turn)
@@ -132,15 +132,15 @@ def apply(m: Machine, node: ast.AST, name: str, returns: str, flags: frozenset[s
 def bound_by_model(m: Machine, turn: int) -> None:
     """What changes with this loop names a part of the model, so the model's size bounds the loop."""
     for loop in m.context.loops:
-        if loop.start == turn and loop.style == "unknown":
-            loop.style = "model"
+        if loop.start == turn:
+            loop.evidence.add("names a part")
 
 
 def note_parts_of_model(values: Iterable[Value]) -> None:
     """These are used as only a model's parts are. A loop whose own variable is among them goes over such parts."""
     for value in values:
-        if isinstance(value, Unknown) and value.item_of is not None and value.item_of.style == "unknown":
-            value.item_of.style = "model"
+        if isinstance(value, Unknown) and value.item_of is not None:
+            value.item_of.evidence.add("item is a part")
 
 
 def _names_a_new_variable(m: Machine, inputs: list[Value]) -> bool:
@@ -162,7 +162,7 @@ def _variable_scope(m: Machine, name: str, arguments: Arguments, node: ast.AST) 
 @handles("tf.get_collection tf.get_collection_ref")
 def _collection(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     """A collection can serve as a cache."""
-    collection = _model_sized(m, existing(m, "tensor"))
+    collection = m.model_sized(existing(m, "tensor"))
     collection.kind, collection.born = "collection", m.graph.born
     return collection
 
@@ -173,8 +173,8 @@ def _assigns_by_turn(m: Machine, target: Value) -> bool:
     if sliced is not None and isinstance(sliced.site.node, ast.Subscript) and sliced.varies == target.turn:
         return False  # Another part of the same variable.
     for loop in m.context.loops:
-        if loop.start == target.turn and loop.style not in ("endless", "while", "framework"):
-            loop.style = "model"
+        if loop.start == target.turn:
+            loop.evidence.add("assigns to each")
     return bool(target.turn)
 
 
@@ -182,9 +182,9 @@ def result_of(m: Machine, node: ast.AST, name: str, returns: str, tensor: Tensor
     if returns in _TENSOR_KINDS:
         return tensor
     if returns in ("tensors", "variables"):
-        return _model_sized(m, tensor)
+        return m.model_sized(tensor)
     if returns == "layers":
-        return _model_sized(m, Resource("layer", m.site(node), 0))
+        return m.model_sized(Resource("layer", m.site(node), 0))
     if returns == "dict":
         mapping = Mapping(m.tick())
         mapping.key, mapping.element, mapping.complete = Plain("str"), tensor, False
@@ -199,12 +199,6 @@ def result_of(m: Machine, node: ast.AST, name: str, returns: str, tensor: Tensor
     made.maker, made.graph = name, tensor.graph
     made.tensor = tensor
     return made
-
-
-def _model_sized(m: Machine, element: Value) -> Sequence:
-    sequence = m.sequence(element)
-    sequence.style = "model"
-    return sequence
 
 
 def growth(function: str, inputs: list[Value]) -> int:

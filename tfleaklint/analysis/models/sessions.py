@@ -93,12 +93,6 @@ def note_eager_use(m: Machine, node: ast.AST) -> None:
         m.emit("eager", node)
 
 
-def asks_if_eager(m: Machine, test: ast.expr) -> bool | None:
-    """Which outcome of a test means that TensorFlow is eager, if that is what it asks."""
-    answer = m.seen.get(test)
-    return answer.means_eager if isinstance(answer, Plain) else None
-
-
 @handles("tf.Session tf.InteractiveSession")
 def _session(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     session = Session("session", m.site(node), m.tick())

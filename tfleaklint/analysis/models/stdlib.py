@@ -128,9 +128,7 @@ def _list_files(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> V
 
 @handles("tf.train.list_variables tf.contrib.framework.list_variables")
 def _list_variables(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
-    variables = m.sequence(Plain("object"))
-    variables.style = "model"
-    return variables
+    return m.model_sized(Plain("object"))
 
 
 @handles("collections.deque")
