@@ -9,6 +9,8 @@ Severity = Literal["error", "warning", "note"]
 Applicability = Literal["safe", "unsafe"]
 Cost = Literal["memory", "time"]
 Verdict = Literal["confirmed", "not-confirmed", "not-reached", "not-applicable"]
+UNREADABLE = "TFL901"
+"""The code of a file that could not be checked, which the reader needs before any rule has a say."""
 
 
 @dataclass(frozen=True, slots=True)

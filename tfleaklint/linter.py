@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from tfleaklint.catalogue import CATALOGUE
 from tfleaklint.findings import Finding
+from tfleaklint.rules.observed_growth import ObservedGrowth
 from tfleaklint.settings import SettingsFinder
 
 if TYPE_CHECKING:
@@ -79,7 +81,7 @@ class Linter:
             for analysis, group in groups.items()
         ]
         findings = [finding for outcome in outcomes for finding in outcome.findings]
-        errors = tuple(error for outcome in outcomes for error in outcome.errors)
+        errors = (*CATALOGUE.failures, *(error for outcome in outcomes for error in outcome.errors))
         return Result(sorted(findings, key=lambda finding: finding.order), errors)
 
     def selected(self, findings: Iterable[Finding]) -> list[Finding]:
@@ -128,7 +130,7 @@ class Linter:
         def was_checked(code: str, real_path: str) -> bool:
             path = named.get(real_path)
             # Only --confirm observes growth, and it never runs together with an update.
-            return path is not None and code != "TFL105" and self.finder.for_file(path).reports(code, path)
+            return path is not None and code != ObservedGrowth.code and self.finder.for_file(path).reports(code, path)
 
         groups = self._by_baseline(self.selected(findings))
         before = [

@@ -10,6 +10,7 @@ import sys
 from functools import cache
 from typing import Any
 
+from tfleaklint.catalogue import CATALOGUE
 from tfleaklint.engine.results import Result, from_json, to_json
 from tfleaklint.version import __version__
 
@@ -21,7 +22,7 @@ _MARKERS = {".gitignore": "*\n", "CACHEDIR.TAG": "Signature: 8a477f597d28d172789
 def _own_stamp() -> str:
     """Changes with this package's code, so that an edited checkout never reuses an older one's results."""
     package = os.path.dirname(os.path.dirname(__file__))
-    stamps = [__version__, sys.version]
+    stamps = [__version__, sys.version, *CATALOGUE.stamps]
     for folder, folders, names in os.walk(package):
         folders[:] = sorted(name for name in folders if name != "__pycache__")
         statuses = (os.stat(os.path.join(folder, name)) for name in sorted(names))

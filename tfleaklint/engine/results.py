@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from tfleaklint.findings import Edit, Finding, Fix, Span, Step
+from tfleaklint.catalogue import RULES
+from tfleaklint.findings import UNREADABLE, Edit, Finding, Fix, Span, Step
 
 _SEVERITY_RANK = {"error": 0, "warning": 1, "note": 2}
 
@@ -77,11 +78,8 @@ def merge(results: dict[str, Result], wanted: set[str], *, noqa: bool) -> list[F
                 continue
             if found.unless_seen in seen:
                 continue
-            # The graph rules differ in how one cause is reached, as do the two cache rules.
-            family = (
-                finding.code[:5] if finding.code < "TFL105" or finding.code in ("TFL301", "TFL302") else finding.code
-            )
-            key = (family, finding.span, finding.message if family == "TFL901" else "")
+            family = RULES[finding.code].family or finding.code
+            key = (family, finding.span, finding.message if finding.code == UNREADABLE else "")
             rivals.setdefault(key, []).append((found.unless_seen is not None, entry != finding.span.path, finding))
     return sorted(map(_agreed, rivals.values()), key=lambda finding: finding.order)
 

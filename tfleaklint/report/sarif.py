@@ -11,11 +11,12 @@ from typing import Any
 from urllib.parse import quote
 
 from tfleaklint.baseline import Entry
-from tfleaklint.catalogue import RULES, Rule
+from tfleaklint.catalogue import RULES
 from tfleaklint.findings import Finding, Fix, Span, Step
 from tfleaklint.report.escape import dump_json, visible
 from tfleaklint.report.notebook_places import edit_in_file, span_in_file, with_cell
 from tfleaklint.report.view import View
+from tfleaklint.rules.base import AnyRule
 from tfleaklint.version import __version__
 
 Json = dict[str, Any]
@@ -35,7 +36,7 @@ def render(findings: Sequence[Finding], view: View) -> str:
     return dump_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
-def _rule(rule: Rule) -> Json:
+def _rule(rule: AnyRule) -> Json:
     page = rule.page()
     what_it_does = page.partition("\n## ")[2].split("\n\n")[1]
     return {

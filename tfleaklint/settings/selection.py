@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from string import digits
 
-from tfleaklint.catalogue import RULES
+from tfleaklint.catalogue import CATALOGUE, OWN_PREFIX, RULES
 from tfleaklint.errors import UsageError, suggestion
 
 DEFAULT_CODES = frozenset(code for code, rule in RULES.items() if not rule.opt_in)
@@ -18,16 +19,19 @@ def prefix_of(selector: str) -> str:
         return ""
     if code := CODE_OF_NAME.get(selector.lower().replace("_", "-")):
         return code
-    if upper.startswith("TFL") and any(code.startswith(upper) for code in RULES):
+    if any(code.startswith(upper) and len(upper) >= len(code.rstrip(digits)) for code in RULES):
         return upper
     raise UsageError(f"unknown rule `{selector}`{_nearest(upper)}")
 
 
 def _nearest(selector: str) -> str:
-    digits = selector.lstrip("TFL")
-    if digits.isdecimal() and len(digits) == 3 and digits.isascii():
+    if CATALOGUE.failures:
+        return f"; {CATALOGUE.failures[0]}"
+    number = selector.lstrip(OWN_PREFIX)
+    if number.isdecimal() and len(number) == 3 and number.isascii():
         # All codes look alike as text, so numbers tell the nearest one better.
-        return f"; did you mean `{min(RULES, key=lambda code: abs(int(code[3:]) - int(digits)))}`?"
+        own = (code for code in RULES if code.startswith(OWN_PREFIX))
+        return f"; did you mean `{min(own, key=lambda code: abs(int(code[3:]) - int(number)))}`?"
     return suggestion(selector, [*RULES, *CODE_OF_NAME, "ALL"]) or "; `tfleaklint --explain ALL` lists the rules"
 
 

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 
 from tfleaklint.source.lexer import logical_lines, significant
 
-EVERYTHING = "TFL"
+EVERYTHING = ""
+"""The prefix of every code, a plug-in's too."""
 
 _DIRECTIVE = re.compile(
     r"#\s*(?P<file>(?:flake8|tfleaklint)\s*[:=]\s*)?noqa(?![\w-])(?:\s*(?P<colon>[:=]))?(?P<rest>[^#]*)", re.IGNORECASE
@@ -64,4 +65,4 @@ def _prefixes(directive: re.Match[str], code_of_name: Mapping[str, str]) -> list
             break
         codes.append(code)
     is_blanket = not words or not (codes or directive["colon"])
-    return [EVERYTHING] if is_blanket else [code for code in codes if code.startswith(EVERYTHING)]
+    return [EVERYTHING] if is_blanket else codes

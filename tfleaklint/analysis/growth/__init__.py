@@ -1,1 +1,46 @@
-"""Deciding, from the trace, what grows."""
+"""Deciding, from the trace, what grows. This ends the first stage: all that it hands on is facts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfleaklint.analysis.growth import calls, datasets, gpu, graphs, models, sessions, tracing
+from tfleaklint.analysis.growth.inquiry import Inquiry, Witness
+from tfleaklint.analysis.growth.turns import Turns
+from tfleaklint.analysis.program import Program
+from tfleaklint.analysis.units import Site
+
+__all__ = ["Witness", "find_growth"]
+
+# The more specific questions come first, and settle the ops that they account for.
+_ABOUT_A_TURN = (
+    models.made,
+    models.recompiled,
+    models.uncollected,
+    sessions.left_open,
+    datasets.rewrapped,
+    tracing.remade,
+    tracing.retraced,
+    graphs.ops_added,
+    graphs.left_open,
+    calls.repeated,
+)
+_ABOUT_A_ROOT = (datasets.cached, gpu.unused, gpu.late, gpu.unlimited, gpu.forked)
+
+
+def find_growth(program: Program) -> Iterator[Witness]:
+    in_own_loops: set[tuple[str, Site]] = set()
+    for root in program.roots:
+        inquiry, turns = Inquiry(program, root), Turns()
+        found = [each for loop in root.loops for ask in _ABOUT_A_TURN for each in ask(inquiry, turns[loop])]
+        found += [each for ask in _ABOUT_A_ROOT for each in ask(inquiry)] if root.events else []
+        for witness in found:
+            causes = {(effect.event.kind, effect.event.site) for effect in witness.effects}
+            if witness.turn is not None and witness.turn.loop.framework:
+                if causes and causes <= in_own_loops:
+                    continue  # The program's own loop does the calling, and has the fact.
+            elif root.function is None:
+                in_own_loops |= causes
+            if root.function is not None and witness.unless_seen is None:
+                witness = witness._replace(unless_seen=Site(root.function.unit, root.function.node))
+            yield witness

@@ -1,20 +1,19 @@
-"""TFL201, TFL203 and TFL204: Keras models built, or compiled, again and again."""
+"""Keras models that are built, or compiled, again and again."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
+from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, by_statement, on_every_turn
 from tfleaklint.analysis.growth.turns import Effect, Turn
 from tfleaklint.analysis.resources import Model
 from tfleaklint.analysis.values import Value
-from tfleaklint.checks.claims import Claim, Inquiry, by_statement, repeated
+from tfleaklint.facts import ClearedUncollected, ModelMade, ModelRecompiled
 
 FEW_MODELS = 2
-_NOT_FREED = "`del` and `gc.collect()` do not release what Keras keeps for a model. "
-_CLEAR = "call `keras.backend.clear_session()` on each turn"
 
 
-def check_models(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
+def made(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
     if not turn.effects("model") or turn.loop.style == "model" or _clears(inquiry, turn):
         return
     leaks = [effect for effect in inquiry.unsettled(turn.certain("model")) if _leaks(inquiry, turn, effect)]
@@ -22,13 +21,10 @@ def check_models(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
     for group in by_statement(turn, leaks):
         model = group[0].event.subject
         assert isinstance(model, Model)
-        advice, remedy = _advice(inquiry, turn, model)
-        verb = {"built": "builds", "loaded": "loads", "cloned": "clones"}[model.how]
-        claim = repeated(
-            "TFL201", turn, group[0], f"{verb} a new Keras model", advice, _NOT_FREED + remedy, "repeats it"
-        )
-        claim.effects = group
-        yield claim
+        is_for_training = not turn.runs and any(event.subject is model for event in turn.events("compile"))
+        is_trained = is_for_training or _trains(turn, model)
+        witness = on_every_turn(turn, group[0], ModelMade, model.how, is_trained, model.same_every_turn)
+        yield witness._replace(effects=group)
 
 
 def _clears(inquiry: Inquiry, turn: Turn) -> bool:
@@ -73,33 +69,7 @@ def _trains(turn: Turn, model: Model) -> bool:
     return any(event.subject is model and "trains" in event.flags for event in turn.events("run"))
 
 
-def _advice(inquiry: Inquiry, turn: Turn, model: Model) -> tuple[str, str]:
-    is_for_training = not turn.runs and any(event.subject is model for event in turn.events("compile"))
-    if is_for_training or _trains(turn, model):
-        if inquiry.program.tf_version == (2, 15):
-            return (
-                "train each one in a process of its own",
-                "On TensorFlow 2.15 even `clear_session()` leaves most of a trained model behind; a child process, "
-                "or a newer TensorFlow, does not.",
-            )
-        return _CLEAR, (
-            "Clear the session before each new model, once no earlier one is needed. On TensorFlow 2.15 that does "
-            "not cure a loop that trains: use a process per trial there."
-        )
-    if model.how == "loaded" and model.same_every_turn:
-        return "load it once, and keep it", "Load the model before the loop, and use that one on every turn."
-    if model.how == "loaded":
-        return f"keep the loaded models in a cache, or {_CLEAR}", (
-            "If the same files come back, cache the loader by path. Otherwise clear the session between models, or "
-            "build one model and call `load_weights`."
-        )
-    return f"build it once or cache its builder, or {_CLEAR}", (
-        "If the same model comes back, build it before the loop or put `functools.lru_cache` on its builder. "
-        "Otherwise clear the session between models."
-    )
-
-
-def check_compiles(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
+def recompiled(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
     if turn.loop.style == "model" or _clears(inquiry, turn):
         return
     again = [
@@ -114,31 +84,13 @@ def check_compiles(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
     nodes = {effect.event.site.node for effect in again}
     inquiry.settle(effect for effect in turn.effects("op") if effect.event.site.node in nodes)
     for group in by_statement(turn, again):
-        yield repeated(
-            "TFL203",
-            turn,
-            group[0],
-            "compiles the same model again",
-            "compile it once, before the loop",
-            "After each `compile`, `fit` builds another training function beside the old ones. To change the learning "
-            "rate, assign to the optimizer's; to train different layers in turn, compile a model for each.",
-            "trains the model",
-        )
+        yield on_every_turn(turn, group[0], ModelRecompiled)
 
 
-def check_collection(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
-    version = inquiry.program.tf_version
-    if turn.effects("collect") or (version is not None and version >= (2, 16)):
+def uncollected(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
+    if turn.effects("collect"):
         return
     clears = [each for each in inquiry.unsettled(turn.certain("reset")) if "clears" in each.event.flags]
     inquiry.settle(clears)
     for group in by_statement(turn, clears):
-        yield repeated(
-            "TFL204",
-            turn,
-            group[0],
-            "clears the session with no `gc.collect()` after it",
-            "add one, unless this is Keras 3",
-            "Before Keras 3, a cleared model's cycles wait for the garbage collector, which raises the peak of memory.",
-            "repeats it",
-        )
+        yield on_every_turn(turn, group[0], ClearedUncollected)

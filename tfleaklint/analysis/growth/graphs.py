@@ -1,28 +1,22 @@
-"""TFL101 to TFL104: ops that a run loop adds to a graph that outlives the turn."""
+"""Ops that a run loop adds to a graph that outlives the turn, and graphs that are left open to them."""
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from typing import Literal
 
+from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, by_statement, on_every_turn, place, repetition
 from tfleaklint.analysis.growth.turns import LONGEST_HANDWRITTEN_LIST, SMALL_LOOP, Effect, Turn
+from tfleaklint.analysis.resources import Session
 from tfleaklint.analysis.trace import Event
 from tfleaklint.analysis.values import Tensor
-from tfleaklint.checks.claims import Claim, Inquiry, by_statement, repeated
+from tfleaklint.facts import GraphLeftOpen, OpsAdded
 
 TOO_MANY_FOR_A_MODEL = 1000
-_GROWS = "A graph never drops a node, and each new one slows every later run. "
-_REMEDIES = {
-    "same": "Build the op once, before the loop, and run that same op on each turn.",
-    "varies": "Build the op once on a placeholder, and pass the value that changes in `feed_dict`.",
-    "assign": "Build the assignment once on a placeholder and feed it, or call `variable.load(value, sess)`.",
-    "sum": "Fetch the term along with the step, and add up the numbers that come back.",
-    "saver": "Make one `Saver` before the loop. Give it `max_to_keep=None` to go on keeping every checkpoint.",
-    "model": "Build the model once and initialize it again, or build each in a fresh `tf.Graph()`.",
-}
 
 
-def check(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
+def ops_added(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
     if not turn.effects("op") or turn.builds_a_model:
         return
     few = LONGEST_HANDWRITTEN_LIST if turn.loop.style == "literal" else SMALL_LOOP
@@ -45,7 +39,7 @@ def check(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
     ]
     inquiry.settle(leaks)
     for group in by_statement(turn, leaks):
-        yield _claim(turn, group)
+        yield _witness(turn, group)
 
 
 def _counts_work(turn: Turn, op: Event) -> bool:
@@ -61,7 +55,7 @@ def _counts_work(turn: Turn, op: Event) -> bool:
 
 
 def _is_part_of_new_model(op: Event, models_end: int) -> bool:
-    """A Keras model per turn is TFL201's to judge, however many ops it takes."""
+    """A Keras model per turn is a fact of its own, however many ops it takes."""
     return bool(models_end) and (op.time < models_end or "keras" in op.flags)
 
 
@@ -77,32 +71,16 @@ def _accumulates(turn: Turn, effect: Effect) -> bool:
     return op.anchor < turn.loop.start and not rebuilt
 
 
-def _claim(turn: Turn, group: list[Effect]) -> Claim:
+def _witness(turn: Turn, group: list[Effect]) -> Witness:
     depth = 1 if turn.loop.framework else 0
     direct = [effect for effect in group if len(effect.calls) <= depth]
     first = (direct or group)[0].event
-    effect = _outermost([each for each in direct or group if each.event.statement is first.statement])
-    if turn.loop.framework:
-        code = "TFL104"
-    elif not direct:
-        code = "TFL103"
-    else:
-        fetched = [each for each in direct if _is_fetched(turn, each.event)]
-        code, effect = ("TFL102", _outermost(fetched)) if fetched else ("TFL101", effect)
-    case = _case(turn, group)
-    advice = {
-        "varies": "build it once on a placeholder, and feed the value",
-        "assign": "build it once on a placeholder, and feed the value",
-        "model": "build it once, or in a fresh graph",
-        "sum": "add up fetched values, not tensors",
-    }.get(case, "build it once, and keep it" if code in ("TFL103", "TFL104") else "build it once, before the loop")
-    loop_does = "runs the graph" if turn.runs else "never ends" if turn.loop.style == "endless" else "repeats it"
-    claim = repeated(code, turn, effect, "adds a node to the graph", advice, _GROWS + _REMEDIES[case], loop_does)
-    claim.effects = group
-    return claim
+    fetched = [] if turn.loop.framework else [each for each in direct if _is_fetched(turn, each.event)]
+    effect = _outermost(fetched or [each for each in direct or group if each.event.statement is first.statement])
+    return on_every_turn(turn, effect, OpsAdded, bool(fetched), _kind(turn, group))._replace(effects=group)
 
 
-def _case(turn: Turn, group: list[Effect]) -> str:
+def _kind(turn: Turn, group: list[Effect]) -> Literal["same", "varies", "assign", "sum", "saver", "model"]:
     ops = [effect.event for effect in group]
     if any(op.label.endswith("Saver") for op in ops):
         return "saver"
@@ -142,3 +120,28 @@ def _is_fetched(turn: Turn, op: Event) -> bool:
         run.statement is op.statement and run.fetches is not None and holds(run.fetches, op.site.node)
         for run in turn.events("run")
     )
+
+
+def left_open(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
+    loop = turn.loop
+    if not turn.is_run_loop or loop.framework or turn.effects("reset"):
+        return
+    finalized = {
+        event.subject
+        for root in inquiry.program.roots
+        for event in root.events
+        if event.kind == "finalize" and (root is not inquiry.root or event.time < loop.end)
+    }
+    runs = [
+        effect.event
+        for effect in turn.certain("run")
+        if isinstance(runner := effect.event.subject, (Session, Tensor))
+        and runner.graph is not None
+        and runner.graph not in finalized
+        and turn.outlives(runner.graph.born)
+        # One fact for a nest of loops: on the outermost that the graph outlives.
+        and (loop.parent is None or runner.graph.born > loop.parent.start)
+        and turn.is_frequent(effect)
+    ]
+    for run in runs[:1]:
+        yield Witness(GraphLeftOpen(place(loop.site), repetition(turn), place(run.site)), loop.site, turn=turn)

@@ -1,19 +1,22 @@
-"""TFL401 and TFL402: `tf.function`s that are traced again on every turn."""
+"""`tf.function`s that are traced again on every turn."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import Literal
 
+from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, by_statement, on_every_turn, place
 from tfleaklint.analysis.growth.turns import Turn
 from tfleaklint.analysis.resources import Resource, Traced
 from tfleaklint.analysis.units import Site
 from tfleaklint.analysis.values import Function, Instance, Mapping, Plain, Sequence, Tensor, Value, leaves, sole
-from tfleaklint.checks.claims import Claim, Inquiry, by_statement, quote, repeated
+from tfleaklint.facts import FunctionRemade, Retraced
 
-_KEEPS_TRACES = "A tf.function keeps one graph for every trace. "
+_Novelty = tuple[Literal["number", "string", "object", "shape"], bool]
+"""What is new in an argument, and whether the argument only holds it."""
 
 
-def check_functions(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
+def remade(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
     # A function that makes variables can be traced only once, so a new model needs a new one.
     if turn.loop.style == "model" or turn.effects("model") or turn.makes_variables:
         return
@@ -30,15 +33,7 @@ def check_functions(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
     ]
     inquiry.settle(anew)
     for group in by_statement(turn, anew):
-        yield repeated(
-            "TFL401",
-            turn,
-            group[0],
-            "makes a new `tf.function`, which is traced again,",
-            "make it once, and pass what changes as tensors",
-            "Traces belong to the function object, so a new one starts from none: each turn pays for tracing.",
-            "calls it",
-        )
+        yield on_every_turn(turn, group[0], FunctionRemade)
 
 
 def _uses_new_optimizer(turn: Turn, function: Traced) -> bool:
@@ -49,7 +44,7 @@ def _uses_new_optimizer(turn: Turn, function: Traced) -> bool:
     )
 
 
-def check_arguments(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
+def retraced(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
     if turn.loop.style == "model":
         return
     for effect in inquiry.unsettled(turn.certain("traced call")):
@@ -57,25 +52,17 @@ def check_arguments(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
         if not isinstance(function, Traced) or function.has_signature or not turn.outlives(function.born):
             continue
         for node, value in event.arguments if turn.is_frequent(effect) else ():
-            name = quote(Site(event.site.unit, node)) if node else "an argument"
-            if node is not None and (what := _new_value(turn, value)):
-                does, advice = f"is traced again, since {name} {what},", "pass a tensor instead"
-                remedy = (
-                    "Wrap the value in `tf.constant`, or give an `input_signature`. `reduce_retracing` does not help."
-                )
-                if what.endswith("object"):
-                    advice, remedy = "pass its tensors instead", "Pass tensors, or a tuple or dictionary of them."
-            elif _grows(turn, value) and not (function.relaxes_shapes and not isinstance(sole(value), Sequence)):
-                does, advice = f"is traced again, since {name} has a new shape,", "give it an `input_signature`"
-                remedy = "Give an `input_signature` with `None` for the size that changes, or `reduce_retracing=True`."
-            else:
-                continue
-            inquiry.settle([effect])
-            yield repeated("TFL402", turn, effect, does, advice, _KEEPS_TRACES + remedy, "calls it")
-            break
+            new = _new_value(turn, value) if node is not None else None
+            if new is None and _grows(turn, value):
+                new = None if function.relaxes_shapes and not isinstance(sole(value), Sequence) else ("shape", False)
+            if new is not None:
+                inquiry.settle([effect])
+                argument = place(Site(event.site.unit, node)) if node else None
+                yield on_every_turn(turn, effect, Retraced, argument, *new)
+                break
 
 
-def _new_value(turn: Turn, value: Value) -> str | None:
+def _new_value(turn: Turn, value: Value) -> _Novelty | None:
     loop = turn.loop
     for leaf in (leaf for part in _parts(sole(value)) for leaf in leaves(part)):
         if isinstance(leaf, Plain) and leaf.distinct and leaf.kind in ("number", "str"):
@@ -85,10 +72,9 @@ def _new_value(turn: Turn, value: Value) -> str | None:
             else:
                 moves = (leaf.drawn or (leaf.since or leaf.turn) <= loop.start) and loop.start <= leaf.turn
             if moves:
-                what = f"a new Python {'number' if leaf.kind == 'number' else 'string'}"
-                return f"is {what}" if leaf is sole(value) else f"holds {what}"
+                return "number" if leaf.kind == "number" else "string", leaf is not sole(value)
         elif leaf.born > loop.start and _is_compared_by_identity(leaf):
-            return "is a new object" if leaf is sole(value) else "holds a new object"
+            return "object", leaf is not sole(value)
     return None
 
 

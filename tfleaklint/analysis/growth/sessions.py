@@ -1,49 +1,33 @@
-"""TFL202 and TFL205: sessions opened on every turn and never closed."""
+"""Sessions that are opened on every turn and never closed."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Literal
 
+from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, by_statement, on_every_turn
 from tfleaklint.analysis.growth.turns import Effect, Turn
 from tfleaklint.analysis.resources import Session
-from tfleaklint.checks.claims import Claim, Inquiry, by_statement, repeated
+from tfleaklint.facts import SessionLeftOpen
 
 FEW_SESSIONS = 2
-_FATES = {
-    "interactive": (
-        "opens an `InteractiveSession`, which stays open,",
-        "An InteractiveSession stays on the stack of default sessions, with all its variables, until `close()`.",
-    ),
-    "stored": (
-        "opens a `Session`, which is stored and stays open,",
-        "A stored session keeps its own copy of every variable until `close()`.",
-    ),
-    "dropped": (
-        "opens a `Session`, which is left to the garbage collector,",
-        "A dropped session closes only when its last reference goes, which a cycle or a traceback can delay.",
-    ),
-}
 
 
-def check(inquiry: Inquiry, turn: Turn) -> Iterator[Claim]:
+def left_open(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
     if turn.loop.style == "model":
         return
     for group in by_statement(turn, inquiry.unsettled(turn.certain("session"))):
-        left_open = [(effect, fate) for effect in group if (fate := _fate(inquiry, turn, effect))]
-        for effect, fate in sorted(left_open, key=lambda each: each[1] == "dropped")[:1]:
+        fates = [(effect, fate) for effect in group if (fate := _fate(inquiry, turn, effect))]
+        for effect, fate in sorted(fates, key=lambda each: each[1] == "dropped")[:1]:
             if fate != "dropped":
                 inquiry.settle(group)
             elif effect.event in inquiry.noted:
                 continue
             inquiry.noted.add(effect.event)
-            does, why = _FATES[fate]
-            remedy = why + " Use `with tf.Session() as sess:`, or close it at the end of the turn."
-            code = "TFL205" if fate == "dropped" else "TFL202"
-            advice = f"close it, or open one {'at start-up' if turn.loop.framework else 'before the loop'}"
-            yield repeated(code, turn, effect, does, advice, remedy, "repeats it")
+            yield on_every_turn(turn, effect, SessionLeftOpen, fate)
 
 
-def _fate(inquiry: Inquiry, turn: Turn, effect: Effect) -> str | None:
+def _fate(inquiry: Inquiry, turn: Turn, effect: Effect) -> Literal["interactive", "stored", "dropped"] | None:
     session = effect.event.subject
     if not isinstance(session, Session) or not turn.is_frequent(effect, FEW_SESSIONS) or _is_closed(turn, session):
         return None

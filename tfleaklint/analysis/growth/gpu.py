@@ -1,0 +1,87 @@
+"""GPU memory options that are lost, late or missing, and worker processes in `fit`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, place
+from tfleaklint.analysis.program import Program
+from tfleaklint.analysis.resources import GpuConfig, Model, Session
+from tfleaklint.analysis.trace import Event
+from tfleaklint.analysis.units import Site
+from tfleaklint.facts import GpuMemoryUnlimited, GpuOptionUnused, GpuSettingLate, SessionNotGivenToKeras, WorkersForked
+
+_LIMITS = ("set_memory_growth", "_device_configuration", "TF_FORCE_GPU_ALLOW_GROWTH")
+_GROWTH_OFF = re.compile(r"allow_growth\s*=\s*False|set_memory_growth\(.*\bFalse\)|^\s*#.*", re.MULTILINE)
+
+
+def _all_events(program: Program, kind: str) -> Iterator[Event]:
+    return (event for root in program.roots for event in root.events if event.kind == kind)
+
+
+def unused(inquiry: Inquiry) -> Iterator[Witness]:
+    for event in inquiry.root.events:
+        subject = event.subject
+        if event.kind == "gpu config" and isinstance(subject, GpuConfig) and subject.setting and not subject.inside:
+            yield from _unused_config(subject, subject.setting)
+        elif event.kind == "session" and isinstance(subject, Session) and subject.config and subject.config.setting:
+            yield from _session_without_keras(inquiry, subject)
+
+
+def _unused_config(config: GpuConfig, setting: Site) -> Iterator[Witness]:
+    if config.escaped or config.used_at > config.set_at:
+        return
+    fact = GpuOptionUnused(place(setting), place(config.site), config.used_at > 0, config.maker == "tf.GPUOptions")
+    yield Witness(fact, setting, unless_seen=config.site)
+
+
+def _session_without_keras(inquiry: Inquiry, session: Session) -> Iterator[Witness]:
+    # Keras takes the default session if there is one, and in eager mode it has none of its own.
+    if session.interactive or session.escaped or session.last_used or not inquiry.program.graph_mode:
+        return
+    run = next((each for each in _all_events(inquiry.program, "run") if isinstance(each.subject, Model)), None)
+    if run is not None:
+        yield Witness(SessionNotGivenToKeras(place(session.site), place(run.site)), session.site)
+
+
+def late(inquiry: Inquiry) -> Iterator[Witness]:
+    # A function that is run by itself may follow, in truth, the constructor that has made the first session.
+    in_time: set[str] = set() if inquiry.root.function is None else {"config"}
+    for event in inquiry.root.events:
+        if event.kind != "gpu setting":
+            continue
+        if event.cause is None or ("if eager" in event.flags and inquiry.program.graph_mode):
+            in_time.update([event.label, "set_memory_growth"] if event.label == "config" else [event.label])
+        # Setting again what was set in time is harmless.
+        elif event.label not in in_time:
+            setting = None if event.label == "config" else event.label
+            yield Witness(GpuSettingLate(place(event.site), setting, place(event.cause)), event.site)
+
+
+def unlimited(inquiry: Inquiry) -> Iterator[Witness]:
+    program = inquiry.program
+    if inquiry.root is not program.roots[0] or any(
+        unit.sets_gpu_options and _limits_memory(unit.source.code) for unit in program.units
+    ):
+        return
+    if any("no gpu" in event.flags for event in _all_events(program, "gpu setting")):
+        return
+    for event in inquiry.root.events:
+        subject = event.subject
+        if isinstance(subject, Session) and not subject.config and (subject.interactive or subject.may_be_configured):
+            return
+        if event.kind in ("session", "model", "eager", "traced call"):
+            yield Witness(GpuMemoryUnlimited(place(event.site)), event.site)
+            return
+
+
+def _limits_memory(code: str) -> bool:
+    code = _GROWTH_OFF.sub("", code)
+    return any(word in code for word in (*_LIMITS, "allow_growth", "per_process_gpu_memory_fraction"))
+
+
+def forked(inquiry: Inquiry) -> Iterator[Witness]:
+    for event in inquiry.root.events:
+        if event.kind == "multiprocessing":
+            yield Witness(WorkersForked(place(event.site)), event.site)

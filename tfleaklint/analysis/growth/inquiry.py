@@ -1,0 +1,99 @@
+"""What the questions about growth share: which events are accounted for, and how an answer becomes a fact."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Concatenate, NamedTuple, ParamSpec
+
+from tfleaklint.analysis.growth.turns import Effect, Turn
+from tfleaklint.analysis.program import Program
+from tfleaklint.analysis.trace import Event, Root
+from tfleaklint.analysis.units import Site
+from tfleaklint.facts import Fact, Hop, Place, Repeated, Repetition
+from tfleaklint.syntax.quoting import quote
+
+P = ParamSpec("P")
+_BLOCKS = (ast.For, ast.AsyncFor, ast.While, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.With)
+
+
+class Witness(NamedTuple):
+    """A fact, with the part of the trace that shows it. Rules get the fact; the proof of a fix needs the rest."""
+
+    fact: Fact
+    site: Site
+    """The node of `fact.at`."""
+    event: Event | None = None
+    turn: Turn | None = None
+    effects: Sequence[Effect] = ()
+    """Everything that this one cause repeats, in the order in which it happens."""
+    via: Sequence[Site] = ()
+    """The nodes of `fact.via`."""
+    origin: Site | None = None
+    """An earlier node that a fix would have to change too."""
+    unless_seen: Site | None = None
+    """The fact is withdrawn if a program that imports this file gets here, and so knows more."""
+
+    @property
+    def first_site(self) -> Site:
+        """The call in the user's loop that leads to the fact, or else the fact's own node."""
+        return self.via[0] if self.via and self.turn and not self.turn.loop.framework else self.site
+
+
+@dataclass(slots=True)
+class Inquiry:
+    """One root of one program, as the questions go through it."""
+
+    program: Program
+    root: Root
+    settled: set[Event] = field(default_factory=set)
+    """Events that an inner loop, or a more specific question, has accounted for."""
+    noted: set[Event] = field(default_factory=set)
+    """Events with a minor fact, which leaves them open to a graver one from an outer loop."""
+
+    def unsettled(self, effects: Iterable[Effect]) -> list[Effect]:
+        return [effect for effect in effects if effect.event not in self.settled]
+
+    def settle(self, effects: Iterable[Effect]) -> None:
+        self.settled.update(effect.event for effect in effects)
+
+
+def place(site: Site) -> Place:
+    """A block is known by its first line."""
+    source, span = site.unit.source, site.span
+    if not isinstance(site.node, _BLOCKS):
+        return Place(span, quote(source, site.node))
+    line = source.line_text(span.cell, span.line).rstrip()
+    return Place(replace(span, end_line=span.line, end_column=len(line) + 1), f"`{line[span.column - 1 :]}`")
+
+
+def repetition(turn: Turn) -> Repetition:
+    loop = turn.loop
+    return Repetition(place(loop.site), loop.framework, loop.style == "endless", turn.runs)
+
+
+def by_statement(turn: Turn, effects: Iterable[Effect]) -> list[list[Effect]]:
+    """Effects by the statement of the loop's body that leads to them; under a framework, by their own."""
+    groups: dict[ast.AST, list[Effect]] = {}
+    for effect in effects:
+        calls = () if turn.loop.framework else effect.calls
+        groups.setdefault((calls[0] if calls else effect.event).statement, []).append(effect)
+    return list(groups.values())
+
+
+def on_every_turn(
+    turn: Turn,
+    effect: Effect,
+    kind: Callable[Concatenate[Place, Repetition, tuple[Hop, ...], P], Repeated],
+    /,
+    *details: P.args,
+    **named: P.kwargs,
+) -> Witness:
+    """The fact of this `kind` that an effect repeats."""
+    # A framework's own call of the function is not in the user's code.
+    calls = effect.calls[1:] if turn.loop.framework else effect.calls
+    via = tuple(Hop(place(call.site), call.name, call.resumes is not None) for call in calls)
+    event = effect.event
+    fact = kind(place(event.site), repetition(turn), via, *details, **named)
+    return Witness(fact, event.site, event, turn, (effect,), [call.site for call in calls])

@@ -1,0 +1,80 @@
+"""From one analysed program to its findings: the facts go through the rules, and the rules' fixes are proved."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from tfleaklint import fixes
+from tfleaklint.analysis import Program
+from tfleaklint.analysis.growth import Witness, find_growth
+from tfleaklint.analysis.growth.inquiry import place
+from tfleaklint.analysis.units import Site
+from tfleaklint.catalogue import RULES
+from tfleaklint.engine.results import Found
+from tfleaklint.facts import Place, Repeated
+from tfleaklint.findings import Finding, Step
+from tfleaklint.rules.base import AnyRule
+
+if TYPE_CHECKING:
+    from tfleaklint.rules.engine.visiting import Reported
+
+
+def findings_of(program: Program, failed: Callable[[AnyRule, Exception], None], *, with_fixes: bool) -> list[Found]:
+    entry = program.entry
+    # A test calls with small made-up arguments, which show nothing about the real use of other files.
+    witnesses = {each.fact: each for each in find_growth(program) if not entry.is_test or each.first_site.unit is entry}
+    if not witnesses:
+        return []
+    from tfleaklint.rules.engine.visiting import Placed, run_rules
+
+    placed = [Placed(fact, each.site.unit.source, each.site.node) for fact, each in witnesses.items()]
+    order = {fact: index for index, fact in enumerate(witnesses)}
+    reported = run_rules([*RULES.values()], placed, program.tf_version, failed)
+    fixer = fixes.Fixer(program) if with_fixes else None
+    return [
+        _found(each, witnesses[each.report.fact], fixer)
+        for each in sorted(reported, key=lambda each: order[each.report.fact])
+    ]
+
+
+def position(node: ast.AST) -> str:
+    return f"{getattr(node, 'lineno', 0)}:{getattr(node, 'col_offset', 0)}"
+
+
+def _found(reported: Reported, witness: Witness, fixer: fixes.Fixer | None) -> Found:
+    rule, report, fact = reported.rule, reported.report, witness.fact
+    site = _site_of(report.at, [witness.site, *witness.via, *([witness.turn.loop.site] if witness.turn else [])])
+    span = place(site).span
+    finding = Finding(
+        code=rule.code,
+        severity=report.severity,
+        message=report.message,
+        span=span,
+        related=tuple(Step(at.span, message) for at, message in report.trail),
+        remedy=report.remedy,
+        line_text=site.unit.source.line_text(span.cell, span.line),
+        scope=site.unit.scope_name(site.node),
+        loop=fact.loop.place.span if isinstance(fact, Repeated) else None,
+        cause=fact.at.span,
+        cost=report.cost,
+    )
+    places = (site, witness.site)
+    silenced = any(each.unit.source.silenced(rule.code, each.span.cell, each.span.line) for each in places)
+    if fixer and not silenced:
+        fix, withheld = reported.fix, reported.withheld or rule.withheld
+        if fix is None and (strategies := rule.strategies()):
+            is_open = witness.unless_seen is not None
+            effects = tuple(witness.effects)
+            target = fixes.Target(rule.code, site, witness.turn, effects, witness.event, witness.origin, is_open)
+            fix, withheld = fixer.propose(target, strategies)
+        finding = replace(finding, fix=fix, fix_withheld=withheld)
+    withdrawn = witness.unless_seen and f"{witness.unless_seen.unit.path}:{position(witness.unless_seen.node)}"
+    return Found(finding, silenced, withdrawn or None)
+
+
+def _site_of(chosen: Place, sites: Sequence[Site]) -> Site:
+    """A finding stands on its fact, on a call that leads there, or on the loop."""
+    return next((site for site in sites if place(site) == chosen), sites[0])

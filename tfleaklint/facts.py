@@ -1,0 +1,176 @@
+"""What the analysis hands to the rules: plain, immutable statements of what grows, with no code or wording."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from tfleaklint.findings import Span
+
+
+class Place(NamedTuple):
+    """A piece of the user's code."""
+
+    span: Span
+    quote: str
+    """Its text, in backticks, shortened to fit a message."""
+
+    def seen_from(self, other: Place) -> str:
+        """Where it is, in a message that stands at `other`."""
+        span, here = self.span, other.span
+        if span.path != here.path:
+            return f"{os.path.basename(span.path)}:{span.line}"
+        return f"line {span.line}" if span.cell == here.cell else f"cell {span.cell}, line {span.line}"
+
+
+class Hop(NamedTuple):
+    """A call on the way from a loop to what it repeats."""
+
+    place: Place
+    callee: str
+    resumes: bool
+    """The callee is a generator, which the loop resumes."""
+
+
+class Repetition(NamedTuple):
+    """The user's loop, or a function that a framework calls again and again."""
+
+    place: Place
+    framework: str
+    """Who calls the function, and when; empty for a loop of the user's."""
+    is_endless: bool
+    runs: bool
+    """Whether a turn runs a graph, trains or predicts."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fact:
+    at: Place
+    """The code that it is about. A rule is given the fact when it visits this node."""
+
+
+@dataclass(frozen=True, eq=False)
+class Repeated(Fact):
+    """Something that happens on every turn, or at least on some turns for ever."""
+
+    loop: Repetition
+    via: tuple[Hop, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class RepeatedCall(Repeated):
+    """A call of one of some rule's `triggers`."""
+
+    callee: str
+    turns: int | None
+    """How often it happens, where constants say."""
+
+
+@dataclass(frozen=True, eq=False)
+class OpsAdded(Repeated):
+    """A statement adds ops to a graph that outlives the turn. The fact stands on the outermost of them."""
+
+    is_fetched: bool
+    """The op is written within what is run."""
+    kind: Literal["same", "varies", "assign", "sum", "saver", "model"]
+
+
+@dataclass(frozen=True, eq=False)
+class GraphLeftOpen(Fact):
+    """This loop runs a graph that is never finalized."""
+
+    loop: Repetition
+    run: Place
+
+
+@dataclass(frozen=True, eq=False)
+class ModelMade(Repeated):
+    how: Literal["built", "loaded", "cloned"]
+    is_trained: bool
+    is_same: bool
+    """Nothing that it is made from changes from turn to turn."""
+
+
+class ModelRecompiled(Repeated):
+    """A model that outlives the turn is compiled, and then trained."""
+
+
+class ClearedUncollected(Repeated):
+    """Keras's session is cleared, and the turn never runs the garbage collector."""
+
+
+@dataclass(frozen=True, eq=False)
+class SessionLeftOpen(Repeated):
+    fate: Literal["interactive", "stored", "dropped"]
+
+
+@dataclass(frozen=True, eq=False)
+class CacheInMemory(Fact):
+    """A `cache()` of a finite dataset, with no filename."""
+
+    is_small: bool
+    expanded_by: Place | None
+    """An earlier stage that may make each element larger."""
+
+
+@dataclass(frozen=True, eq=False)
+class CacheOfEndless(Fact):
+    endless: Place
+    by_repeat: bool
+    """It is a `repeat()` that never ends, and not the source."""
+    in_memory: bool
+
+
+@dataclass(frozen=True, eq=False)
+class DatasetRewrapped(Repeated):
+    """A dataset is replaced by a stage on top of itself, and read."""
+
+    name: Place
+    """What holds the dataset."""
+
+
+class FunctionRemade(Repeated):
+    """A `tf.function` is made, called and dropped."""
+
+
+@dataclass(frozen=True, eq=False)
+class Retraced(Repeated):
+    """A lasting `tf.function` is called with something that it has no trace for."""
+
+    argument: Place | None
+    new: Literal["number", "string", "object", "shape"]
+    is_nested: bool
+    """What is new is held by the argument, and is not the argument itself."""
+
+
+@dataclass(frozen=True, eq=False)
+class GpuOptionUnused(Fact):
+    """A memory option is set that no session reads."""
+
+    config: Place
+    is_late: bool
+    is_bare: bool
+    """It is in a `GPUOptions` that no `ConfigProto` holds."""
+
+
+@dataclass(frozen=True, eq=False)
+class SessionNotGivenToKeras(Fact):
+    """This session has memory options, and Keras runs in another."""
+
+    run: Place
+
+
+@dataclass(frozen=True, eq=False)
+class GpuSettingLate(Fact):
+    setting: str | None
+    """The function or environment variable; None for a session's configuration."""
+    started_by: Place
+
+
+class GpuMemoryUnlimited(Fact):
+    """The first use of a GPU, in a program that sets no limit."""
+
+
+class WorkersForked(Fact):
+    """Keras is asked to load data in worker processes."""

@@ -1,0 +1,26 @@
+"""One model that is compiled and trained again on every turn."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from tfleaklint.facts import ModelRecompiled
+from tfleaklint.rules.base import Rule
+
+if TYPE_CHECKING:
+    import libcst as cst
+
+
+class CompileInLoop(Rule[ModelRecompiled]):
+    code, name = "TFL203", "compile-in-loop"
+    fact, measure = ModelRecompiled, "compiles"
+
+    def visit_fact(self, node: cst.CSTNode, fact: ModelRecompiled) -> None:
+        self.report_repeated(
+            fact,
+            "compiles the same model again",
+            "compile it once, before the loop",
+            "After each `compile`, `fit` builds another training function beside the old ones. To change the learning "
+            "rate, assign to the optimizer's; to train different layers in turn, compile a model for each.",
+            loop_does="trains the model",
+        )
