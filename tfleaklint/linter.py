@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfleaklint.catalogue import CATALOGUE
@@ -85,7 +86,14 @@ class Linter:
         return Result(sorted(findings, key=lambda finding: finding.order), errors)
 
     def selected(self, findings: Iterable[Finding]) -> list[Finding]:
-        return [f for f in findings if self.finder.for_file(f.span.path).reports(f.code, f.span.path)]
+        """The findings that their files' settings want, with the severity that those give them."""
+        wanted = []
+        for finding in findings:
+            settings = self.finder.for_file(finding.span.path)
+            if settings.reports(finding.code, finding.span.path):
+                severity = settings.severities.get(finding.code)
+                wanted.append(replace(finding, severity=severity) if severity else finding)
+        return wanted
 
     def apply_settings(self, findings: Iterable[Finding]) -> Result:
         """Drop what is not selected, is ignored for its file, or is in the baseline."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from tfleaklint.findings import Severity
 from tfleaklint.project.walking import DEFAULT_EXCLUDE
 from tfleaklint.settings.globs import Globs
 from tfleaklint.settings.pyproject import layer_in_file, layer_in_folder
@@ -34,6 +35,7 @@ class Settings:
         self.python: str | None = values.get("python")
         self.timeout: float = values.get("timeout", 120.0)
         self.codes = _selected(layers)
+        self.severities = _severities(layers)
         self.excludes = _excludes(layers, base)
         self._ignored_by_pattern = [
             (Globs([pattern.removeprefix("!")], layer.base), not pattern.startswith("!"), codes_under(prefixes))
@@ -59,6 +61,12 @@ def _selected(layers: Sequence[Layer]) -> frozenset[str]:
         on = [*layer.values.get("select", ()), *layer.values.get("extend-select", ())]
         codes = refine(frozenset() if "select" in layer.values else codes, on, layer.values.get("ignore", ()))
     return codes
+
+
+def _severities(layers: Sequence[Layer]) -> dict[str, Severity]:
+    """The codes whose severity is set. A longer prefix wins."""
+    by_prefix = (pair for layer in layers for pair in sorted(layer.values.get("severity", {}).items()))
+    return {code: severity for prefix, severity in by_prefix for code in codes_under([prefix])}
 
 
 def _excludes(layers: Sequence[Layer], base: str) -> list[Globs]:

@@ -6,9 +6,10 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from tfleaklint.errors import UsageError, suggestion
+from tfleaklint.findings import Severity
 from tfleaklint.knowledge import VERBS
 from tfleaklint.settings.selection import prefix_of
 
@@ -71,6 +72,16 @@ def _rules_by_pattern(value: object) -> dict[str, tuple[str, ...]]:
         if isinstance(rules, Mapping):  # TOML reads an unquoted train.py as nested tables.
             raise UsageError(f"put the pattern that starts with `{pattern}.` in quotes")
     return {pattern: _rules(rules) for pattern, rules in value.items()}
+
+
+def _severities(value: object) -> dict[str, str]:
+    if not isinstance(value, Mapping):
+        raise UsageError(f'expected a table such as {{ TFL301 = "note" }}, not {value!r}')
+    levels = get_args(Severity)
+    for rule, level in value.items():
+        if level not in levels:
+            raise UsageError(f"{rule}: {level!r} is none of {', '.join(levels)}{suggestion(str(level), levels)}")
+    return {prefix_of(str(rule)): level for rule, level in value.items()}
 
 
 def _calls(value: object) -> tuple[tuple[str, str], ...]:
@@ -145,6 +156,7 @@ READERS: dict[str, Callable[[object], object]] = {
     "extend-select": _rules,
     "ignore": _rules,
     "per-file-ignores": _rules_by_pattern,
+    "severity": _severities,
     "exclude": _patterns,
     "extend-exclude": _patterns,
     "force-exclude": _switch,
