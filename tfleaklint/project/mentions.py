@@ -8,11 +8,13 @@ from typing import NamedTuple
 RELATIVE = "."
 """Stands among the names for any relative import."""
 
-_IMPORTED = re.compile(r"import\b(?:[ \t\f]|\\\n)*(?:\((?:[^)#]+|#.*)*|(?:[^\n#\\]+|\\\n)*)")
-_IMPORTED_FROM = re.compile(r"from\b((?:[\w. \t\f]|\\\n){1,400}?)\bimport\b")
+_IMPORTED = re.compile(r"import\b[ \t\f]*(?:\\\n[ \t\f]*)*(?:\([^)#]*(?:#.*[^)#]*)*|[^\n#;:\\]*(?:\\\n[^\n#;:\\]*)*)")
+_IMPORTED_FROM = re.compile(r"from([\s\\.]{1,200}[\w.]{0,400}(?:[\s\\]+[\w.]+){0,6}?)[\s\\]*import")
 _IMPORTED_BY_CALL = re.compile(r"import(?:_module|__)\b(?:\s*\((?:[^)#]+|#.*)*)?")
 _EXTENDS_PATH = re.compile(r"path[\s\\]*\.[\s\\]*(?:append|insert|extend)\b")
 _PART_OF_PATH = re.compile(r"""(?<=['"/\\])[^'"/\\\n]{1,80}(?=['"/\\])""")
+_STARTS_WITH_DOT = re.compile(r",[\s\\]*\.")
+_DEFINITION = re.compile(r"\n(?:def|class) ")
 _WORD = re.compile(r"\w+")
 
 
@@ -28,11 +30,13 @@ def mentions_in(text: str) -> Mentions:
     last = text.rfind("import")
     if last < 0:
         return Mentions("")
-    sources = _IMPORTED_FROM.findall(text, 0, last + len("import") + 1)
-    names = set(_WORD.findall(" ".join([*sources, *_IMPORTED.findall(text)])))
-    if "importlib" in names or "__import__" in text:
+    definition = _DEFINITION.search(text, last)
+    head = text[: definition.start()] if definition else text
+    sources = _IMPORTED_FROM.findall(head)
+    names = set(_WORD.findall(" ".join([*sources, *_IMPORTED.findall(head)])))
+    if "importlib" in names or "__import__" in head:
         names.update(_WORD.findall(" ".join(_IMPORTED_BY_CALL.findall(text))))
-    if any(source.lstrip(" \t\f\\\n").startswith(".") for source in sources):
+    if _STARTS_WITH_DOT.search(",".join(["", *sources])):
         names.add(RELATIVE)
     extends_path = ("sys" in names and _EXTENDS_PATH.search(text)) or ("site" in names and "addsitedir" in text)
     folders = "/".join(["", *sorted(set(_PART_OF_PATH.findall(text))), ""]) if extends_path else ""
