@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import codecs
 import re
+import sys
 import tokenize
+from typing import Any
 
 from tfleaklint.errors import UsageError
 
@@ -74,6 +76,16 @@ def decode(data: bytes, path: str) -> str:
     if "\0" in text:
         raise UsageError(f"{path}: holds NUL bytes, so it is not UTF-8 text; save the file as UTF-8")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """Raises a `ValueError` for what is not TOML."""
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+
+    return tomllib.loads(text)
 
 
 def as_written(path: str) -> str:

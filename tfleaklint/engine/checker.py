@@ -17,7 +17,6 @@ from tfleaklint.findings import Finding
 from tfleaklint.knowledge import Additions
 from tfleaklint.project import roots
 from tfleaklint.project.disk import Disk
-from tfleaklint.project.pins import Pins
 
 if TYPE_CHECKING:
     from tfleaklint.engine.workspace import Workspace
@@ -79,7 +78,7 @@ class Checker:
             results = {task.path: self._results[root][task.path] for task in tasks}
             findings += merge(results, set(groups[root]), noqa=noqa)
             errors += [result.error for result in results.values() if result.error]
-            is_new = self._planners[root].survey.changed or any(task.root == root for task in stale)
+            is_new = self._planners[root].changed or any(task.root == root for task in stale)
             if self.options.cache and not contents and is_new:
                 self._save(root)
         if not fixes:
@@ -96,15 +95,11 @@ class Checker:
                 self._planners[root].restore(plans)
         planner = self._planners[root]
         planner.refresh(wanted)
-        pins = Pins(root)
-        return [
-            Task(
-                path, root, True, self.options.tf_version or pins.version(os.path.dirname(path)), fixes, self._additions
-            )
-            if analyse
-            else Task(path, root, False, None, fixes, self._additions)
-            for path, analyse in planner.entries(wanted, self._additions.packages).items()
-        ]
+        tasks = []
+        for path, analyse in planner.entries(wanted, self._additions.packages).items():
+            version = (self.options.tf_version or planner.pins.release(os.path.dirname(path))) if analyse else None
+            tasks.append(Task(path, root, analyse, version, fixes, self._additions))
+        return tasks
 
     def _still_holds(self, task: Task) -> bool:
         result = self._results[task.root].get(task.path)

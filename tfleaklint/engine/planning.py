@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfleaklint.project import roots
 from tfleaklint.project.disk import Disk, digest_of
+from tfleaklint.project.pins import Pinned, Pins
 from tfleaklint.project.survey import Survey
 
 if TYPE_CHECKING:
@@ -30,11 +31,13 @@ class Planner:
 
     def __init__(self, disk: Disk, root: str) -> None:
         self.survey = Survey(disk, root)
+        self.pins = Pins(disk, root)
         self._answers: dict[str, _Answer] = {}
         self._surveyed_at = 0.0
         self._buffers: Mapping[str, bytes | str] = {}
 
     def refresh(self, wanted: Sequence[str]) -> None:
+        self.pins.refresh()
         before, self._buffers = self._buffers, self.survey.disk.contents
         is_typing = before.keys() == self._buffers.keys() and before != self._buffers
         is_recent = time.monotonic() - self._surveyed_at < SECONDS_TRUSTED
@@ -69,9 +72,16 @@ class Planner:
         self._answers = dict([*self._answers.items(), (key, answer)][-ANSWERS_KEPT:])
         return answer.verdicts
 
+    @property
+    def changed(self) -> bool:
+        """Whether there is something new to store."""
+        return self.survey.changed or self.pins.changed
+
     def stored(self) -> dict[str, Any]:
-        return {"survey": self.survey.stored(), "answers": self._answers}
+        self.pins.changed = False
+        return {"survey": self.survey.stored(), "answers": self._answers, "pins": self.pins.by_folder}
 
     def restore(self, data: dict[str, Any]) -> None:
         self.survey.restore(data["survey"])
         self._answers = {key: _Answer(*each) for key, each in data["answers"].items()}
+        self.pins.by_folder = {folder: Pinned(*each) for folder, each in data["pins"].items()}

@@ -4,6 +4,7 @@ from tfleaklint.knowledge.additions import VERBS, Additions
 from tfleaklint.knowledge.entries import FLAGS, KINDS, Entry, aliases, attribute, lookup, method, method_of_unknown
 from tfleaklint.knowledge.names import (
     canonical,
+    distributions,
     exports,
     is_tensorflow,
     never_followed,
@@ -26,6 +27,7 @@ __all__ = [
     "aliases",
     "attribute",
     "canonical",
+    "distributions",
     "exports",
     "is_tensorflow",
     "lookup",

@@ -41,6 +41,13 @@ def tensorflow_packages() -> frozenset[str]:
 
 
 @cache
+def distributions() -> dict[str, dict[str, str] | None]:
+    """Those whose version tells TensorFlow's: None for a build of it, and for the others which TensorFlow they need."""
+    tables = (table for library in libraries() for table in library.get("distributions", ()))
+    return {name: table.get("needs-tensorflow") for table in tables for name in table["names"]}
+
+
+@cache
 def never_followed() -> frozenset[str]:
     """The packages of which a copy in the user's project is not read: the data knows them better."""
     return frozenset(name for library in libraries() if library.get("never-followed") for name in library["imports"])

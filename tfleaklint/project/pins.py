@@ -1,64 +1,79 @@
-"""The TensorFlow release that a project pins."""
+"""The TensorFlow release that the nearest requirements pin. Files that are unchanged are not parsed again."""
 
 from __future__ import annotations
 
 import os
 import re
+from typing import NamedTuple
 
-from tfleaklint.textfile import loosely_decoded
+from tfleaklint.project.disk import Disk
 
-_PIN_FILES = re.compile(r".*requirements.*\.(txt|in)|environment.*\.ya?ml|Pipfile|pyproject\.toml|setup\.(py|cfg)")
-_PIN = re.compile(
-    r"""(?imx) ^[^#\n]*? (?<![\w-]) (tensorflow(?:[-_](?:gpu|cpu|macos))?|keras) (?:\[[\w,-]*\])? ["']? [ \t]*
-    (?:=[ \t]*["'])? ((?:[<>=~^!]{0,2}[ \t]*\d[\w.*]*[ \t]*,?[ \t]*)+)"""
+_PIN_FILE = re.compile(
+    r"""(?i: .*(?:requirements|constraints).*\.(?:txt|in) | .*(?:env|conda).*\.ya?ml )
+      | Pipfile(?:\.lock)? | pyproject\.toml | setup\.(?:py|cfg) | (?:uv|poetry|pdm)\.lock | pylock\.(?:.*\.)?toml""",
+    re.VERBOSE,
 )
-_CLAUSE = re.compile(r"([<>=~^!]*)[ \t]*(\d+)(?:\.(\d+))?")
+_FOLDER_OF_LISTS = "requirements"
+
+
+class Pinned(NamedTuple):
+    """What one folder's files say."""
+
+    files: list[str]
+    digests: dict[str, str]
+    """Of those, and of the files that they include."""
+    release: str | None
 
 
 class Pins:
-    """The TensorFlow version that the nearest requirements name."""
+    def __init__(self, disk: Disk, root: str) -> None:
+        self.by_folder: dict[str, Pinned] = {}
+        self.changed = False
+        self._disk = disk
+        self._root = root
+        self._releases: dict[str, str | None] = {}
 
-    def __init__(self, root: str) -> None:
-        self.root = root
-        self._known: dict[str, str | None] = {}
+    def refresh(self) -> None:
+        self._releases = {}
 
-    def version(self, folder: str) -> str | None:
-        if folder not in self._known:
+    def release(self, folder: str) -> str | None:
+        """Such as "1", "2" or "2.15"."""
+        if folder not in self._releases:
             parent = os.path.dirname(folder)
-            inherits = folder != self.root and parent != folder
-            self._known[folder] = _pinned_in(folder) or (self.version(parent) if inherits else None)
-        return self._known[folder]
+            inherits = folder != self._root and parent != folder
+            self._releases[folder] = self._pinned_in(folder) or (self.release(parent) if inherits else None)
+        return self._releases[folder]
+
+    def _pinned_in(self, folder: str) -> str | None:
+        files = _pin_files(folder)
+        if not files:
+            return None
+        known = self.by_folder.get(folder)
+        if known is None or known.files != files or any(self._disk.digest(p) != d for p, d in known.digests.items()):
+            from tfleaklint.project.pin_files import release_in
+
+            digests = {}
+
+            def read(path: str) -> str:
+                digests[path] = self._disk.digest(path)
+                return self._disk.text(path)
+
+            known = self.by_folder[folder] = Pinned(files, digests, release_in(files, read))
+            self.changed = True
+        return known.release
 
 
-def _pinned_in(folder: str) -> str | None:
+def _pin_files(folder: str) -> list[str]:
+    names = _names_in(folder)
+    found = list(filter(_PIN_FILE.fullmatch, names))
+    if _FOLDER_OF_LISTS in names:
+        lists = _names_in(os.path.join(folder, _FOLDER_OF_LISTS))
+        found += [os.path.join(_FOLDER_OF_LISTS, name) for name in lists if name.endswith((".txt", ".in"))]
+    return sorted(os.path.join(folder, name) for name in found)
+
+
+def _names_in(folder: str) -> list[str]:
     try:
-        names = sorted(filter(_PIN_FILES.fullmatch, os.listdir(folder)))
-    except OSError:
-        return None
-    pins: list[tuple[str, str]] = []
-    for name in names:
-        try:
-            if os.path.isfile(path := os.path.join(folder, name)):
-                text = loosely_decoded(open(path, "rb").read())  # noqa: SIM115
-                lines = (line for line in text.splitlines() if len(line) < 2000)
-                pins += [pin for line in lines if "ensor" in line or "eras" in line for pin in _PIN.findall(line)]
-        except OSError:
-            continue
-    versions = {_version_from(clauses) for package, clauses in pins if package.lower() != "keras"} - {None}
-    if not versions:
-        # Keras ran on TensorFlow 1 alone until 2.3.
-        old = (_version_from(clauses) or "" for package, clauses in pins)
-        return "1" if any(version.startswith("1") or version in ("2.0", "2.1", "2.2") for version in old) else None
-    return min(filter(None, versions)) if len({version[0] for version in versions if version}) == 1 else None
-
-
-def _version_from(clauses: str) -> str | None:
-    found: list[tuple[str, str, str]] = _CLAUSE.findall(clauses)
-    for operator, major, minor in found:
-        if operator in ("==", "=", "~=", "~", ""):
-            return f"{major}.{minor}" if minor else major
-        if operator == "^" or (operator.startswith(">") and major == "2"):
-            return major
-        if operator.startswith("<") and (major == "1" or (operator == "<" and major == "2" and minor in ("", "0"))):
-            return "1"
-    return None
+        return os.listdir(folder)
+    except (OSError, ValueError):
+        return []

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import sys
 from typing import Any
 
 from tfleaklint.errors import UsageError
 from tfleaklint.settings.schema import Layer, read_layer
-from tfleaklint.textfile import decode, loosely_decoded, read_bytes
+from tfleaklint.textfile import decode, loosely_decoded, parse_toml, read_bytes
 
 
 def layer_in_folder(folder: str) -> Layer | None:
@@ -35,14 +34,9 @@ def layer_in_file(path: str) -> Layer:
 
 
 def _parse(data: bytes, path: str) -> dict[str, Any]:
-    if sys.version_info >= (3, 11):
-        import tomllib
-    else:
-        import tomli as tomllib
-
     try:
-        return tomllib.loads(decode(data, path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return parse_toml(decode(data, path))
+    except (ValueError, RecursionError) as error:
         raise UsageError(f"{path}: not valid TOML: {error}") from None
 
 

@@ -92,7 +92,7 @@ def _is_written_in_python2(source: Source) -> bool:
 def _requested_tensorflow(source: Source) -> str | None:
     text = "\n".join(cell.text for cell in source.cells.values())
     has_commands = source.is_notebook or IPYTHON in source.cells[None].dialects
-    if ("tensorflow" if has_commands else "%tensorflow_version") not in text:
+    if "tensorflow_version" not in text and not (has_commands and "install" in text):
         return None
     from tfleaklint.source.versions import requested_tensorflow
 
