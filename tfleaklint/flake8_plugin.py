@@ -1,24 +1,35 @@
-"""The flake8 plugin. flake8 hands over one file at a time, so the project is analysed once, before its workers fork."""
+"""The flake8 plugin. flake8 hands over one file at a time, so the project is analysed once, before its workers fork.
+
+Whatever goes wrong here becomes a TFL901 on the files that it leaves unchecked. The other plugins' results still
+appear, and a gate does not pass on a check that broke.
+"""
 
 from __future__ import annotations
 
 import os
-import sys
+from argparse import ArgumentError, Namespace
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from fnmatch import fnmatch
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from tfleaklint.errors import UsageError
+from tfleaklint.version import __version__
 
 if TYPE_CHECKING:
-    from argparse import Namespace
-
     from tfleaklint.findings import Finding
 
-_PREFIX = "TFL"
+_UNCHECKED = "TFL901"
+_DEFAULT_SELECT_OF_FLAKE8_4 = {"E", "F", "W", "C90"}
+"""Later releases leave `select` as None when the user has not set it."""
 
 
 class Plugin:
+    # flake8 4 takes these two from here, and later releases from the package.
+    name = "tfleaklint"
+    version = __version__
     _run: ClassVar[_Run | None] = None
+    _failure: ClassVar[str | None] = None
 
     # flake8 chooses what to pass by these names. Asking for `tree` keeps us out of files that already have its E999.
     def __init__(self, tree: object, filename: str, lines: Sequence[str]) -> None:
@@ -27,94 +38,117 @@ class Plugin:
 
     @staticmethod
     def add_options(parser: Any) -> None:
-        parser.add_option(
-            "--tf-version",
-            metavar="VERSION",
-            parse_from_config=True,
-            help="The version of TensorFlow, which settles graph or eager mode where the source does not.",
-        )
+        with suppress(ArgumentError):  # Another plugin has the flag already, and then both read it.
+            parser.add_option(
+                "--tf-version",
+                metavar="VERSION",
+                parse_from_config=True,
+                help="The version of TensorFlow, which settles graph or eager mode where the source does not.",
+            )
+        with suppress(Exception):  # `parse_options` meets the same failure, and reports it.
+            # flake8 knows us by TFL alone, and the codes of installed rules may start otherwise.
+            parser.extend_default_select(sorted({code.rstrip("0123456789") for code in _codes()}))
 
     @classmethod
     def parse_options(cls, options: Namespace) -> None:
-        cls._run = None
-        if _wants_any_rule(options):
-            try:
-                cls._run = _Run(options)
-            except UsageError as error:
-                _complain(str(error))
-                raise SystemExit(2) from None
+        cls._run = cls._failure = None
+        try:
+            cls._run = _Run(options) if _wants_any_rule(options) else None
+        except Exception as error:
+            cls._failure = _why_unchecked(error)
 
     def run(self) -> Iterator[tuple[int, int, str, type]]:
-        if self._run is None:
-            return
         from tfleaklint.report.escape import inert
 
-        for finding in self._run.findings(self._filename, self._lines):
+        failure, findings = self._failure, []
+        try:
+            findings = self._run.findings(self._filename, self._lines) if self._run else []
+        except Exception as error:
+            failure = _why_unchecked(error)
+        if failure:
+            yield 1, 0, f"{_UNCHECKED} {inert(failure)}", type(self)
+        for finding in findings:
             yield finding.span.line, finding.span.column - 1, f"{finding.code} {inert(finding.message)}", type(self)
 
 
+def _why_unchecked(error: Exception) -> str:
+    cause = str(error) if isinstance(error, UsageError) else f"internal error: {type(error).__name__}: {error}"
+    return f"tfleaklint did not check this file: {cause}"
+
+
+def _codes() -> list[str]:
+    from tfleaklint.catalogue import RULES
+
+    return list(RULES)
+
+
+def _selected(options: Namespace) -> list[str]:
+    """The user's prefixes that name any rule of ours."""
+    prefixes, codes = [*(options.select or ()), *(options.extend_select or ())], _codes()
+    return [prefix for prefix in prefixes if any(code.startswith(prefix) for code in codes)]
+
+
 def _wants_any_rule(options: Namespace) -> bool:
-    if options.select is None:
-        return True
-    prefixes = [*options.select, *(options.extend_select or ())]
-    return any(prefix.startswith(_PREFIX) or _PREFIX.startswith(prefix) for prefix in prefixes)
-
-
-def _complain(message: str) -> None:
-    from tfleaklint.report.escape import inert
-
-    print(f"tfleaklint: error: {inert(message)}", file=sys.stderr)
+    return not options.select or set(options.select) == _DEFAULT_SELECT_OF_FLAKE8_4 or bool(_selected(options))
 
 
 class _Run:
     def __init__(self, options: Namespace) -> None:
         from tfleaklint.linter import Linter
+        from tfleaklint.paths import working_folder
         from tfleaklint.settings import Layer, SettingsFinder, read_layer
 
-        # `--select TFL` is how flake8's users say "this plugin alone", so only a longer prefix opts in.
-        chosen = [*(options.select or ()), *(options.extend_select or ())]
-        self._asked_for = [prefix for prefix in chosen if prefix.startswith(_PREFIX) and prefix != _PREFIX]
-        version = {"tf-version": options.tf_version} if options.tf_version else {}
-        checked = read_layer(version, os.getcwd(), lambda key: f"--{key}")
+        # `--select TFL` is how flake8's users say "this plugin alone", so only a prefix with a digit opts in.
+        self._asked_for = [prefix for prefix in _selected(options) if not prefix.isalpha()]
+        version = {"tf-version": options.tf_version} if getattr(options, "tf_version", None) else {}
+        checked = read_layer(version, working_folder(), lambda key: f"--{key}")
         overrides = Layer({**checked.values, "extend-select": self._asked_for}, checked.base)
         self._linter = Linter(SettingsFinder(overrides, isolated=options.isolated), jobs=1)
         self._noqa = not options.disable_noqa
         self._stdin = options.stdin_display_name if "-" in options.filenames else None
-        self._ready = self._lint(_files_to_come(options), {})
-        if self._stdin:
-            self._linter.load_settings([os.path.abspath(self._stdin)])
+        self._ready: dict[str, list[Finding]] = {}
+        # This only saves time. If it fails, each file is checked in its turn, and the failure falls where it belongs.
+        with suppress(Exception):
+            self._prepare(_files_to_come(options))
+
+    def _prepare(self, files: Sequence[str]) -> None:
+        result = self._linter.lint(files, noqa=self._noqa, fixes=False)
+        if not result.errors:
+            self._ready = {path: [] for path in files}
+            for finding in result.findings:
+                self._ready[finding.span.path].append(finding)
 
     def findings(self, filename: str, lines: Sequence[str]) -> list[Finding]:
-        path = os.path.abspath(filename)
+        from tfleaklint.findings import Finding, Span
+        from tfleaklint.paths import canonical
+
+        path = canonical(filename)
         # Each result is used once: a caller that keeps flake8 alive and asks again may have changed the file.
         findings = self._ready.pop(path, None)
         if findings is None or filename == self._stdin:
-            findings = self._lint([path], {path: "".join(lines)})[path]
+            contents = {path: "".join(lines)} if filename == self._stdin else {}
+            result = self._linter.lint([path], contents, noqa=self._noqa, fixes=False)
+            start = Span(path, None, 1, 1, 1, 1)
+            findings = [*result.findings, *(Finding(_UNCHECKED, "error", error, start) for error in result.errors)]
         return [f for f in findings if f.span.cell is None and (f.severity != "note" or f.code in self._asked_for)]
-
-    def _lint(self, files: Sequence[str], contents: dict[str, str]) -> dict[str, list[Finding]]:
-        from tfleaklint.findings import Finding, Span
-
-        result = self._linter.lint(files, contents, noqa=self._noqa, fixes=False)
-        by_path: dict[str, list[Finding]] = {path: [] for path in files}
-        for finding in result.findings:
-            by_path[finding.span.path].append(finding)
-        # flake8 fails only on what it is told of, and a gate must not pass on a check that broke.
-        for error in result.errors:
-            path = next((path for path in files if path in error), files[0])
-            by_path[path].append(Finding("TFL901", "error", error, Span(path, None, 1, 1, 1, 1)))
-        return by_path
 
 
 def _files_to_come(options: Namespace) -> list[str]:
-    from flake8.discover_files import expand_paths  # type: ignore[import-untyped]
+    """What flake8 will check, going by its documented options. It has no public way to ask."""
+    from tfleaklint.paths import canonical
 
-    if options.filenames == ["-"]:
-        return []
-    names = expand_paths(
-        paths=options.filenames,
-        stdin_display_name=options.stdin_display_name,
-        filename_patterns=options.filename,
-        exclude=(*options.exclude, *options.extend_exclude),
-    )
-    return sorted({os.path.abspath(name) for name in names if os.path.isfile(name)})
+    excludes = [*options.exclude, *options.extend_exclude]
+
+    def is_excluded(path: str) -> bool:
+        name = os.path.basename(path)
+        spellings = [os.path.abspath(path)] + ([] if name in (".", "..") else [name])
+        return any(fnmatch(spelling, pattern) for spelling in spellings for pattern in excludes)
+
+    named = [path for path in options.filenames or ["."] if path != "-" and not is_excluded(path)]
+    files = list(named)
+    for top in named:
+        for folder, folders, names in os.walk(top):
+            folders[:] = [name for name in folders if not is_excluded(os.path.join(folder, name))]
+            paths = (os.path.join(folder, name) for name in names)
+            files += [p for p in paths if any(fnmatch(p, wanted) for wanted in options.filename) and not is_excluded(p)]
+    return sorted({canonical(path) for path in files if os.path.isfile(path)})
