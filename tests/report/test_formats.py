@@ -164,8 +164,8 @@ def test_sarif_fixes_apply_to_scripts_and_to_notebook_files(finding, in_cell, vi
 def test_sarif_fingerprints_survive_moves_and_tell_copies_apart(finding, view, tmp_path):
     moved = leak(tmp_path / "checkout" / "a b.py")
     moved = replace(moved, span=replace(moved.span, line=40, end_line=40), message="the loop at line 39")
-    first, copy = (result["partialFingerprints"] for result in sarif([finding, finding], view))
-    assert sarif([moved], View(str(tmp_path / "checkout")))[0]["partialFingerprints"] == first != copy
+    first, copy = (result["partialFingerprints"]["tfleaklint/v1"] for result in sarif([finding, finding], view))
+    assert sarif([moved], View(str(tmp_path / "checkout")))[0]["partialFingerprints"]["tfleaklint/v1"] == first != copy
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from tfleaklint.baseline import Entry
 from tfleaklint.catalogue import RULES
 from tfleaklint.findings import Finding, Fix, Span, Step
 from tfleaklint.report.escape import dump_json, visible
+from tfleaklint.report.line_hashes import line_hashes
 from tfleaklint.report.notebook_places import edit_in_file, span_in_file, with_cell
 from tfleaklint.report.view import View
 from tfleaklint.rules.base import AnyRule
@@ -28,8 +29,8 @@ _ROOT = "%SRCROOT%"
 def render(findings: Sequence[Finding], view: View) -> str:
     codes = sorted({finding.code for finding in findings})
     results = [
-        _result(finding, view, codes.index(finding.code), fingerprint)
-        for finding, fingerprint in zip(findings, _fingerprints(findings, view), strict=True)
+        _result(finding, view, codes.index(finding.code), fingerprints)
+        for finding, fingerprints in zip(findings, _fingerprints(findings, view), strict=True)
     ]
     driver = {"name": "tfleaklint", "version": __version__, "rules": [_rule(RULES[code]) for code in codes]}
     run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
@@ -38,7 +39,9 @@ def render(findings: Sequence[Finding], view: View) -> str:
 
 def _rule(rule: AnyRule) -> Json:
     page = rule.page()
-    what_it_does = page.partition("\n## ")[2].split("\n\n")[1]
+    # An installed rule's page may be laid out in any way, so this is the first prose below a section, or else at all.
+    blocks = (page.partition("\n## ")[2].partition("\n")[2] or page).strip().split("\n\n")
+    what_it_does = next((block for block in blocks if block and not block.startswith(("#", "```"))), rule.name)
     return {
         "id": rule.code,
         "name": rule.name,
@@ -49,17 +52,22 @@ def _rule(rule: AnyRule) -> Json:
     }
 
 
-def _fingerprints(findings: Sequence[Finding], view: View) -> Iterator[str]:
-    """What identifies a finding in a baseline, and which copy of it this is."""
+def _fingerprints(findings: Sequence[Finding], view: View) -> Iterator[Json]:
+    """Ours is what identifies a finding in a baseline, and which copy of it this is. GitHub reads only its own."""
     copies: Counter[Entry] = Counter()
+    hashes = {path: line_hashes(view.content(path)) for path in {finding.span.path for finding in findings}}
     for finding in findings:
         entry = Entry.of(finding, view.root).normalized()
         copies[entry] += 1
         digest = hashlib.sha256("\0".join(entry).encode(errors="backslashreplace")).hexdigest()
-        yield f"{digest[:32]}:{copies[entry]}"
+        fingerprints = {"tfleaklint/v1": f"{digest[:32]}:{copies[entry]}"}
+        line = span_in_file(finding.span, view).line
+        if line <= len(hashes[finding.span.path]):
+            fingerprints["primaryLocationLineHash"] = hashes[finding.span.path][line - 1]
+        yield fingerprints
 
 
-def _result(finding: Finding, view: View, rule_index: int, fingerprint: str) -> Json:
+def _result(finding: Finding, view: View, rule_index: int, fingerprints: Json) -> Json:
     location = _location(finding.span, view)
     if finding.scope:
         location["logicalLocations"] = [{"fullyQualifiedName": finding.scope}]
@@ -69,7 +77,7 @@ def _result(finding: Finding, view: View, rule_index: int, fingerprint: str) -> 
         "level": finding.severity,
         "message": _message(with_cell(finding.message, finding.span)),
         "locations": [location],
-        "partialFingerprints": {"tfleaklint/v1": fingerprint},
+        "partialFingerprints": fingerprints,
     }
     if finding.related:
         flow = [{"location": _step(step, view)} for step in _flow(finding)]

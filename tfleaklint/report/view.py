@@ -43,11 +43,14 @@ class View:
         cell = "" if span.cell is None else f"cell {span.cell}:"
         return inert(f"{self.path(span.path)}:{cell}{span.line}:{span.column}")
 
+    def content(self, path: str) -> bytes | str:
+        return self._contents[path] if path in self._contents else _read(path)
+
     def source(self, path: str) -> Source:
         from tfleaklint.source import read_source
 
         if path not in self._sources:
-            self._sources[path] = read_source(path, self._contents[path] if path in self._contents else _read(path))
+            self._sources[path] = read_source(path, self.content(path))
         return self._sources[path]
 
     def paint(self, text: str, style: str) -> str:
