@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import re
+from collections.abc import Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -83,10 +84,20 @@ def edited(text: str, edits: list[types.TextEdit]) -> str:
 
 
 @asynccontextmanager
-async def editor_in(root: Path, capabilities: types.ClientCapabilities | None = None, options: object = None):
-    client = await ClientServerConfig(server_command=[script("tfleaklint-lsp"), "--stdio"]).start()
+async def editor_in(
+    root: Path,
+    capabilities: types.ClientCapabilities | None = None,
+    options: object = None,
+    *,
+    folders: Sequence[Path] = (),
+    launcher: Sequence[str] = (),
+):
+    client = await ClientServerConfig(server_command=[*launcher, script("tfleaklint-lsp"), "--stdio"]).start()
     params = types.InitializeParams(
-        capabilities or types.ClientCapabilities(), root_uri=root.as_uri(), initialization_options=options
+        capabilities or types.ClientCapabilities(),
+        root_uri=root.as_uri(),
+        initialization_options=options,
+        workspace_folders=[types.WorkspaceFolder(folder.as_uri(), folder.name) for folder in folders] or None,
     )
     try:
         await client.initialize_session(params)

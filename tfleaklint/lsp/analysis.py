@@ -2,31 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Mapping, Sequence
 
 from tfleaklint.discovery import is_excluded
 from tfleaklint.errors import UsageError
 from tfleaklint.findings import Finding
 from tfleaklint.linter import Linter, Result
 from tfleaklint.lsp.documents import OpenFile
-from tfleaklint.settings import Layer, SettingsFinder, read_layer
+from tfleaklint.lsp.folders import EditorSettings, FinderByFolder, folder_of
+from tfleaklint.settings import SettingsFinder, read_layer
 from tfleaklint.settings.selection import CODE_OF_NAME
 from tfleaklint.source import Source, read_source
 
 
 class Analysis:
-    def __init__(self, root: str, complain: Callable[[str], None]) -> None:
-        self.root = root
-        self.editor_settings: Mapping[str, object] = {}
+    def __init__(self, complain: Callable[[str], None]) -> None:
+        self.editor_settings = EditorSettings()
         self._complain = complain
         # One process: forking beside the thread that reads standard input can deadlock.
-        self._linter = Linter(SettingsFinder(isolated=True), jobs=1)
+        self._linter = Linter(FinderByFolder([os.sep]), jobs=1)
         self._broken: dict[str, Finding] = {}
         self._last_good: dict[str, str] = {}
 
-    def findings(self, files: Mapping[str, OpenFile], *, fixes: bool) -> list[Finding]:
+    def findings(self, files: Mapping[str, OpenFile], folders: Sequence[str], *, fixes: bool) -> list[Finding]:
         """A half-typed script gets one TFL901. The other files see it as it last parsed, and so do not flicker."""
-        self._load_settings(files)
+        self._load_settings(files, folders)
         self._broken = {path: found for path in files if path in self._broken and (found := _problem_of(files[path]))}
         result = self._analyse(files, fixes)
         # A notebook is never broken as a whole: its other cells are still checked.
@@ -61,15 +62,18 @@ class Analysis:
         older = {path: self._last_good[path] for path in self._broken if path in self._last_good}
         return older | {path: file.content for path, file in files.items() if not self.is_broken(path)}
 
-    def _load_settings(self, files: Mapping[str, OpenFile]) -> None:
+    def _load_settings(self, files: Mapping[str, OpenFile], folders: Sequence[str]) -> None:
         """Reading them anew each time costs little, and needs no file watcher, which not every editor has."""
-        try:
-            overrides = read_layer(self.editor_settings, self.root, lambda key: f"editor setting `{key}`")
-            self._linter.reconfigure(SettingsFinder(overrides))
-            self._linter.load_settings(files)
-        except UsageError as error:
-            self._complain(f"{error} (using the default settings until this is mended)")
-            self._linter.reconfigure(SettingsFinder(Layer({}, self.root), isolated=True))
+        finder = FinderByFolder(folders)
+        self._linter.reconfigure(finder)
+        for folder in folders:
+            try:
+                overrides = read_layer(self.editor_settings.of(folder), folder, lambda key: f"editor setting `{key}`")
+                finder.finders[folder] = SettingsFinder(overrides)
+                self._linter.load_settings(path for path in files if folder_of(path, folders) == folder)
+            except UsageError as error:
+                self._complain(f"{error} (using the default settings until this is mended)")
+                finder.finders.pop(folder, None)
 
 
 def _problem_of(file: OpenFile) -> Finding | None:

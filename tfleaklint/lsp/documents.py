@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lsprotocol import types
-from pygls.uris import to_fs_path
 from pygls.workspace import TextDocument, Workspace
 
+from tfleaklint.lsp.folders import path_of
 from tfleaklint.lsp.text import Text
 
 
@@ -96,8 +96,7 @@ def _kernel_metadata(metadata: object) -> dict[str, object]:
 
 def _path_of(uri: str, root: str, suffix: str) -> str:
     """A document that was never saved gets a name in the workspace, so that its imports lead somewhere."""
-    path = to_fs_path(uri)
-    return os.path.abspath(path) if path else os.path.join(root, f"__untitled_{zlib.crc32(uri.encode()):x}__{suffix}")
+    return path_of(uri) or os.path.join(root, f"__untitled_{zlib.crc32(uri.encode()):x}__{suffix}")
 
 
 def _buffer(document: TextDocument, workspace: Workspace) -> Buffer:

@@ -30,6 +30,6 @@ def _codes_in_noqa(buffer: Buffer, index: int) -> list[tuple[str, types.Range]]:
         return []
     return [
         (code, types.Range(*(types.Position(index, buffer.text.units(line[:end])) for end in match.span())))
-        for match in re.finditer(r"\bTFL\d+", line, re.IGNORECASE)
+        for match in re.finditer(r"\b[A-Z]+\d+", line, re.IGNORECASE)
         if (code := match[0].upper()) in RULES
     ]

@@ -5,32 +5,46 @@ from __future__ import annotations
 import asyncio
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from tfleaklint.errors import UsageError
 from tfleaklint.lsp.actions import FIX_ALL_KINDS, Actions, may_have_actions
 from tfleaklint.lsp.analysis import Analysis
 from tfleaklint.lsp.documents import apply_changes_exactly, encoding_of, open_files
+from tfleaklint.lsp.folders import EditorSettings, path_of, workspace_folders
 from tfleaklint.lsp.hover import hover
 from tfleaklint.lsp.snapshot import Snapshot
+from tfleaklint.paths import working_folder
 from tfleaklint.report.escape import visible
 from tfleaklint.version import __version__
 
 # Long enough to read the edits that queued up during a check, so that only the last of them is checked.
 _PAUSE = 0.01
 _WATCHED = ("**/*.py", "**/pyproject.toml", "**/requirements*.txt", "**/*baseline*.json")
-_PYTHON_CELLS = types.NotebookDocumentSyncOptions(
-    [types.NotebookDocumentFilterWithCells(cells=[types.NotebookCellLanguage("python")])], save=True
-)
+# All cells, since messages name a cell by its number, and Markdown cells count.
+_NOTEBOOKS = types.NotebookDocumentSyncOptions([types.NotebookDocumentFilterWithNotebook("*")], save=True)
+
+
+def _leave_working_folder() -> str:
+    """Returns it, and goes to the top of the disk: a folder may be deleted under us, and Windows would lock it."""
+    try:
+        folder = working_folder()
+    except UsageError:
+        folder = os.path.expanduser("~")
+    os.chdir(os.sep)
+    return folder
 
 
 class Server(LanguageServer):
     def __init__(self) -> None:
-        super().__init__("tfleaklint", __version__, notebook_document_sync=_PYTHON_CELLS)
-        self.analysis = Analysis(os.getcwd(), self._complain)
+        super().__init__("tfleaklint", __version__, notebook_document_sync=_NOTEBOOKS)
+        self.home = os.sep
+        """Stands in for the workspace folders where the editor names none."""
+        self.analysis = Analysis(self._complain)
         self._snapshots: dict[bool, Snapshot] = {}
         self._timer: asyncio.TimerHandle | None = None
         self._touched: set[str] = set()
@@ -60,9 +74,10 @@ class Server(LanguageServer):
 
     def _check(self, fixes: bool) -> Snapshot:
         self._earlier_complaints, self._complaints = self._complaints, set()
-        files = open_files(self.workspace, self.analysis.root)
+        folders = workspace_folders(self.workspace) or [self.home]
+        files = open_files(self.workspace, folders[0])
         try:
-            findings = self.analysis.findings(files, fixes=fixes)
+            findings = self.analysis.findings(files, folders, fixes=fixes)
         except Exception as error:  # The server outlives any one check.
             logging.getLogger(__name__).exception("the check failed")
             self._complain(f"internal error: {type(error).__name__}: {error}")
@@ -94,23 +109,12 @@ class Server(LanguageServer):
 server = Server()
 
 
-def _our_settings(options: Any) -> Mapping[str, object] | None:
-    """Editors wrap a server's settings in `settings`, in its name, or in both."""
-    found = None
-    for wrapper in ("settings", "tfleaklint"):
-        if isinstance(options, dict) and wrapper in options:
-            options = found = options[wrapper]
-    return found if isinstance(found, dict) else None
-
-
 @server.feature(types.INITIALIZE)
 def _initialize(params: types.InitializeParams) -> None:
     apply_changes_exactly(server.workspace)
-    # A project with no marks of its own is the working directory, to the server as to the command.
-    if (root := server.workspace.root_path) and os.path.isdir(root):
-        os.chdir(root)
-        server.analysis.root = os.path.abspath(root)
-    server.analysis.editor_settings = _our_settings(params.initialization_options) or {}
+    started_in = _leave_working_folder()
+    server.home = path_of(server.workspace.root_uri or "") or started_in
+    server.analysis.editor_settings = EditorSettings.read(params.initialization_options) or EditorSettings()
 
 
 @server.feature(types.INITIALIZED)
@@ -129,8 +133,7 @@ def _shutdown(params: None) -> None:
 
 @server.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
 def _configure(params: types.DidChangeConfigurationParams) -> None:
-    if (settings := _our_settings(params.settings)) is not None:
-        server.analysis.editor_settings = settings
+    server.analysis.editor_settings = EditorSettings.read(params.settings) or server.analysis.editor_settings
     server.changed()
 
 
@@ -152,6 +155,7 @@ def _notebook_changed(params: types.DidChangeNotebookDocumentParams) -> None:
 @server.feature(types.NOTEBOOK_DOCUMENT_DID_SAVE)
 @server.feature(types.NOTEBOOK_DOCUMENT_DID_CLOSE)
 @server.feature(types.WORKSPACE_DID_CHANGE_WATCHED_FILES)
+@server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
 def _something_changed(params: Any) -> None:
     server.changed()
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from pathlib import Path
 from urllib.parse import unquote
 
 from lsprotocol import types
-from pygls.uris import from_fs_path
 
 from tfleaklint.findings import Edit, Finding, Span
 from tfleaklint.lsp.documents import Buffer, OpenFile
@@ -91,7 +91,7 @@ class Snapshot:
             return self.files[span.path].buffers[span.cell]
         if span.path not in self._closed:
             text = Text(_text_on_disk(span.path), self._encoding)
-            self._closed[span.path] = Buffer(from_fs_path(span.path) or span.path, None, text)
+            self._closed[span.path] = Buffer(Path(span.path).as_uri(), None, text)
         return self._closed[span.path]
 
 
