@@ -10,6 +10,7 @@ from tfleaklint.discovery import discover
 from tfleaklint.errors import InternalError, UsageError
 from tfleaklint.findings import Finding
 from tfleaklint.linter import Linter, Result
+from tfleaklint.paths import canonical, working_folder
 from tfleaklint.settings import SettingsFinder, read_layer
 
 StrPath = str | os.PathLike[str]
@@ -54,7 +55,7 @@ def check_source(
     The name decides which settings apply, where imports lead, and whether the text is a notebook's JSON.
     """
     finder = _finder(isolated, select=select, extend_select=extend_select, ignore=ignore, tf_version=tf_version)
-    path = os.path.abspath(filename)
+    path = canonical(os.fspath(filename))
     return _findings(Linter(finder, cache=False, jobs=1).lint([path], {path: source}))
 
 
@@ -73,7 +74,7 @@ def fix_source(
     from tfleaklint.source import read_source
 
     finder = _finder(isolated, select=select, extend_select=extend_select, ignore=ignore, tf_version=tf_version)
-    path = os.path.abspath(filename)
+    path = canonical(os.fspath(filename))
     outcome, result = Linter(finder, cache=False, jobs=1).fix([path], {path: source}, unsafe=unsafe)
     _findings(result)
     if not outcome.changes:
@@ -86,7 +87,7 @@ def fix_source(
 
 def _finder(isolated: bool, **keywords: object) -> SettingsFinder:
     settings = {name.replace("_", "-"): value for name, value in keywords.items() if value is not None}
-    return SettingsFinder(read_layer(settings, os.getcwd(), lambda key: key.replace("-", "_")), isolated=isolated)
+    return SettingsFinder(read_layer(settings, working_folder(), lambda key: key.replace("-", "_")), isolated=isolated)
 
 
 def _refuse(problem: str) -> None:

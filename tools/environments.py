@@ -9,7 +9,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -27,9 +27,20 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def _run(*command: str | Path) -> str:
+def in_ci() -> bool:
+    return os.environ.get("CI", "").lower() == "true"
+
+
+def notice(message: str) -> int:
+    """The exit status of a step that this machine cannot take. It fails a person who asked for it, and not a build."""
+    say(f"notice: {message}")
+    return 0 if in_ci() else 1
+
+
+def run(*command: str | Path, cwd: Path = ROOT, env: Mapping[str, str] | None = None) -> str:
+    """The output of a command that sets something up."""
     try:
-        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, errors="replace", check=False)
+        done = subprocess.run(command, cwd=cwd, env=env, input="", capture_output=True, errors="replace")
     except OSError as error:
         raise SetupError(f"cannot run {command[0]}: {error}") from error
     if done.returncode:
@@ -37,17 +48,19 @@ def _run(*command: str | Path) -> str:
     return done.stdout.strip()
 
 
-def _environment(name: str, make: Callable[[Path, Path], None], *inputs: Path) -> Path:
+def environment(
+    name: str, make: Callable[[Path, Path], None], *inputs: Path, pins: str = "", python: Path = PYTHON
+) -> Path:
     """The Python of .envs/`name`. It is made anew if its pins or `inputs` changed, or the checkout moved."""
-    folder, pins = ENVIRONMENTS / name, ROOT / "requirements" / f"{name}.txt"
-    digest = hashlib.sha256(b"".join([os.fsencode(ROOT), *(path.read_bytes() for path in (pins, *inputs))]))
-    stamp, ready = f"{PYTHON}\n{digest.hexdigest()}\n", folder / "ready"
-    if not (ready.is_file() and ready.read_text(encoding="utf-8") == stamp and (folder / PYTHON).exists()):
+    folder, pinned = ENVIRONMENTS / name, ROOT / "requirements" / f"{pins or name}.txt"
+    digest = hashlib.sha256(b"".join([os.fsencode(ROOT), *(path.read_bytes() for path in (pinned, *inputs))]))
+    stamp, ready = f"{python}\n{digest.hexdigest()}\n", folder / "ready"
+    if not (ready.is_file() and ready.read_text(encoding="utf-8") == stamp and (folder / python).exists()):
         say(f"Setting up .envs/{name} ...")
         shutil.rmtree(folder, ignore_errors=True)
-        make(folder, pins)
+        make(folder, pinned)
         ready.write_text(stamp, encoding="utf-8")
-    return folder / PYTHON
+    return folder / python
 
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033 (an old Python must get as far as the version check)
@@ -55,16 +68,16 @@ def installer() -> Path:
     """uv, which pip installs."""
 
     def make(folder: Path, pins: Path) -> None:
-        _run(sys.executable, "-m", "venv", folder)
-        _run(folder / PYTHON, "-m", "pip", "install", "--require-hashes", "-r", pins)
+        run(sys.executable, "-m", "venv", folder)
+        run(folder / PYTHON, "-m", "pip", "install", "--require-hashes", "-r", pins)
 
-    python = _environment("installer", make)
+    python = environment("installer", make)
     return python.with_name("uv" + python.suffix)
 
 
 def _install(folder: Path, pins: Path, python: str | Path) -> None:
-    _run(installer(), "venv", "--python", python, folder)
-    _run(installer(), "pip", "install", "--python", folder / PYTHON, "--require-hashes", "--no-deps", "-r", pins)
+    run(installer(), "venv", "--python", python, folder)
+    run(installer(), "pip", "install", "--python", folder / PYTHON, "--require-hashes", "--no-deps", "-r", pins)
 
 
 def development() -> Path:
@@ -74,9 +87,9 @@ def development() -> Path:
 
     def make(folder: Path, pins: Path) -> None:
         _install(folder, pins, sys.executable)
-        _run(installer(), "pip", "install", "--python", folder / PYTHON, "--no-deps", "--no-build-isolation", "-e", ".")
+        run(installer(), "pip", "install", "--python", folder / PYTHON, "--no-deps", "--no-build-isolation", "-e", ".")
 
-    return _environment("dev", make, ROOT / "pyproject.toml")
+    return environment("dev", make, ROOT / "pyproject.toml")
 
 
 def activated(python: Path) -> dict[str, str]:
@@ -110,7 +123,7 @@ def _downloaded_pythons(version: str) -> Iterator[Path]:
 
 def _attempt(*command: str | Path) -> str | None:
     try:
-        return _run(*command)
+        return run(*command)
     except SetupError:
         return None
 
@@ -129,7 +142,7 @@ def _find_python(versions: Sequence[str]) -> str:
 def tensorflow(version: str) -> Path:
     """A Python with TensorFlow `version`, a key of TENSORFLOW_PYTHONS."""
     pythons = TENSORFLOW_PYTHONS[version]
-    return _environment(f"tf-{version}", lambda folder, pins: _install(folder, pins, _find_python(pythons)))
+    return environment(f"tf-{version}", lambda folder, pins: _install(folder, pins, _find_python(pythons)))
 
 
 def exit_with(main: Callable[[], int]) -> None:

@@ -14,6 +14,7 @@ from environments import (
     activated,
     development,
     exit_with,
+    in_ci,
     installer,
     say,
     tensorflow,
@@ -31,7 +32,7 @@ def set_up_tensorflows() -> list[str]:
         try:
             job.result()
         except SetupError as error:
-            if os.environ.get("CI", "").lower() == "true":
+            if in_ci():
                 raise SetupError(f"CI needs TensorFlow {version}: {error}") from error
             say(f"warning: cannot install TensorFlow {version}: {error}")
             missing.append(version)

@@ -4,7 +4,21 @@ import sys
 
 import pytest
 
-from tests.fronts import CALLER, CLEAN, HELPER, LEAK, LOOP, NOTE, SETUP, findings, flagged, lay_out, notebook, run
+from tests.fronts import (
+    CALLER,
+    CLEAN,
+    HELPER,
+    LEAK,
+    LOOP,
+    NOTE,
+    SETUP,
+    findings,
+    flagged,
+    lay_out,
+    notebook,
+    run,
+    script,
+)
 from tfleaklint import __version__
 from tfleaklint.catalogue import RULES
 from tfleaklint.cli.arguments import parse
@@ -145,3 +159,10 @@ def test_a_plain_run_imports_nothing_heavy(tmp_path, argv, also):
     assert "TFL102" in done.stdout
     assert "tfleaklint.linter" in imported
     assert imported.isdisjoint({"libcst", "pathspec", "pydantic", "pygls", "rich", "tensorflow", *also})
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows deletes no working directory")
+def test_a_deleted_working_directory_is_named_as_the_cause(tmp_path):
+    command = ["sh", "-c", 'mkdir gone && cd gone && rmdir ../gone && exec "$0"', script("tfleaklint")]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, "the working directory has been deleted" in done.stderr) == (2, True)

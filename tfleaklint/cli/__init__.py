@@ -24,9 +24,10 @@ def main() -> None:
 def _run_guarded(argv: list[str]) -> int:
     from tfleaklint.cli.arguments import parse
     from tfleaklint.cli.command import run
-    from tfleaklint.cli.terminal import say_error
+    from tfleaklint.cli.terminal import prepare_streams, say_error
     from tfleaklint.errors import UsageError
 
+    prepare_streams()
     try:
         return run(parse(argv))
     except UsageError as error:

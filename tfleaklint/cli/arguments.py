@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping
 from typing import Any
 
 from tfleaklint.errors import UsageError
+from tfleaklint.paths import working_folder
 from tfleaklint.settings import read_layer
 from tfleaklint.settings.schema import READERS
 
@@ -28,6 +30,10 @@ class Arguments:
         _check_combination(given)
         self.stdin_filename: str | None = given.get("stdin_filename")
         self.paths: list[str] = list(given.get("paths") or ["-" if self.stdin_filename else "."])
+        if sys.platform == "win32":
+            from tfleaklint.cli.wildcards import expanded
+
+            self.paths = list(expanded(self.paths))
         self.config: str | None = given.get("config")
         self.isolated: bool = given.get("isolated", False)
         self.fix: bool = given.get("fix", False)
@@ -40,7 +46,7 @@ class Arguments:
         settings = {key: value for name, value in given.items() if (key := name.replace("_", "-")) in READERS}
         if given.get("no_baseline"):
             settings["baseline"] = ""
-        self.overrides = read_layer(settings, os.getcwd(), lambda key: f"--{key}")
+        self.overrides = read_layer(settings, working_folder(), lambda key: f"--{key}")
         self._check_stdin()
 
     @property
@@ -68,8 +74,7 @@ def _check_combination(given: Mapping[str, Any]) -> None:
 def parse(argv: list[str]) -> Arguments:
     has_flags = any(word.startswith("-") and word != "-" for word in argv)
     # Paths alone leave nothing to parse, and importing a parser would be a good part of the run.
-    # On Windows the parser also expands the wildcards that a shell would have.
-    if not has_flags and COMPLETION_VARIABLE not in os.environ and os.name != "nt":
+    if not has_flags and COMPLETION_VARIABLE not in os.environ:
         return Arguments({"paths": argv})
     from tfleaklint.cli.flags import parse_flags
 

@@ -12,6 +12,7 @@ from tfleaklint.cli.terminal import is_terminal, progress_bar, say, say_error, s
 from tfleaklint.discovery import discover, is_force_excluded
 from tfleaklint.errors import UsageError
 from tfleaklint.linter import Linter, Result
+from tfleaklint.paths import canonical, working_folder
 from tfleaklint.report import View, render
 from tfleaklint.report.escape import visible
 from tfleaklint.settings import SettingsFinder
@@ -43,7 +44,7 @@ class _Run:
         self.errors: list[str] = []
         self.fixed = 0
         finder = SettingsFinder(arguments.overrides, config=arguments.config, isolated=arguments.isolated)
-        self.stdin_path = os.path.abspath(arguments.stdin_filename or _UNNAMED_STDIN)
+        self.stdin_path = canonical(arguments.stdin_filename or _UNNAMED_STDIN)
         self.settings = finder.for_folder(self._common_folder())
         self.files = discover([path for path in arguments.paths if path != "-"], finder, self.errors.append)
         self.contents: dict[str, bytes] = {}
@@ -58,15 +59,15 @@ class _Run:
         self.needs_fixes = self.fixing or self.format in _FORMATS_THAT_SHOW_FIXES
         self.linter = Linter(finder, cache=self.settings.cache, jobs=self.settings.jobs)
         names = {} if arguments.stdin_filename else {self.stdin_path: "-"}
-        self.view = View(os.getcwd(), color=wants_color(self.stream), contents=self.contents, names=names)
+        self.view = View(working_folder(), color=wants_color(self.stream), contents=self.contents, names=names)
 
     def _common_folder(self) -> str:
         """Where to look for the settings that hold for the run as a whole, such as its format."""
-        paths = [self.stdin_path if path == "-" else os.path.abspath(path) for path in self.arguments.paths]
+        paths = [self.stdin_path if path == "-" else canonical(path) for path in self.arguments.paths]
         try:
             return os.path.commonpath(paths)
         except ValueError:  # On several Windows drives.
-            return os.getcwd()
+            return working_folder()
 
     def execute(self) -> int:
         result = self._result()

@@ -129,7 +129,8 @@ def parse_flags(argv: list[str]) -> dict[str, Any]:
     if values is None:
         values = {}
         try:
-            command.main(None if os.name == "nt" else argv, prog_name="tfleaklint", obj=values)
+            # Given no list, typer would expand wildcards on Windows, in the values of options too.
+            command.main(argv, prog_name="tfleaklint", obj=values)
         except SystemExit:
             if not values:
                 raise
@@ -139,9 +140,9 @@ def parse_flags(argv: list[str]) -> dict[str, Any]:
 def _parse_only(command: Any, argv: list[str]) -> dict[str, Any] | None:
     """Run typer's parser without its value conversion, which imports pydantic and takes longer than a short run.
 
-    None if typer has more to do: help, completion, an error to word, or wildcards to expand on Windows.
+    None if typer has more to do: help, completion, or an error to word.
     """
-    if COMPLETION_VARIABLE in os.environ or os.name == "nt":
+    if COMPLETION_VARIABLE in os.environ:
         return None
     try:
         values, _, _ = command.make_parser(typer.Context(command, **command.context_settings)).parse_args(list(argv))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import io
 import os
 import sys
 import time
@@ -17,10 +19,30 @@ if TYPE_CHECKING:
 
 _PATIENCE = 0.5
 _REDRAW = 0.1
+_CLOSED_PIPE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
+
+
+def prepare_streams() -> None:
+    """Windows gives pipes and files a code page that lacks most names, while CI logs and editors read UTF-8."""
+    if sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING"):
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors=stream.errors)
 
 
 def is_terminal(stream: TextIO | None) -> bool:
     return stream is not None and stream.isatty()
+
+
+def _takes_escapes(stream: TextIO | None) -> bool:
+    if stream is None or not stream.isatty() or os.environ.get("TERM") == "dumb":
+        return False
+    if sys.platform == "win32":
+        from colorama.winterm import enable_vt_processing
+
+        # A console prints escape sequences as they are until it is told to obey them, and an old one refuses.
+        return enable_vt_processing(stream.fileno())
+    return True
 
 
 def wants_color(stream: TextIO | None) -> bool:
@@ -28,7 +50,7 @@ def wants_color(stream: TextIO | None) -> bool:
         return False
     if os.environ.get("FORCE_COLOR", "0") not in ("", "0"):
         return True
-    return is_terminal(stream) and os.environ.get("TERM") != "dumb"
+    return _takes_escapes(stream)
 
 
 def write(stream: TextIO | None, output: str | bytes) -> None:
@@ -43,7 +65,7 @@ def write(stream: TextIO | None, output: str | bytes) -> None:
     except OSError as error:
         # Python flushes once more as it exits, and would complain then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        if not isinstance(error, BrokenPipeError):
+        if error.errno not in _CLOSED_PIPE:
             raise UsageError(f"cannot write the output: {error.strerror}") from None
 
 
@@ -56,7 +78,7 @@ def say_error(message: str) -> None:
 
 
 def _can_redraw(quiet: bool) -> bool:
-    return not quiet and is_terminal(sys.stderr) and os.environ.get("TERM") != "dumb"
+    return not quiet and _takes_escapes(sys.stderr)
 
 
 class _Bar:

@@ -20,6 +20,8 @@ from tfleaklint.engine.workspace import Workspace
 from tfleaklint.project.disk import Disk
 
 LONGEST_TASK_SECONDS = 300.0
+_MOST_ON_WINDOWS = 61
+"""One wait there takes no more pipes than this."""
 _TASKS_IN_HAND = 2
 """One to work on, and one so as not to wait for the next."""
 
@@ -58,6 +60,7 @@ class _Worker:
 
 def run_in_workers(tasks: Sequence[Task], disk: Disk, jobs: int) -> Iterator[tuple[Task, Result]]:
     workers: list[_Worker] = []
+    jobs = min(jobs, _MOST_ON_WINDOWS) if sys.platform == "win32" else jobs
     try:
         for index in range(jobs):
             stretch = tasks[len(tasks) * index // jobs : len(tasks) * (index + 1) // jobs]

@@ -46,7 +46,8 @@ def run_here(workspace: Workspace, tasks: Iterable[Task], done: Callable[[Task, 
             thread = threading.Thread(target=work, daemon=True)
             thread.start()
             threading.stack_size(stack)
-            thread.join()
+            while thread.is_alive():
+                thread.join(0.2)  # On Windows, Ctrl-C cannot interrupt a wait with no end.
             sys.setrecursionlimit(limit)
         finally:
             stop.set()
