@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 
 from tfleaklint.errors import UsageError
+from tfleaklint.paths import canonical
 from tfleaklint.project.walking import walk
 from tfleaklint.settings import SettingsFinder
 
@@ -16,7 +17,7 @@ def discover(paths: Sequence[str], finder: SettingsFinder, on_problem: Callable[
     for path in paths:
         if not os.path.exists(path):
             raise UsageError(f"{path}: no such file or folder")
-        absolute = os.path.abspath(path)
+        absolute = canonical(path)
         if is_force_excluded(absolute, finder):
             continue
         if os.path.isdir(absolute):

@@ -11,6 +11,7 @@ from tfleaklint.findings import Finding
 from tfleaklint.linter import Linter, Result
 from tfleaklint.lsp.documents import OpenFile
 from tfleaklint.lsp.folders import EditorSettings, FinderByFolder, folder_of
+from tfleaklint.project.roots import working_in
 from tfleaklint.settings import SettingsFinder, read_layer
 from tfleaklint.settings.selection import CODE_OF_NAME
 from tfleaklint.source import Source, read_source
@@ -20,6 +21,7 @@ class Analysis:
     def __init__(self, complain: Callable[[str], None]) -> None:
         self.editor_settings = EditorSettings()
         self._complain = complain
+        self._folders: Sequence[str] = ()
         # One process: forking beside the thread that reads standard input can deadlock.
         self._linter = Linter(FinderByFolder([os.sep]), jobs=1)
         self._broken: dict[str, Finding] = {}
@@ -27,6 +29,7 @@ class Analysis:
 
     def findings(self, files: Mapping[str, OpenFile], folders: Sequence[str], *, fixes: bool) -> list[Finding]:
         """A half-typed script gets one TFL901. The other files see it as it last parsed, and so do not flicker."""
+        self._folders = folders
         self._load_settings(files, folders)
         self._broken = {path: found for path in files if path in self._broken and (found := _problem_of(files[path]))}
         result = self._analyse(files, fixes)
@@ -46,7 +49,8 @@ class Analysis:
         """The file after all its fixes, as of the last `findings`; None if they change nothing."""
         if self.is_broken(path):
             return None
-        outcome, result = self._linter.fix([path], self._last_good, unsafe=self.fixes_unsafely(path))
+        with working_in(self._folders):
+            outcome, result = self._linter.fix([path], self._last_good, unsafe=self.fixes_unsafely(path))
         for problem in (*outcome.problems, *result.errors):
             self._complain(problem)
         return next((read_source(path, change.after) for change in outcome.changes), None)
@@ -56,7 +60,8 @@ class Analysis:
 
     def _analyse(self, files: Mapping[str, OpenFile], fixes: bool) -> Result:
         wanted = [path for path in files if not self.is_broken(path) and not is_excluded(path, self._linter.finder)]
-        return self._linter.analyse(wanted, self._contents(files), fixes=fixes)
+        with working_in(self._folders):
+            return self._linter.analyse(wanted, self._contents(files), fixes=fixes)
 
     def _contents(self, files: Mapping[str, OpenFile]) -> dict[str, str]:
         older = {path: self._last_good[path] for path in self._broken if path in self._last_good}

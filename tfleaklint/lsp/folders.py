@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -10,6 +9,7 @@ from pygls.uris import to_fs_path
 from pygls.workspace import Workspace
 
 from tfleaklint.paths import canonical
+from tfleaklint.project.roots import holds
 from tfleaklint.settings import Layer, Settings, SettingsFinder
 
 Table = Mapping[str, object]
@@ -27,8 +27,7 @@ def workspace_folders(workspace: Workspace) -> list[str]:
 
 def folder_of(path: str, folders: Sequence[str]) -> str:
     """The innermost folder that holds the path. The first one stands in for those that none holds."""
-    holding = (folder for folder in folders if os.path.join(path, "").startswith(os.path.join(folder, "")))
-    return max(holding, key=len, default=folders[0])
+    return max((folder for folder in folders if holds(folder, path)), key=len, default=folders[0])
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,10 +3,25 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from tfleaklint.paths import canonical, working_folder
 
 _VERSION_CONTROL = (".git", ".hg")
 _BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_working_folders: ContextVar[Sequence[str]] = ContextVar("working_folders", default=())
+
+
+@contextmanager
+def working_in(folders: Sequence[str]) -> Iterator[None]:
+    """These stand in for the working directory as the projects that need no marker: an editor has several."""
+    token = _working_folders.set(folders)
+    try:
+        yield
+    finally:
+        _working_folders.reset(token)
 
 
 def roots_of(files: Sequence[str]) -> dict[str, list[str]]:
@@ -14,11 +29,12 @@ def roots_of(files: Sequence[str]) -> dict[str, list[str]]:
     marked: dict[str, str | None] = {}
     groups: dict[str, list[str]] = {}
     loose = []
-    here = os.getcwd()
+    working = [each for each in _working_folders.get() or [working_folder()] if not _is_too_wide(each)]
+    working.sort(key=len)
     for path in files:
         folder = os.path.dirname(path)
         if folder not in marked:
-            marked[folder] = _marked_root(folder) or (here if holds(here, folder) and not _is_too_wide(here) else None)
+            marked[folder] = _marked_root(folder) or next((each for each in working if holds(each, folder)), None)
         if root := marked[folder]:
             groups.setdefault(root, []).append(path)
         else:
@@ -39,7 +55,7 @@ def holds(folder: str, path: str) -> bool:
 def _is_too_wide(folder: str) -> bool:
     """A home folder, or anything at the top of a disk such as /tmp, is nobody's project."""
     above = os.path.dirname(folder)
-    return holds(folder, os.path.expanduser("~")) or (
+    return holds(folder, canonical(os.path.expanduser("~"))) or (
         os.path.dirname(above) == above and os.path.basename(folder) in ("", "tmp", "usr", "var")
     )
 

@@ -39,9 +39,7 @@ def render(findings: Sequence[Finding], view: View) -> str:
 
 def _rule(rule: AnyRule) -> Json:
     page = rule.page()
-    # An installed rule's page may be laid out in any way, so this is the first prose below a section, or else at all.
-    blocks = (page.partition("\n## ")[2].partition("\n")[2] or page).strip().split("\n\n")
-    what_it_does = next((block for block in blocks if block and not block.startswith(("#", "```"))), rule.name)
+    what_it_does = page.partition("\n## ")[2].split("\n\n")[1]
     return {
         "id": rule.code,
         "name": rule.name,
