@@ -15,6 +15,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENTS = ROOT / ".envs"
 PYTHON = Path("Scripts/python.exe" if os.name == "nt" else "bin/python")
+# Not `sys.executable`, which may lie in the very environment that is being made anew.
+BASE_PYTHON = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
 # The Pythons that each pinned TensorFlow installs on, oldest first.
 TENSORFLOW_PYTHONS = {"1.15": ("3.7",), "2.15": ("3.10", "3.11"), "latest": ("3.11", "3.12", "3.13")}
 
@@ -68,7 +70,7 @@ def installer() -> Path:
     """uv, which pip installs."""
 
     def make(folder: Path, pins: Path) -> None:
-        run(sys.executable, "-m", "venv", folder)
+        run(BASE_PYTHON, "-m", "venv", folder)
         run(folder / PYTHON, "-m", "pip", "install", "--require-hashes", "-r", pins)
 
     python = environment("installer", make)
@@ -86,7 +88,7 @@ def development() -> Path:
         raise SetupError(f"tfleaklint needs Python 3.10 or later; this is {sys.version.split()[0]}")
 
     def make(folder: Path, pins: Path) -> None:
-        _install(folder, pins, sys.executable)
+        _install(folder, pins, BASE_PYTHON)
         run(installer(), "pip", "install", "--python", folder / PYTHON, "--no-deps", "--no-build-isolation", "-e", ".")
 
     return environment("dev", make, ROOT / "pyproject.toml")
