@@ -1,6 +1,6 @@
 """The flake8 plugin. flake8 hands over one file at a time, so the project is analysed once, before its workers fork.
 
-Whatever goes wrong here becomes a TFL901 on the files that it leaves unchecked. The other plugins' results still
+Whatever goes wrong here becomes a finding on the files that it leaves unchecked. The other plugins' results still
 appear, and a gate does not pass on a check that broke.
 """
 
@@ -11,15 +11,12 @@ from argparse import ArgumentError, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatch
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from tfleaklint.errors import UsageError
+from tfleaklint.findings import UNREADABLE, Finding, Span
 from tfleaklint.version import __version__
 
-if TYPE_CHECKING:
-    from tfleaklint.findings import Finding
-
-_UNCHECKED = "TFL901"
 _DEFAULT_SELECT_OF_FLAKE8_4 = {"E", "F", "W", "C90"}
 """Later releases leave `select` as None when the user has not set it."""
 
@@ -53,7 +50,9 @@ class Plugin:
     def parse_options(cls, options: Namespace) -> None:
         cls._run = cls._failure = None
         try:
-            cls._run = _Run(options) if _wants_any_rule(options) else None
+            if _wants_any_rule(options):
+                _keep_failures_in_sight(options)
+                cls._run = _Run(options)
         except Exception as error:
             cls._failure = _why_unchecked(error)
 
@@ -66,7 +65,7 @@ class Plugin:
         except Exception as error:
             failure = _why_unchecked(error)
         if failure:
-            yield 1, 0, f"{_UNCHECKED} {inert(failure)}", type(self)
+            yield 1, 0, f"{UNREADABLE} {inert(failure)}", type(self)
         for finding in findings:
             yield finding.span.line, finding.span.column - 1, f"{finding.code} {inert(finding.message)}", type(self)
 
@@ -90,6 +89,13 @@ def _selected(options: Namespace) -> list[str]:
 
 def _wants_any_rule(options: Namespace) -> bool:
     return not options.select or set(options.select) == _DEFAULT_SELECT_OF_FLAKE8_4 or bool(_selected(options))
+
+
+def _keep_failures_in_sight(options: Namespace) -> None:
+    """Whoever selects only some of our rules must still hear that they were not checked."""
+    selected = _selected(options)
+    if options.select and selected and not UNREADABLE.startswith(tuple(selected)):
+        options.select = [*options.select, UNREADABLE]
 
 
 class _Run:
@@ -119,7 +125,6 @@ class _Run:
                 self._ready[finding.span.path].append(finding)
 
     def findings(self, filename: str, lines: Sequence[str]) -> list[Finding]:
-        from tfleaklint.findings import Finding, Span
         from tfleaklint.paths import canonical
 
         path = canonical(filename)
@@ -129,7 +134,7 @@ class _Run:
             contents = {path: "".join(lines)} if filename == self._stdin else {}
             result = self._linter.lint([path], contents, noqa=self._noqa, fixes=False)
             start = Span(path, None, 1, 1, 1, 1)
-            findings = [*result.findings, *(Finding(_UNCHECKED, "error", error, start) for error in result.errors)]
+            findings = [*result.findings, *(Finding(UNREADABLE, "error", error, start) for error in result.errors)]
         return [f for f in findings if f.span.cell is None and (f.severity != "note" or f.code in self._asked_for)]
 
 

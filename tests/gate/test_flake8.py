@@ -55,6 +55,8 @@ def test_a_bad_setting_fails_its_own_files_and_spares_the_run(tmp_path):
     assert sorted(reported(tmp_path)) == ["b.py:6:20 TFL102", "bad/a.py:1:1 F401", "bad/a.py:1:1 TFL901"]
     assert "did you mean `ignore`" in run(tmp_path, program="flake8").stdout
     assert reported(tmp_path, "--tf-version", "nine", "b.py") == ["b.py:1:1 TFL901"]
+    assert reported(tmp_path, "--select", "TFL1", "bad") == ["bad/a.py:1:1 TFL901"]
+    assert reported(tmp_path, "--select", "TFL1", "--extend-ignore", "TFL901", "bad") == []
 
 
 @pytest.mark.parametrize("check", [lambda *_, **__: 1 / 0, lambda *_, **__: Outcome((), ("division by zero",))])

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from lsprotocol import types
 
-from tfleaklint.findings import Edit, Finding
+from tfleaklint.findings import UNREADABLE, Edit, Finding
 from tfleaklint.lsp.analysis import Analysis
 from tfleaklint.lsp.documents import Buffer, OpenFile
 from tfleaklint.lsp.noqa import noqa_edit
@@ -56,7 +56,7 @@ class Actions:
             safe = fix.applicability == "safe"
             title = f"{finding.code}{'' if safe else ' (unsafe)'}: {visible(fix.message)}"
             yield from self._quick_fix(title, finding, fix.edits, preferred=safe)
-        if finding.code != "TFL901" and finding.span.cell in file.buffers:
+        if finding.code != UNREADABLE and finding.span.cell in file.buffers:
             edit = noqa_edit(finding, file.buffers[finding.span.cell].text.text)
             yield from self._quick_fix(f"{finding.code}: add noqa", finding, [edit], preferred=False)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from tfleaklint.discovery import is_excluded
 from tfleaklint.errors import UsageError
-from tfleaklint.findings import Finding
+from tfleaklint.findings import UNREADABLE, Finding
 from tfleaklint.linter import Linter, Result
 from tfleaklint.lsp.documents import OpenFile
 from tfleaklint.lsp.folders import EditorSettings, FinderByFolder, folder_of
@@ -28,13 +28,13 @@ class Analysis:
         self._last_good: dict[str, str] = {}
 
     def findings(self, files: Mapping[str, OpenFile], folders: Sequence[str], *, fixes: bool) -> list[Finding]:
-        """A half-typed script gets one TFL901. The other files see it as it last parsed, and so do not flicker."""
+        """A half-typed script gets one finding. The other files see it as it last parsed, and so do not flicker."""
         self._folders = folders
         self._load_settings(files, folders)
         self._broken = {path: found for path in files if path in self._broken and (found := _problem_of(files[path]))}
         result = self._analyse(files, fixes)
         # A notebook is never broken as a whole: its other cells are still checked.
-        if newly := {f.span.path: f for f in result.findings if f.code == "TFL901" and not _is_notebook(f.span.path)}:
+        if newly := {f.span.path: f for f in result.findings if f.code == UNREADABLE and not _is_notebook(f.span.path)}:
             self._broken |= newly
             result = self._analyse(files, fixes)
         self._last_good = self._contents(files)
