@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 import ast
+from functools import partial
+from typing import Any
+
+import libcst as cst
 
 from tfleaklint.analysis.flow import order
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.tree import arguments, is_dotted, last_name, receiver, sole_target
+from tfleaklint.analysis.flow.tree import arguments, last_name, receiver, sole_target
 from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
-from tfleaklint.fixes.writing.editor import Editor
+from tfleaklint.fixes.writing import building, layout
+from tfleaklint.fixes.writing.building import Expression
+from tfleaklint.fixes.writing.changes import Changes
+from tfleaklint.fixes.writing.layout import Space
 
 _REPLAYED = Doubt(
     "a finished cache replays its elements, so the stages before it run only once",
@@ -45,10 +52,14 @@ def cache_first(code: Code, target: Target) -> Proposal:
             raise Refusal("other pipelines read the repeated dataset too, and would share the cache")
         if not all(_is_known_at(code, each, repeat) for each in arguments(cache)):
             raise Refusal("its filename may not be known yet where `repeat()` is called")
-    editor = Editor(code, cache)
-    has_own_line = _starts_line(editor, repeat) and not _is_continued(editor, repeat)
-    _put_before(editor, repeat, *_take_out(editor, cache, with_comment=has_own_line))
-    return proposal("Move `cache()` before `repeat()`", editor.edits, [_REPLAYED])
+    changes = Changes(code, cache)
+    stage, dot = changes.find(cache)[1], changes.find(repeat)[1].func.dot
+    if receiver(cache) is None or "\n" in building.code_of(_stage_on(cst.Name("dataset"), stage, cst.Dot())):
+        raise Refusal("the call spans several lines")
+    has_own_line = isinstance(dot.whitespace_before, cst.ParenthesizedWhitespace)
+    comment = _take_out(changes, cache, with_comment=has_own_line)
+    changes.update(repeat.func, partial(_put_before, stage, comment))
+    return proposal("Move `cache()` before `repeat()`", changes.edits(), [_REPLAYED])
 
 
 def _has_other_readers(code: Code, statement: ast.stmt) -> bool:
@@ -62,46 +73,58 @@ def _is_known_at(code: Code, value: ast.expr, place: ast.AST) -> bool:
     return all(getattr(each, "lineno", 0) < getattr(place, "lineno", 0) for each in bindings)
 
 
-def _stage(editor: Editor, call: ast.Call) -> tuple[int, int]:
-    """Where `.name(...)` stands."""
-    return editor.text.rindex(".", 0, editor.end(call.func)), editor.end(call)
+def _stage_on(dataset: Expression, stage: cst.Call, dot: cst.Dot) -> cst.Call:
+    function = stage.func.with_changes(value=dataset, dot=dot, lpar=(), rpar=())
+    return stage.with_changes(func=function, lpar=(), rpar=())
 
 
-def _starts_line(editor: Editor, call: ast.Call) -> bool:
-    start = _stage(editor, call)[0]
-    return not editor.text[editor.line_start(start) : start].strip()
-
-
-def _is_continued(editor: Editor, call: ast.Call) -> bool:
-    return editor.text[: editor.line_start(_stage(editor, call)[0])].rstrip().endswith("\\")
-
-
-def _take_out(editor: Editor, cache: ast.Call, *, with_comment: bool) -> tuple[str, str]:
-    """The stage's text, and the comment that goes with it."""
-    code, (start, end) = editor.code, _stage(editor, cache)
-    text, statement, holder = editor.text[start:end], code.statement(cache), receiver(cache)
-    if "\n" in text or "\r" in text or holder is None:
-        raise Refusal("the call spans several lines")
-    target, rest = sole_target(statement), editor.text[end : editor.line_end(end)]
-    if with_comment and _starts_line(editor, cache) and rest.lstrip().startswith("#") and end < editor.end(statement):
-        editor.splice(editor.line_start(start), editor.next_line(end), "")
-        return text, rest
-    if target and code.parent(cache) is statement and is_dotted(holder) and ast.unparse(holder) == target.id:
-        if not editor.stands_alone(statement):
+def _take_out(changes: Changes, cache: ast.Call, *, with_comment: bool) -> cst.TrailingWhitespace:
+    """Gives the end of the stage's line, with the comment that goes along."""
+    code, stage, no_comment = changes.code, changes.find(cache)[1], cst.TrailingWhitespace()
+    statement, parent, holder = code.statement(cache), code.parent(cache), receiver(cache)
+    target = sole_target(statement)
+    if target and parent is statement and isinstance(holder, ast.Name) and holder.id == target.id:
+        if not changes.stands_alone(statement):
             raise Refusal("it shares its line with another statement")
-        editor.remove(statement)
-    elif _starts_line(editor, cache) and rest.strip() in ("", "\\"):
-        previous_end = len(editor.text[:start].rstrip().removesuffix("\\").rstrip())
-        editor.splice(previous_end, end, "")
+        changes.remove(statement)
+        return no_comment
+    before, closing = stage.func.dot.whitespace_before, list(stage.rpar)
+    if closing:
+        space, comment = _joined(before, closing[0].whitespace_before, with_comment=with_comment)
+        closing[0] = cst.RightParen(space)
+    elif isinstance(parent, ast.Attribute):
+        space, comment = _joined(before, changes.find(parent)[1].dot.whitespace_before, with_comment=with_comment)
+        changes.update(parent, lambda node: node.with_changes(dot=node.dot.with_changes(whitespace_before=space)))
     else:
-        editor.splice(start, end, "")
-    return text, ""
+        layout.require_comments_kept(before)
+        comment = no_comment
+
+    def without_stage(node: Any) -> Any:
+        dataset = node.func.value
+        return dataset.with_changes(lpar=[*node.lpar, *dataset.lpar], rpar=[*dataset.rpar, *closing])
+
+    changes.update(cache, without_stage)
+    return comment
 
 
-def _put_before(editor: Editor, repeat: ast.Call, call: str, comment: str) -> None:
-    start = _stage(editor, repeat)[0]
-    before = editor.text[editor.line_start(start) : start]
-    if before.strip():
-        editor.splice(start, start, call)
-    else:
-        editor.splice(start, start, call + (" \\\n" if _is_continued(editor, repeat) else comment + "\n") + before)
+def _joined(before: Space, after: Space, *, with_comment: bool) -> tuple[Space, cst.TrailingWhitespace]:
+    """The space that is left where a stage stood between these two, and the comment that leaves with the stage."""
+    if not (isinstance(before, cst.ParenthesizedWhitespace) and isinstance(after, cst.ParenthesizedWhitespace)):
+        is_needed = isinstance(before, cst.ParenthesizedWhitespace) or not layout.breaks_line(after)
+        return before if is_needed else after, cst.TrailingWhitespace()
+    comment, lines = after.first_line.comment, list(before.empty_lines)
+    if comment and not with_comment:
+        lines.append(cst.EmptyLine(before.indent, before.last_line, comment))
+    space = after.with_changes(first_line=before.first_line, empty_lines=[*lines, *after.empty_lines])
+    return space, after.first_line if comment and with_comment else cst.TrailingWhitespace()
+
+
+def _put_before(stage: cst.Call, comment: cst.TrailingWhitespace, repeat: cst.Attribute) -> cst.Attribute:
+    """If `repeat` has a line of its own, the stage gets one too."""
+    before = after = repeat.dot.whitespace_before
+    if isinstance(before, cst.ParenthesizedWhitespace):
+        after = before.with_changes(first_line=comment, empty_lines=())
+    elif not layout.breaks_line(before):
+        after = cst.SimpleWhitespace("")
+    cached = _stage_on(repeat.value, stage, cst.Dot(whitespace_before=before))
+    return repeat.with_changes(value=cached, dot=repeat.dot.with_changes(whitespace_before=after))

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+import libcst as cst
+
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.tree import (
     Assignment,
@@ -28,7 +30,9 @@ from tfleaklint.fixes.safety.effects import keeps_every_checkpoint
 from tfleaklint.fixes.safety.invariance import Invariance
 from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
-from tfleaklint.fixes.writing.editor import Editor
+from tfleaklint.fixes.writing import building
+from tfleaklint.fixes.writing.building import Expression
+from tfleaklint.fixes.writing.changes import Changes
 from tfleaklint.fixes.writing.placing import Placer
 
 KEEP_ALL = "every checkpoint is to be kept, as now: it sets `max_to_keep=None`"
@@ -103,8 +107,8 @@ def _written(code: Code, move: Move, rule: str) -> Proposal:
     if earlier := first_link(code, move, rule):
         return hoist_op(code, earlier, move.loop, rule)
     placer = Placer(code, move)
-    action = placer.write(substitutions=saver_limits(placer.editor, move.invariance.effects.savers, move.doubts))
-    return proposal(action, placer.editor.edits, move.doubts)
+    action = placer.write(substitutions=saver_limits(placer.changes, move.invariance.effects.savers, move.doubts))
+    return proposal(action, placer.changes.edits(), move.doubts)
 
 
 def first_link(code: Code, move: Move, rule: str) -> ast.expr | None:
@@ -145,12 +149,12 @@ def saver_doubts(code: Code, saver: ast.Call, loop: ast.AST | None) -> list[Doub
     return [Doubt(reason, KEEP_ALL)]
 
 
-def saver_limits(editor: Editor, savers: list[ast.Call], doubts: list[Doubt]) -> dict[ast.AST, str]:
+def saver_limits(changes: Changes, savers: list[ast.Call], doubts: list[Doubt]) -> dict[ast.AST, Expression]:
     """The substitutions that make each `Saver` keep all its checkpoints."""
-    substitutions: dict[ast.AST, str] = {}
+    substitutions: dict[ast.AST, Expression] = {}
     for saver in savers if any(doubt.assumption == KEEP_ALL for doubt in doubts) else ():
         if limit := argument(saver, 3, "max_to_keep"):
-            substitutions[limit] = "None"
+            substitutions[limit] = cst.Name("None")
         else:
-            substitutions[saver] = editor.with_argument(saver, "max_to_keep=None")
+            substitutions[saver] = changes.with_argument(saver, building.keyword("max_to_keep", cst.Name("None")))
     return substitutions

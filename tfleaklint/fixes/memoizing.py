@@ -6,6 +6,9 @@ import ast
 from contextlib import suppress
 from functools import partial
 from itertools import takewhile
+from typing import NamedTuple
+
+import libcst as cst
 
 from tfleaklint.analysis.flow import order, purity
 from tfleaklint.analysis.flow.code import Code
@@ -38,8 +41,10 @@ from tfleaklint.fixes.safety.objects import require_steady_object
 from tfleaklint.fixes.safety.paths import require_direct
 from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, first_of, proposal
-from tfleaklint.fixes.writing import spelling
+from tfleaklint.fixes.writing import building, spelling
+from tfleaklint.fixes.writing.building import Expression, expression
 from tfleaklint.fixes.writing.caching import Cache
+from tfleaklint.fixes.writing.changes import Changes
 
 _HARMLESS_BLOCKS = purity.words("as_default Session name_scope variable_scope device open")
 _REASON = "a call or an inner loop stands between the loop and the op, so it cannot simply be moved"
@@ -73,21 +78,25 @@ def _memoize(code: Code, turn: Turn, piece: ast.expr, rule: str) -> Proposal:
         doubts += saver_doubts(code, saver, None)
     graphs.require_steady_collections(code, effects, reach, trusting=True)
     cache = Cache(code, block.pieces, loop if code.namespace(loop) is code.namespace(piece) else None)
-    keys = block.keys + _graph_keys(code, cache, block)
-    substitutions, first, placeholders = saver_limits(cache.editor, effects.savers, doubts), [], []
+    keys = [each.written(cache.changes) for each in block.keys.values()] + _graph_keys(code, cache, block)
+    substitutions, first, placeholders = saver_limits(cache.changes, effects.savers, doubts), [], []
     if block.slots:
         runs = feeds.runs_to_feed(code, piece, block.slots, None)
-        feeder = feeds.Feeder(cache.editor, cache.names, block.slots, runs)
+        feeder = feeds.Feeder(cache.changes, cache.names, block.slots, runs)
         if feeder.backend or block.slots[0].node is piece:
             raise Refusal(f"{code.quote(runs[0])} has no place for a feed")
         feeder.declare(piece)
         feeder.feed(feeder.placeholders)
-        substitutions, first, placeholders = feeder.substitutions, feeder.lines, feeder.placeholders
+        substitutions, first, placeholders = (
+            feeder.substitutions,
+            feeder.lines,
+            list(map(building.code_of, feeder.placeholders)),
+        )
         doubts.append(feeds.assumption(code, block.slots))
     elif effects.has_identity and (kept := _gathered(code, block)):
         raise Refusal(f"equal ops may be run together ({code.line(kept)}), where one op would run once")
     name = cache.write(keys, first, placeholders, substitutions)
-    return proposal(f"Build {code.quote(piece)} once, and keep it in `{name}`", cache.editor.edits, doubts)
+    return proposal(f"Build {code.quote(piece)} once, and keep it in `{name}`", cache.changes.edits(), doubts)
 
 
 def _require_room(code: Code, piece: ast.expr, rule: str) -> None:
@@ -160,35 +169,49 @@ def _is_collected(code: Code, function: ast.AST) -> bool:
     return len(runs) != len(set(runs)) or any(uses.kept or uses.lost for uses in all_uses)
 
 
-def _graph_keys(code: Code, cache: Cache, block: Block) -> list[str]:
+def _graph_keys(code: Code, cache: Cache, block: Block) -> list[Expression]:
     """What else decides which op is wanted: the graph, where no operand does, and the variables to cover."""
     readers = {
         families.name_of(code, each) for each in block.effects.readers if not graphs.names_its_variables(code, each)
     }
     if block.has_tensor and not readers - {"minimize"}:
         return []
-    tf = spelling.tensorflow(code, cache.editor, block.pieces[0])
-    keys = [] if block.has_tensor else [f"{tf}.get_default_graph()"]
+    tf = spelling.tensorflow(code, cache.changes, block.pieces[0])
+    templates = [] if block.has_tensor else ["{tf}.get_default_graph()"]
     if any("local" in name or "report" in name for name in readers):
-        keys.append(f"len({tf}.local_variables())")
+        templates.append("len({tf}.local_variables())")
     if any("tables" in name for name in readers):
-        keys.append(f"len({tf}.get_collection({tf}.GraphKeys.TABLE_INITIALIZERS))")
+        templates.append("len({tf}.get_collection({tf}.GraphKeys.TABLE_INITIALIZERS))")
     if any(name in VARIABLE_READERS and "local" not in name for name in readers):
-        keys.append(f"len({tf}.global_variables())")
+        templates.append("len({tf}.global_variables())")
+    keys = [expression(each, tf=tf) for each in templates]
     for reader in block.effects.readers:
-        keys += [f"len({tf}.get_collection({each}))" for each in _collections_read(code, cache, reader, tf)]
-    return list(dict.fromkeys(keys))
+        collections = _collections_read(code, cache, reader, tf)
+        keys += [expression("len({tf}.get_collection({key}))", tf=tf, key=each) for each in collections]
+    return list({building.code_of(each): each for each in keys}.values())
 
 
-def _collections_read(code: Code, cache: Cache, reader: ast.Call, tf: str) -> list[str]:
+def _collections_read(code: Code, cache: Cache, reader: ast.Call, tf: str) -> list[Expression]:
     """The keys of the collections, other than those of variables and tables, on which a call rests."""
     name = families.name_of(code, reader)
     if name == "get_collection" or name.startswith("merge_all"):
         given = argument(reader, 0, "key")
         if given is not None and not (isinstance(given, ast.Constant) or isinstance(code.value(given), External)):
             raise Refusal(f"{code.quote(reader)} may read another collection on each call")
-        return [cache.editor.copy(given) if given else f"{tf}.GraphKeys.SUMMARIES"]
-    return [f"{tf}.GraphKeys.LOSSES", f"{tf}.GraphKeys.REGULARIZATION_LOSSES"] if "loss" in name else []
+        return [cache.changes.copy(given) if given else expression("{tf}.GraphKeys.SUMMARIES", tf=tf)]
+    read = ("LOSSES", "REGULARIZATION_LOSSES") if "loss" in name else ()
+    return [expression("{tf}.GraphKeys.{name}", tf=tf, name=each) for each in read]
+
+
+class Key(NamedTuple):
+    operand: ast.expr
+    conversion: str
+    """The function that makes the operand hashable, if it needs one."""
+
+    def written(self, changes: Changes) -> Expression:
+        node = self.operand
+        copy = changes.copy(node) if node.lineno == node.end_lineno else cst.parse_expression(ast.unparse(node))
+        return building.call(cst.Name(self.conversion), [copy]) if self.conversion else copy
 
 
 class Block:
@@ -197,7 +220,7 @@ class Block:
     def __init__(self, code: Code, turn: Turn, piece: ast.expr) -> None:
         self.code, self.turn = code, turn
         self.pieces: list[ast.expr] = []
-        self.keys: list[str] = []
+        self.keys: dict[tuple[str, str], Key] = {}
         self.operands: list[ast.expr] = []
         self.slots: list[Slot] = []
         self.has_tensor = False
@@ -218,7 +241,7 @@ class Block:
             value = self._op_on_own(following) if is_last else value
             if value is None or self.slots:
                 return
-            state = list(self.keys), self.has_tensor
+            state = dict(self.keys), self.has_tensor
             try:
                 self._add(value, may_feed=False)
             except Refusal:
@@ -274,17 +297,17 @@ class Block:
             return all(self._require_key(each, op) for each in _free_operands(code, part))
         if isinstance(part, (ast.List, ast.Tuple, ast.UnaryOp)) and not self._varies(part):
             return all(self._require_key(each, op) for each in getattr(part, "elts", None) or _operand_of(part))
-        text = ast.unparse(part) if part.lineno != part.end_lineno else code.tree(part).source.text(part)
+        conversion = ""
         if self._is_lasting(part, op):
             self.has_tensor = True
         elif isinstance(value, Sequence) and self._holds_lasting(value):
-            text, self.has_tensor = f"tuple({text})", True
+            conversion, self.has_tensor = "tuple", True
         elif is_setting(code, part):
-            text = text if is_single(code, part) else f"repr({text})"  # A list cannot be a key.
+            conversion = "" if is_single(code, part) else "repr"  # A list cannot be a key.
         elif not all(map(_is_hashable, values(code, part))) or self._varies(part):
             return False
         self.operands.append(part)
-        self.keys += [] if text in self.keys else [text]
+        self.keys.setdefault((ast.dump(part), conversion), Key(part, conversion))
         return True
 
     def _require_key(self, part: ast.expr, op: ast.AST) -> bool:

@@ -6,6 +6,8 @@ import ast
 import re
 from collections.abc import Iterable
 
+import libcst as cst
+
 from tfleaklint.analysis.flow import order, purity
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_setting, values
@@ -34,9 +36,9 @@ from tfleaklint.fixes.safety.effects import BuildEffects
 from tfleaklint.fixes.safety.invariance import Invariance
 from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
-from tfleaklint.fixes.writing import spelling
+from tfleaklint.fixes.writing import building, spelling
 from tfleaklint.fixes.writing.caching import Cache
-from tfleaklint.fixes.writing.editor import Editor
+from tfleaklint.fixes.writing.changes import Changes
 from tfleaklint.fixes.writing.placing import Placer
 
 _CHANGE_A_MODEL = purity.words(
@@ -80,7 +82,7 @@ def load_once(code: Code, target: Target) -> Proposal:
     move = best_move(loops, lambda loop: _plan_load(code, call, loop))
     placer = Placer(code, move)
     action = placer.write().replace("Build", "Call", 1)
-    return proposal(action, placer.editor.edits, [_SAME_FILE, *move.doubts])
+    return proposal(action, placer.changes.edits(), [_SAME_FILE, *move.doubts])
 
 
 def _require_no_change(code: Code, calls: Iterable[ast.Call]) -> None:
@@ -149,8 +151,8 @@ def _cache_load(code: Code, call: ast.Call, model: Model, loop: Loop) -> Proposa
     BuildEffects(code).add(path)
     doubts = [_SAME_FILE, *_sharing_doubts(code, call, loop)]
     cache = Cache(code, [call], None)
-    name = cache.write([cache.editor.copy(path)], [], [], {})
-    return proposal(f"Load each file once, and keep its model in `{name}`", cache.editor.edits, doubts)
+    name = cache.write([cache.changes.value(path, 0)], [], [], {})
+    return proposal(f"Load each file once, and keep its model in `{name}`", cache.changes.edits(), doubts)
 
 
 def clear(code: Code, target: Target) -> Proposal:
@@ -168,14 +170,19 @@ def clear(code: Code, target: Target) -> Proposal:
     if code.mentions(_NUMBERED_LAYER):
         raise Refusal("the program looks up automatic names, whose numbers `clear_session()` would start again")
     first = next((each for each in node.body if not _is_docstring(each)), node.body[0])
-    editor = Editor(code, first)
-    lines = [f"{spelling.keras_backend(code, editor, first, _keras_package(code, target.event))}.clear_session()"]
+    changes = Changes(code, first)
+    backend = spelling.keras_backend(code, changes, first, _keras_package(code, target.event))
+    lines = [building.statement("{backend}.clear_session()", backend=backend)]
     version = code.program.tf_version
     if version is None or version < (2, 16):
-        lines.append(f"{spelling.standard_module(code, editor, first, 'gc')}.collect()")
-    insert = editor.insert_above if editor.starts_line(first) else editor.lead_in
-    insert(first, [editor.own_margin(first) + line for line in lines])
-    return proposal("Clear Keras's session at the start of each turn", editor.edits, [_CLEARED])
+        lines.append(_collection(changes, first))
+    insert = changes.insert_above if changes.starts_line(first) else changes.lead_in
+    insert(first, lines)
+    return proposal("Clear Keras's session at the start of each turn", changes.edits(), [_CLEARED])
+
+
+def _collection(changes: Changes, place: ast.stmt) -> cst.BaseStatement:
+    return building.statement("{gc}.collect()", gc=spelling.standard_module(changes.code, changes, place, "gc"))
 
 
 def _is_docstring(statement: ast.stmt) -> bool:
@@ -316,10 +323,9 @@ def collect(code: Code, target: Target) -> Proposal:
     statement = target.event.statement
     if not isinstance(statement, ast.Expr) or statement.value is not target.event.site.node:
         raise Refusal("there is no room for a statement after it")
-    editor = Editor(code, statement)
-    module = spelling.standard_module(code, editor, statement, "gc")
-    editor.insert_below(statement, [f"{editor.margin(statement)}{module}.collect()"])
+    changes = Changes(code, statement)
+    changes.insert_below(statement, [_collection(changes, statement)])
     doubt = Doubt(
         "a full collection takes time, and runs finalizers earlier", "a collection on each turn is affordable"
     )
-    return proposal("Call `gc.collect()` after `clear_session()`", editor.edits, [doubt])
+    return proposal("Call `gc.collect()` after `clear_session()`", changes.edits(), [doubt])

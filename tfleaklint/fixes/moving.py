@@ -19,7 +19,7 @@ from tfleaklint.fixes.safety.invariance import Invariance
 from tfleaklint.fixes.safety.paths import effects_in, path_to
 from tfleaklint.fixes.safety.surroundings import Surroundings
 from tfleaklint.fixes.verdicts import Doubt, Refusal
-from tfleaklint.fixes.writing.editor import Editor
+from tfleaklint.fixes.writing.changes import Changes
 
 # A read that could only have failed may now succeed, which matters to a program that tests for that.
 _EXPECTS_NO_NAME = r"NameError|UnboundLocalError|\b(locals|globals|dir|vars)\(\)"
@@ -114,7 +114,7 @@ def _can_go_along(code: Code, assignment: Assignment, move: Move) -> bool:
     value = built_by(assignment)
     is_fixed = isinstance(value, ast.AugAssign) or is_immutable(code, value)
     shared = not is_fixed and bool(Uses(code, value, move.loop).lost or change_to_result(code, value))
-    if shared or not Editor(code, assignment).can_leave(assignment):
+    if shared or not Changes(code, assignment).can_leave(assignment):
         return False
     return keeps_its_name(code, assignment, move.loop, move.chain(code))
 

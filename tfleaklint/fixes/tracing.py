@@ -31,8 +31,9 @@ from tfleaklint.fixes.safety import families
 from tfleaklint.fixes.safety.invariance import Invariance
 from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
-from tfleaklint.fixes.writing import spelling
-from tfleaklint.fixes.writing.editor import Editor
+from tfleaklint.fixes.writing import building, spelling
+from tfleaklint.fixes.writing.building import expression
+from tfleaklint.fixes.writing.changes import Changes
 from tfleaklint.fixes.writing.placing import Placer
 
 _TRACED_ONCE = Doubt(
@@ -59,7 +60,7 @@ def trace_once(code: Code, target: Target) -> Proposal:
         raise Refusal
     move = best_move(pieces.loops_to_leave(code, made, loop)[-1:], partial(_plan, code, made))
     placer = Placer(code, move)
-    return proposal(placer.write().replace("Build", "Make", 1), placer.editor.edits, [_TRACED_ONCE, *move.doubts])
+    return proposal(placer.write().replace("Build", "Make", 1), placer.changes.edits(), [_TRACED_ONCE, *move.doubts])
 
 
 def _function_in(traced: Value) -> Function | None:
@@ -132,16 +133,14 @@ def _move_definition(code: Code, definition: ast.FunctionDef | ast.AsyncFunction
         _add_option(invariance, part)
     if invariance.fragile or invariance.needs or invariance.settled_in:
         raise Refusal("its decorators or defaults may not be ready before the loop")
-    editor = Editor(code, definition)
-    editor.insert_above(loop, [editor.lines(definition, editor.margin(loop)), ""])
-    start, end = editor.top(definition), editor.next_line(editor.end(definition))
-    while end < len(editor.text) and not editor.text[end : editor.line_end(end)].strip():
-        end = editor.next_line(end)
-    while block[0] is definition and not editor.text[editor.line_start(start - 1) : start].strip():
-        start = editor.line_start(start - 1)
-    editor.splice(start, end, "")
+    changes = Changes(code, definition)
+    changes.insert_above(loop, [changes.take(definition), building.BLANK_LINE])
+    if block[0] is definition:
+        changes.close_gap_above(definition, with_body=True)
+    for following in block[block.index(definition) + 1 :][:1]:
+        changes.close_gap_above(following)
     return proposal(
-        f"Define `{definition.name}` once, before the loop", editor.edits, [_TRACED_ONCE, *invariance.doubts]
+        f"Define `{definition.name}` once, before the loop", changes.edits(), [_TRACED_ONCE, *invariance.doubts]
     )
 
 
@@ -161,16 +160,19 @@ def pass_tensor(code: Code, target: Target) -> Proposal:
     if not numbers or not isinstance(call, ast.Call) or spreads(call) or function is None:
         raise Refusal("only a Python number is turned into a tensor")
     code.open(function.unit)
-    editor, inside = Editor(code, call), Editor(code, function.node)
-    tf = spelling.spelled(code, call, "tensorflow") or spelling.tensorflow(code, editor, call)
+    changes = Changes(code, call)
+    inside = changes.elsewhere(function.node)
+    tf = spelling.spelled(code, call, "tensorflow") or spelling.tensorflow(code, changes, call)
     for number in numbers:
         uses = _Uses(code, _parameter(code, call, number, function), python_type(code, number))
-        editor.replace(number, f"{tf}.constant({editor.copy(number)}{uses.dtype(tf)})")
-        for node, dtype in uses.casts:
+        dtype = [expression("{tf}.float32", tf=tf)] if uses.needs_conversion else []
+        changes.replace(number, building.call(expression("{tf}.constant", tf=tf), [changes.copy(number), *dtype]))
+        for node, like in uses.casts:
             own = spelling.spelled(code, node, "tensorflow") or spelling.tensorflow(code, inside, node)
-            wanted = f"{own}.int64" if dtype is None else f"{inside.copy(dtype)}.dtype"
-            inside.splice(*inside.extent(node), f"{own}.cast({inside.copy(node)}, {wanted})")
-    return proposal("Pass a tensor in place of the Python number", editor.edits + inside.edits, [_AS_TENSOR])
+            wanted = expression("{tf}.int64", tf=own) if like is None else expression("{x}.dtype", x=inside.copy(like))
+            cast = expression("{tf}.cast({value}, {dtype})", tf=own, value=inside.copy(node), dtype=wanted)
+            inside.replace(node, cast, is_atom=True)
+    return proposal("Pass a tensor in place of the Python number", changes.edits(), [_AS_TENSOR])
 
 
 def _parameter(code: Code, call: ast.Call, given: ast.expr, function: Function) -> ast.arg:
@@ -206,8 +208,9 @@ class _Uses:
         if self._needs_float and self._is_index:
             raise Refusal(f"`{parameter.arg}` is used both as an index and as a fraction")
 
-    def dtype(self, tf: str) -> str:
-        return f", {tf}.float32" if self._needs_float and self._python != "float32" else ""
+    @property
+    def needs_conversion(self) -> bool:
+        return self._needs_float and self._python != "float32"
 
     def _use(self, node: ast.expr) -> None:
         code, parent = self.code, self.code.parent(node)

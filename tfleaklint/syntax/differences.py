@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -71,13 +72,16 @@ def _margins(original: Original) -> dict[str, str]:
 
 
 def _spelling(token: Token, origin: Origin | None, margins: dict[str, str], newline: str) -> str:
-    if origin is not None and origin[0].tokens[origin[1]].text == token.text:
-        return origin[0].spellings[origin[1]]
+    was, old = (origin[0].tokens[origin[1]], origin[0].spellings[origin[1]]) if origin else (None, "")
     if not token.is_indent:
-        return token.text.replace("\r\n", "\n").replace("\n", newline)
+        text = old if was and was.text == token.text else token.text.replace("\r\n", "\n").replace("\n", newline)
+        if was and was.margin != token.margin:
+            return re.sub(rf"(?<=[\r\n]){was.margin}(?![\r\n])", token.margin, text)
+        return text
+    if was and was.text == token.text:
+        return old
     known = max((each for each in margins if token.text.startswith(each)), key=len, default="")
     margin = margins.get(known, "") + token.text[len(known) :]
-    old = origin[0].spellings[origin[1]] if origin else ""
     # A form feed before the indentation, and a magic after it, stay with their line.
     rest = old.lstrip(" \t\f")
     return old[: len(old) - len(rest) - len(margin_of(old))] + margin + rest

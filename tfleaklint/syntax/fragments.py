@@ -105,8 +105,12 @@ class Fragment:
                 raise FragmentError("the change reaches into a body that was not parsed")
         found = []
         for first, last, text in differences(self._original, tokens, self._newline):
-            if self._lacks_line_end and last == len(old):
-                text = (self._newline * (first == last) + text).removesuffix(self._newline)
+            ending = self._original.spellings[-1]
+            # What is added at the end stays with these statements, whatever another edit puts above the next.
+            if first == len(old) and text.endswith(ending):
+                first, last, text = first - 1, last - 1, ending + text.removesuffix(ending)
+            elif self._lacks_line_end and last == len(old):
+                text = (ending * (first == last) + text).removesuffix(ending)
             found.append(Edit(self._span(self._offsets[first], self._offsets[last]), text))
         return tuple(found)
 

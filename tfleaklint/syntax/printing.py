@@ -20,6 +20,8 @@ class Token:
     is_indent: bool = False
     is_rewritten: bool = False
     """It is to be written out, even if the same text stands there already."""
+    margin: str = ""
+    """The indentation of its statement, if it is space that a backslash continues."""
 
     @property
     def is_layout(self) -> bool:
@@ -43,6 +45,15 @@ class Traced(str):
 
     original: Original
     index: int  # type: ignore[assignment]
+
+
+def reworded(old: str, text: str) -> str:
+    """New text that still tells where the old came from."""
+    if not isinstance(old, Traced):
+        return text
+    new = Traced(text)
+    new.original, new.index = old.original, old.index
+    return new
 
 
 class Printer(CodegenState):
@@ -75,7 +86,8 @@ class Printer(CodegenState):
 
     def add_token(self, value: str) -> None:
         owner, first, is_rewritten = self._open[-1]
-        self.printed.append(Token(value, owner, first, False, is_rewritten))
+        margin = "".join(self.indent_tokens) if "\n" in value and isinstance(owner, cst.SimpleWhitespace) else ""
+        self.printed.append(Token(value, owner, first, False, is_rewritten, margin))
 
     def add_indent_tokens(self) -> None:
         owner, first, is_rewritten = self._open[-1]

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
+from typing import Any
+
+import libcst as cst
 
 from tfleaklint.analysis.flow import order, purity
 from tfleaklint.analysis.flow.code import Code
@@ -26,8 +29,9 @@ from tfleaklint.fixes.feeding.slots import Slot, inputs_of, require_tolerance
 from tfleaklint.fixes.safety.effects import BuildEffects, is_slotless_step
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.verdicts import Doubt, Refusal
-from tfleaklint.fixes.writing import spelling
-from tfleaklint.fixes.writing.editor import Editor
+from tfleaklint.fixes.writing import building, spelling
+from tfleaklint.fixes.writing.building import Expression, expression
+from tfleaklint.fixes.writing.changes import Changes
 from tfleaklint.fixes.writing.names import Names
 
 _MERGES_SUMMARIES = r"merge_all|SUMMARIES|.summaries.\)|collections\s*=|Supervisor|Monitored|TensorBoard|slim"
@@ -145,85 +149,95 @@ def assumption(code: Code, slots: Sequence[Slot]) -> Doubt:
 
 
 class Feeder:
-    def __init__(self, editor: Editor, names: Names, slots: Sequence[Slot], runs: Sequence[ast.Call]) -> None:
-        self.code, self.editor, self.names = editor.code, editor, names
+    def __init__(self, changes: Changes, names: Names, slots: Sequence[Slot], runs: Sequence[ast.Call]) -> None:
+        self.code, self.changes, self.names = changes.code, changes, names
         self.slots, self.runs = slots, runs
-        self.substitutions: dict[ast.AST, str] = {}
-        self.lines: list[str] = []
+        self.substitutions: dict[ast.AST, Expression] = {}
+        self.lines: list[cst.BaseStatement] = []
         """The statements that must come before the op."""
-        self.placeholders: list[str] = []
+        self.placeholders: list[Expression] = []
         self._module = ""
 
     @property
-    def backend(self) -> str:
-        """How Keras's backend is spelled, where it is what runs the op."""
+    def backend(self) -> Expression | None:
+        """Keras's backend, where it is what runs the op."""
         holder = receiver(self.runs[0])
-        return self.editor.copy(holder) if holder is not None and isinstance(self.code.value(holder), External) else ""
+        return self.changes.copy(holder) if holder and isinstance(self.code.value(holder), External) else None
 
     def declare(self, piece: ast.expr) -> None:
         for slot in sorted(self.slots, key=lambda slot: any(slot.like is each.value for each in self.slots)):
             made = self._placeholder(slot)
             if slot.node is not piece:
                 keyword = getattr(self.code.parent(slot.value), "arg", None)
-                name = self.names.for_placeholder(slot.value, keyword or slot.role)
-                self._declare(f"{name} = {made}", piece)
+                name = cst.Name(self.names.for_placeholder(slot.value, keyword or slot.role))
+                self._declare(building.assignment(name, made), piece)
                 made = name
             self.substitutions[slot.node] = made
         self.placeholders = [self.substitutions[slot.node] for slot in self.slots]
 
-    def _declare(self, line: str, piece: ast.expr) -> None:
+    def _declare(self, line: cst.BaseStatement, piece: ast.expr) -> None:
         """An op joins the graph of its operands, but a placeholder has none, and joins the default graph."""
         if (anchor := _operand_in_own_graph(self.code, piece)) is None:
             self.lines.append(line)
             return
-        header, step = f"with {self.editor.one_line(anchor)}.graph.as_default():", self.editor.step(piece)
-        is_open = header in self.lines and self.lines[-1].startswith(step)
-        self.lines += [step + line] if is_open else [header, step + line]
+        earlier: Sequence[Any] = ()
+        if self.lines and isinstance(block := self.lines[-1], cst.With):
+            earlier = block.body.body
+            self.lines.pop()
+        graph = expression("{tensor}.graph.as_default()", tensor=self.changes.one_line(anchor))
+        self.lines.append(cst.With([cst.WithItem(graph)], cst.IndentedBlock([*earlier, line])))
 
-    def _placeholder(self, slot: Slot) -> str:
-        if self.backend and spelling.graph_api(self.code, slot.value) is None:
-            return self._keras_placeholder(slot)
-        tf = self._module = self._module or spelling.tensorflow(self.code, self.editor, slot.value)
+    def _placeholder(self, slot: Slot) -> Expression:
+        if (backend := self.backend) and spelling.graph_api(self.code, slot.value) is None:
+            return self._keras_placeholder(slot, backend)
+        tf = self._module = self._module or spelling.tensorflow(self.code, self.changes, slot.value)
         if needs_first_value(slot):
             BuildEffects(self.code).add(slot.value)
-            value = self.editor.one_line(slot.value)
-            shape = f"[None] * {self._numpy(slot)}.ndim({value})" if slot.has_rank else "[]" if slot.is_scalar else None
-            return f"{tf}.placeholder_with_default({value}, shape={shape})"
-        if slot.like is not None and slot.component is not None:
-            dtype = f"{self.editor.one_line(slot.like)}.dtypes[{slot.component}]"
+            value, shape = self.changes.one_line(slot.value), expression("[]" if slot.is_scalar else "None")
+            if slot.has_rank:
+                shape = expression("[None] * {numpy}.ndim({value})", numpy=self._numpy(slot), value=value)
+            return expression("{tf}.placeholder_with_default({value}, shape={shape})", tf=tf, value=value, shape=shape)
+        if slot.like is None:
+            dtype = expression("{tf}.{name}", tf=tf, name=slot.dtype)
+        elif slot.component is None:
+            dtype = self._type_of(slot.like)
         else:
-            dtype = f"{tf}.{slot.dtype}" if slot.like is None else self._type_of(slot.like)
-        return f"{tf}.placeholder({dtype}{', shape=[]' if slot.is_scalar else ''})"
+            queue, index = self.changes.one_line(slot.like), cst.Integer(str(slot.component))
+            dtype = expression("{queue}.dtypes[{index}]", queue=queue, index=index)
+        template = "{tf}.placeholder({dtype}, shape=[])" if slot.is_scalar else "{tf}.placeholder({dtype})"
+        return expression(template, tf=tf, dtype=dtype)
 
-    def _keras_placeholder(self, slot: Slot) -> str:
+    def _keras_placeholder(self, slot: Slot, backend: Expression) -> Expression:
         BuildEffects(self.code).add(slot.value)
-        value, numpy = self.editor.one_line(slot.value), self._numpy(slot)
+        value, numpy = self.changes.one_line(slot.value), self._numpy(slot)
         if slot.like is not None:
-            dtype = f"{self.backend}.dtype({self._named(slot.like)})"
+            dtype = expression("{backend}.dtype({tensor})", backend=backend, tensor=self._named(slot.like))
         elif slot.dtype:
-            dtype = f'"{slot.dtype}"'
+            dtype = cst.SimpleString(f'"{slot.dtype}"')
         elif getattr(self.code.value(slot.value), "kind", "") == "array" or last_name(slot.op) == "ctc_decode":
-            dtype = f"{numpy}.asarray({value}).dtype.name"
+            dtype = expression("{numpy}.asarray({value}).dtype.name", numpy=numpy, value=value)
         else:
             raise Refusal(f"the type of {self.code.quote(slot.value)} is not known")
-        return f"{self.backend}.placeholder(ndim={numpy}.ndim({value}), dtype={dtype})"
+        template = "{backend}.placeholder(ndim={numpy}.ndim({value}), dtype={dtype})"
+        return expression(template, backend=backend, numpy=numpy, value=value, dtype=dtype)
 
     def _numpy(self, slot: Slot) -> str:
         if found := spelling.spelled(self.code, slot.value, "numpy"):
             return found
         raise Refusal(f"the rank of {self.code.quote(slot.value)} is not known")
 
-    def _type_of(self, like: ast.expr) -> str:
+    def _type_of(self, like: ast.expr) -> Expression:
         value = self.code.value(like)
         if isinstance(value, External) or isinstance(like, ast.Constant) or last_name(like) in ("dtype", "base_dtype"):
-            return self.editor.one_line(like)
+            return self.changes.one_line(like)
         maker = value.built_by if isinstance(value, Tensor) and value.kind == "tensor" else None
         # A variable of the old kind, and an assignment to one, have a reference type that cannot be fed.
         is_plain_type = maker is not None and "assign" not in maker.flags and "stateful" not in maker.flags
-        return f"{self._named(like)}.dtype{'' if is_plain_type or like in self.substitutions else '.base_dtype'}"
+        dtype = expression("{tensor}.dtype", tensor=self._named(like))
+        return dtype if is_plain_type or like in self.substitutions else expression("{dtype}.base_dtype", dtype=dtype)
 
-    def _named(self, tensor: ast.expr) -> str:
-        """Text for a tensor that builds nothing, giving it a name first if need be."""
+    def _named(self, tensor: ast.expr) -> Expression:
+        """An expression for a tensor that builds nothing, giving it a name first if need be."""
         if tensor in self.substitutions:
             return self.substitutions[tensor]
         holes = [slot.node for slot in self.slots if self.code.within(slot.node, tensor)]
@@ -233,47 +247,50 @@ class Feeder:
         ):
             raise Refusal(f"the type of {self.code.quote(tensor)} is not known")
         if not self.code.holds_op(tensor):
-            text = self.editor.one_line(tensor)
-            return text if is_dotted(tensor) or isinstance(tensor, (ast.Subscript, ast.Call)) else f"({text})"
-        name = self.names.for_op(tensor)
-        self.lines.append(f"{name} = {self.editor.one_line(tensor, self.substitutions)}")
+            copy, is_atom = self.changes.one_line(tensor), isinstance(tensor, (ast.Subscript, ast.Call))
+            return copy if is_atom or is_dotted(tensor) else building.parenthesized(copy)
+        name = cst.Name(self.names.for_op(tensor))
+        self.lines.append(building.assignment(name, self.changes.one_line(tensor, self.substitutions)))
         self.substitutions[tensor] = name
         return name
 
-    def values(self) -> list[str]:
-        return [self.editor.one_line(slot.value) for slot in self.slots]
+    def values(self) -> list[Expression]:
+        return [self.changes.one_line(slot.value) for slot in self.slots]
 
-    def feed(self, keys: Sequence[str]) -> None:
-        pairs = list(zip(keys, self.values(), strict=True))
+    def feed(self, keys: Sequence[Expression]) -> None:
+        entries = [cst.DictElement(key, value) for key, value in zip(keys, self.values(), strict=True)]
         for run in self.runs:
-            self._feed(run, pairs)
+            self._feed(run, entries)
 
-    def _feed(self, run: ast.Call, pairs: list[tuple[str, str]]) -> None:
-        code, editor = self.code, self.editor
+    def _feed(self, run: ast.Call, entries: list[cst.DictElement]) -> None:
+        code, changes = self.code, self.changes
         if spreads(run) or last_name(run) not in ("run", "eval") or code.library_name(run):
             raise Refusal(f"{code.quote(run)} has no place for a feed")
         is_own_method = run not in code.runs or code.runs[run].fetches is receiver(run)
         given = argument(run, 0 if is_own_method else 1, "feed_dict")
-        entries = ", ".join(f"{key}: {value}" for key, value in pairs)
-        editor.require_editable(run, entries)
+        changes.require_editable(run, *entries)
         if given is None:
-            editor.add_to(run, f"feed_dict={{{entries}}}")
+            changes.add_to(run, [building.keyword("feed_dict", cst.Dict(entries))])
         elif isinstance(given, ast.Dict):
-            editor.add_to(given, entries)
+            changes.add_to(given, entries)
         elif is_none(given):
-            editor.replace(given, f"{{{entries}}}")
+            changes.replace(given, cst.Dict(entries))
         elif extra := _added_pairs(given):
-            editor.add_to(extra, ", ".join(f"({key}, {value})" for key, value in pairs))
+            changes.add_to(extra, _pairs(entries))
         else:
-            editor.replace(given, self._merged(given, entries, pairs))
+            changes.replace(given, self._merged(given, entries))
 
-    def _merged(self, given: ast.expr, entries: str, pairs: list[tuple[str, str]]) -> str:
+    def _merged(self, given: ast.expr, entries: list[cst.DictElement]) -> Expression:
         """A new dictionary, since the user's may be shared with runs that must not see the placeholder."""
-        code, text = self.code, self.editor.copy(given)
-        is_atom = isinstance(given, (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.DictComp))
-        text = text if is_atom else f"({text})"
+        code, feed = self.code, self.changes.copy(given)
+        if not isinstance(given, (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.DictComp)):
+            feed = building.parenthesized(feed)
         if not isinstance(code.value(given), Mapping) or may_be_missing(code, given):
-            text = f"({text} or {{}})"
+            feed = expression("({feed} or {})", feed=feed)
         if spelling.is_python3(code, given):
-            return f"{{**{text}, {entries}}}"
-        return f"dict(list({text}.items()) + [{', '.join(f'({key}, {value})' for key, value in pairs)}])"
+            return cst.Dict([cst.StarredDictElement(feed), *entries])
+        return expression("dict(list({feed}.items()) + {pairs})", feed=feed, pairs=cst.List(_pairs(entries)))
+
+
+def _pairs(entries: list[cst.DictElement]) -> list[cst.Element]:
+    return [cst.Element(building.together([each.key, each.value])) for each in entries]

@@ -14,7 +14,9 @@ from tfleaklint.fixes.feeding.feeds import require_no_handler
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, first_of, proposal
-from tfleaklint.fixes.writing.editor import Editor
+from tfleaklint.fixes.writing import building
+from tfleaklint.fixes.writing.building import Expression, expression
+from tfleaklint.fixes.writing.changes import Changes
 
 _FITS = "the value has the variable's type: `load` converts where `assign` would raise"
 _ONE_BY_ONE = Doubt("", "each variable may be set at once, rather than all together afterwards")
@@ -28,17 +30,17 @@ def load(code: Code, target: Target) -> Proposal:
 
 
 def _load(code: Code, op: ast.AST) -> Proposal:
-    editor, parent = Editor(code, op), code.parent(op)
+    changes, parent = Changes(code, op), code.parent(op)
     value = _operands(code, op)[1]
     doubts = [Doubt(f"{code.quote(value)} may be a new value each time", _FITS)]
     require_no_handler(code, op)
     if isinstance(parent, ast.ListComp):
-        _load_each(editor, parent, doubts)
+        _load_each(changes, parent, doubts)
     elif target := sole_target(parent):
-        _load_named(editor, target, doubts)
+        _load_named(changes, target, doubts)
     else:
-        _load_used(editor, op, [op], doubts)
-    return proposal(f"Set the variable with `load` instead of {code.quote(op)}", editor.edits, doubts)
+        _load_used(changes, op, [op], doubts)
+    return proposal(f"Set the variable with `load` instead of {code.quote(op)}", changes.edits(), doubts)
 
 
 def _operands(code: Code, op: ast.AST | None) -> tuple[ast.expr, ast.expr]:
@@ -69,33 +71,33 @@ def _is_other_owner(origin: ast.AST) -> bool:
     return last_name(origin) in ("add_weight", "get_tensor_by_name") or last_name(origin).startswith("Mirrored")
 
 
-def _load_each(editor: Editor, ops: ast.ListComp, doubts: list[Doubt]) -> None:
+def _load_each(changes: Changes, ops: ast.ListComp, doubts: list[Doubt]) -> None:
     """`sess.run([v.assign(x) for v, x in ...])`, in one statement or two, becomes a loop."""
-    code, statement, clause = editor.code, editor.code.statement(ops), ops.generators[0]
+    code, statement, clause = changes.code, changes.code.statement(ops), ops.generators[0]
     use: ast.AST = ops
     if target := sole_target(code.parent(ops)):
         block, reads = code.block(statement), code.variable(target).reads
         if len(reads) != 1 or block[block.index(statement) + 1 :][:1] != [code.statement(reads[0])]:
             raise Refusal
         use = reads[0]
-        _remove(editor, code.statement(use))
+        _remove(changes, code.statement(use))
     tree = code.tree(ops)
     # A loop's variables outlive it, where a comprehension's do not.
     names = [each.id for each in ast.walk(clause.target) if isinstance(each, ast.Name)]
     outer = [tree.look_up(name, tree.scopes[ops]) for name in names]
     if any(code.within(read, code.namespace(ops)) for each in outer for read in each.reads):
         raise Refusal
-    if len(ops.generators) > 1 or clause.ifs or clause.is_async or not editor.stands_alone(statement):
+    if len(ops.generators) > 1 or clause.ifs or clause.is_async or not changes.stands_alone(statement):
         raise Refusal
-    header = f"for {editor.copy(clause.target)} in {editor.copy(clause.iter)}:"
-    body = editor.margin(statement) + editor.step(statement) + _load_text(editor, ops.elt, _session_of(code, use))
-    editor.replace(statement, f"{header}\n{body}")
+    head = changes.value(clause.target, len("for "))
+    items = changes.value(clause.iter, len(f"for {building.code_of(head)} in "))
+    changes.replace_with_loop(statement, head, items, _load_call(changes, ops.elt, _session_of(code, use)))
     doubts.append(_ONE_BY_ONE)
 
 
-def _load_named(editor: Editor, target: ast.Name, doubts: list[Doubt]) -> None:
+def _load_named(changes: Changes, target: ast.Name, doubts: list[Doubt]) -> None:
     """`op = v.assign(x)`, perhaps in each arm of an `if`, with one statement after it that uses `op`."""
-    code = editor.code
+    code = changes.code
     variable = code.variable(target)
     reads = [each for each in variable.reads if order.may_reach(code, target, each)]
     if len(reads) != 1 or code.namespace(reads[0]) is not code.namespace(target):
@@ -109,7 +111,7 @@ def _load_named(editor: Editor, target: ast.Name, doubts: list[Doubt]) -> None:
         raise Refusal
     if any(order.may_reach(code, each, read) for each in bindings for read in variable.reads if read is not reads[0]):
         raise Refusal
-    _load_used(editor, reads[0], [each.value for each in assignments if isinstance(each, ast.Assign)], doubts)
+    _load_used(changes, reads[0], [each.value for each in assignments if isinstance(each, ast.Assign)], doubts)
 
 
 def _last_statements(statement: ast.stmt) -> list[ast.stmt | None]:
@@ -121,25 +123,25 @@ def _last_statements(statement: ast.stmt) -> list[ast.stmt | None]:
     ]
 
 
-def _load_used(editor: Editor, use: ast.AST, ops: list[ast.AST], doubts: list[Doubt]) -> None:
-    code, user = editor.code, editor.code.statement(use)
+def _load_used(changes: Changes, use: ast.AST, ops: list[ast.AST], doubts: list[Doubt]) -> None:
+    code, user = changes.code, changes.code.statement(use)
     holder = receiver(code.parent(use))
     if last_name(code.parent(use)) == "append" and isinstance(holder, ast.Name) and isinstance(user, ast.Expr):
-        session = _drop_list(editor, holder)
+        session = _drop_list(changes, holder)
         doubts.append(_ONE_BY_ONE)
     else:
         session = _session_of(code, use)
     if ops == [use]:
-        editor.replace(user, _load_text(editor, use, session))
+        changes.replace(user, _load_call(changes, use, session))
         return
     for op in ops:
-        editor.replace(code.statement(op), _load_text(editor, op, session))
-    _remove(editor, user)
+        changes.replace(code.statement(op), _load_call(changes, op, session))
+    _remove(changes, user)
 
 
-def _drop_list(editor: Editor, holder: ast.Name) -> ast.expr | None:
+def _drop_list(changes: Changes, holder: ast.Name) -> ast.expr | None:
     """Take out `ops = []` and `sess.run(ops)`, where one `append` is all else that happens to the list."""
-    code, variable = editor.code, editor.code.variable(holder)
+    code, variable = changes.code, changes.code.variable(holder)
     others = [each for each in variable.reads if each is not holder]
     start = code.parent(variable.bindings[0]) if len(variable.bindings) == 1 else None
     if len(others) != 1 or not isinstance(start, ast.Assign) or ast.unparse(start.value) != "[]":
@@ -151,15 +153,15 @@ def _drop_list(editor: Editor, holder: ast.Name) -> ast.expr | None:
         raise Refusal
     if any(isinstance(each, (ast.Return, ast.Raise)) for each in ast.walk(filler or run)):
         raise Refusal
-    _remove(editor, start)
-    _remove(editor, run)
+    _remove(changes, start)
+    _remove(changes, run)
     return session
 
 
-def _remove(editor: Editor, statement: ast.stmt) -> None:
-    if not editor.stands_alone(statement):
+def _remove(changes: Changes, statement: ast.stmt) -> None:
+    if not changes.stands_alone(statement):
         raise Refusal
-    editor.remove(statement)
+    changes.remove(statement)
 
 
 def _session_of(code: Code, use: ast.AST) -> ast.expr | None:
@@ -182,9 +184,10 @@ def _session_of(code: Code, use: ast.AST) -> ast.expr | None:
     return session
 
 
-def _load_text(editor: Editor, op: ast.AST, session: ast.expr | None) -> str:
-    variable, value = _operands(editor.code, op)
-    owner = editor.copy(variable)
+def _load_call(changes: Changes, op: ast.AST, session: ast.expr | None) -> Expression:
+    variable, value = _operands(changes.code, op)
+    owner = changes.copy(variable)
     if not isinstance(variable, (ast.Name, ast.Attribute, ast.Subscript, ast.Call)):
-        owner = f"({owner})"
-    return f"{owner}.load({editor.copy(value)}{', ' + editor.copy(session) if session else ''})"
+        owner = building.parenthesized(owner)
+    given = map(changes.copy, [value, session] if session else [value])
+    return building.call(expression("{owner}.load", owner=owner), given)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 from functools import partial
 
+import libcst as cst
+
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_plain
 from tfleaklint.fixes import pieces
@@ -15,7 +17,8 @@ from tfleaklint.fixes.moving import Move, best_move, opens_loop, place_ops
 from tfleaklint.fixes.safety.invariance import Invariance, is_invariant, may_be_invariant
 from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Proposal, Refusal, first_of, proposal
-from tfleaklint.fixes.writing import spelling
+from tfleaklint.fixes.writing import building, spelling
+from tfleaklint.fixes.writing.building import expression
 from tfleaklint.fixes.writing.placing import Placer
 
 
@@ -37,30 +40,29 @@ def _feed(code: Code, piece: ast.expr, loop: ast.AST, rule: str) -> Proposal:
             raise Refusal(f"{code.quote(runs[0])} has no place for a feed")
         move.pieces = [runs[0]]
     placer = Placer(code, move)
-    feeder = feeds.Feeder(placer.editor, placer.names, slots, runs)
+    feeder = feeds.Feeder(placer.changes, placer.names, slots, runs)
     feeder.declare(piece)
-    lines = [partial(_indented, line) for line in feeder.lines]
     if by_keras:
         if not feeder.backend:
             raise Refusal("the file has no name for Keras's backend")
-        placer.called_with = f"([{', '.join(feeder.values())}])[0]"
-        op = placer.editor.copy(piece, feeder.substitutions)
-        function = f"{feeder.backend}.function([{', '.join(feeder.placeholders)}], [{op}])"
-        placer.write(lines, {runs[0]: function})
+        placer.called_with = building.listed(feeder.values())
+        function = expression(
+            "{backend}.function({inputs}, [{op}])",
+            backend=feeder.backend,
+            inputs=building.listed(feeder.placeholders),
+            op=placer.changes.copy(piece, feeder.substitutions),
+        )
+        placer.write(feeder.lines, {runs[0]: function})
     else:
-        placer.write(lines, feeder.substitutions)
-        feeder.feed(placer.given if slots[0].node is piece else feeder.placeholders)
+        placer.write(feeder.lines, feeder.substitutions)
+        feeder.feed([cst.Name(each) for each in placer.given] if slots[0].node is piece else feeder.placeholders)
     action = f"Build {code.quote(piece)} once on a placeholder, and feed the value"
-    return proposal(action, placer.editor.edits, move.doubts)
+    return proposal(action, placer.changes.edits(), move.doubts)
 
 
 def _changes(code: Code, part: ast.expr, loop: ast.AST) -> bool:
     """A value that only may change is fed too, where it can be."""
     return not is_invariant(code, part, loop) and (is_plain(code, part) or not may_be_invariant(code, part, loop))
-
-
-def _indented(line: str, margin: str) -> str:
-    return margin + line
 
 
 def _plan(code: Code, piece: ast.expr, plans: dict[ast.AST, tuple[list[Slot], list[ast.Call]]], loop: ast.AST) -> Move:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Sequence
 
+import libcst as cst
+
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.tree import COMPREHENSIONS, FUNCTIONS, last_name, sole_target
+from tfleaklint.analysis.flow.tree import COMPREHENSIONS, FUNCTIONS, LOOPS, last_name, sole_target
 from tfleaklint.analysis.flow.uses import Uses
 from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.trace import events_in
 from tfleaklint.analysis.values import Tensor
 from tfleaklint.fixes.safety.paths import require_direct
 from tfleaklint.fixes.verdicts import Refusal
-from tfleaklint.fixes.writing.editor import Editor, Substitutions
+from tfleaklint.fixes.writing import building
+from tfleaklint.fixes.writing.building import Expression, expression
+from tfleaklint.fixes.writing.changes import Changes, Substitutions
 from tfleaklint.fixes.writing.names import Names
 
 LONGEST_INLINE_KEY = 16
@@ -25,7 +28,7 @@ class Cache:
         """`loop` is the one that repeats the pieces, where their own function holds it."""
         self.code, self.pieces, self.loop = code, pieces, loop
         self.statement = code.statement(pieces[0])
-        self.editor = Editor(code, self.statement)
+        self.changes = Changes(code, self.statement)
         self.names = Names(code, self.statement)
         require_direct(code, pieces[0])
         if isinstance(code.namespace(pieces[0]), (ast.Lambda, ast.ClassDef)):
@@ -33,37 +36,39 @@ class Cache:
         if isinstance(pieces[-1], COMPREHENSIONS) and Uses(code, pieces[-1], None).lost is not None:
             raise Refusal("the list is handed on to code that may change it")
 
-    def write(self, keys: list[str], first: list[str], outputs: list[str], substitutions: Substitutions) -> str:
+    def write(
+        self,
+        keys: Sequence[Expression],
+        first: Sequence[cst.BaseStatement],
+        outputs: list[str],
+        substitutions: Substitutions,
+    ) -> str:
         """`first` are statements that come before the pieces, and `outputs` those of their names to keep."""
-        editor, cache = self.editor, self._declare()
-        margin = editor.own_margin(self.statement)
-        inner, lines = margin + editor.step(self.statement), []
-        key = keys[0] if len(keys) == 1 else f"({', '.join(keys)})"
-        if len(keys) > 1 or len(key) > LONGEST_INLINE_KEY:
-            lines.append(f"{margin}{(name := self.names.fresh('key'))} = {key}")
-            key = name
-        entry = f"{cache}[{key}]"
-        lines += [f"{margin}if {key} not in {cache}:", *(inner + line for line in first)]
-        replaced = None
+        changes, cache, key = self.changes, self._declare(), building.together(keys)
+        lines, body = [], list(first)
+        if len(keys) > 1 or len(building.code_of(key)) > LONGEST_INLINE_KEY:
+            name = self.names.fresh("key")
+            lines.append(building.assignment(name, key))
+            key = cst.Name(name)
+        entry = expression("{cache}[{key}]", cache=cache, key=key)
         if len(self.pieces) > 1:
             statements = [self.code.statement(each) for each in self.pieces if sole_target(self.code.parent(each))]
-            if not all(map(editor.stands_alone, statements)):
+            if not all(map(changes.stands_alone, statements)):
                 raise Refusal("there is no room for a statement before it")
-            replaced = editor.top(statements[0]), editor.next_line(editor.end(statements[-1]))
-            lines.append(editor.lines(statements[0], inner, substitutions, through=statements[-1]))
+            body += [changes.take(each, substitutions, with_all_above=each is not statements[0]) for each in statements]
             outputs = self._read_later(statements)
         if len(self.pieces) == 1 or not sole_target(self.code.parent(self.pieces[-1])):
             last = self.pieces[-1]
-            name = self.names.for_op(last) if outputs else entry
-            outputs = [*outputs, name] if outputs else []
-            lines.append(editor.assignment(name, last, inner, substitutions))
-            editor.replace(last, name, moved=True)
-        if outputs:
-            lines += [f"{inner}{entry} = {', '.join(outputs)}", f"{margin}{', '.join(outputs)} = {entry}"]
-        if replaced:
-            editor.splice(*replaced, "".join(line + "\n" for line in lines))
-        else:
-            editor.lead_in(self.statement, lines)
+            outputs = [*outputs, self.names.for_op(last)] if outputs else []
+            place = cst.Name(outputs[-1]) if outputs else entry
+            body.append(changes.assignment(place, last, substitutions))
+            changes.replace(last, place, moved=True)
+        body += [building.assignment(entry, building.names(outputs))] if outputs else []
+        lines.append(
+            building.guarded(expression("{key} not in {cache}", key=building.compared(key), cache=cache), body)
+        )
+        lines += [building.assignment(building.names(outputs), entry)] if outputs else []
+        changes.lead_in(self.statement, lines)
         return cache
 
     def _read_later(self, statements: list[ast.stmt]) -> list[str]:
@@ -77,31 +82,32 @@ class Cache:
 
     def _declare(self) -> str:
         """Make the dictionary: before the loop, on the method's object, or else in the module."""
-        code, editor, piece = self.code, self.editor, self.pieces[-1]
-        if self.loop is not None and not isinstance(self.loop, (*COMPREHENSIONS, *FUNCTIONS, ast.Lambda)):
+        code, changes, piece = self.code, self.changes, self.pieces[-1]
+        if isinstance(self.loop, LOOPS):
             name = self.names.for_cache(piece, "")
-            editor.insert_above(self.loop, [f"{editor.margin(self.loop)}{name} = {{}}"])
+            changes.insert_above(self.loop, [_declaration(name)])
             return name
         name = Names(code, piece, anywhere=True).for_cache(piece, "_")
         if constructor := self._constructor():
             after = self._first_statement(constructor)
-            editor.insert_above(after, [f"{editor.margin(after)}{constructor.args.args[0].arg}.{name} = {{}}"])
+            changes.insert_above(after, [_declaration(f"{constructor.args.args[0].arg}.{name}")])
             return f"{getattr(code.namespace(piece), 'args').args[0].arg}.{name}"  # noqa: B009
         if self._drops_graphs():
             raise Refusal("the program drops its graphs, which ops kept in the module would hold on to")
         top = list(code.lineage(piece))[-2]
         above = code.block(top)[: code.block(top).index(top)][-1:]  # type: ignore[arg-type]
         if above and self._is_cache(above[0], top):
-            editor.insert_below(above[0], [f"{editor.margin(top)}{name} = {{}}"])
+            changes.insert_below(above[0], [_declaration(name)])
         else:
-            editor.insert_above(top, [f"{editor.margin(top)}{name} = {{}}", "", ""])
+            changes.insert_above(top, [_declaration(name), building.BLANK_LINE, building.BLANK_LINE])
         return name
 
     def _is_cache(self, statement: ast.stmt, near: ast.AST) -> bool:
         """Whether it makes another such dictionary, under which the next one reads best."""
-        span = self.editor.source.span
-        is_alike = re.fullmatch(r"_\w+ = \{\}", ast.unparse(statement)) if sole_target(statement) else None
-        return bool(is_alike) and span(statement).cell == span(near).cell and self.editor.stands_alone(statement)
+        span = self.changes.source.span
+        target, value = sole_target(statement), getattr(statement, "value", None)
+        is_alike = target is not None and target.id.startswith("_") and isinstance(value, ast.Dict) and not value.keys
+        return is_alike and span(statement).cell == span(near).cell and self.changes.stands_alone(statement)
 
     def _constructor(self) -> ast.FunctionDef | None:
         """The `__init__` that surely runs for the object whose method this is."""
@@ -127,7 +133,7 @@ class Cache:
         if code.mentions(r"__dict__|vars\(self" if is_tied else r"__dict__|vars\(|deepcopy|[pP]ickle|dill|joblib"):
             return None
         found = [each for each in owner.body if isinstance(each, ast.FunctionDef) and each.name == "__init__"]
-        usable = len(found) == 1 and found[0].args.args and self.editor.starts_line(self._first_statement(found[0]))
+        usable = len(found) == 1 and found[0].args.args and self.changes.starts_line(self._first_statement(found[0]))
         return found[0] if usable and self._first_statement(found[0]) is not _docstring(found[0]) else None
 
     def _first_statement(self, function: ast.FunctionDef) -> ast.stmt:
@@ -141,6 +147,10 @@ class Cache:
             event.kind == "reset" or (event.site.node is op and event.graph and event.graph.born > loop.start)
             for event, loop in graphs
         )
+
+
+def _declaration(name: str) -> cst.BaseStatement:
+    return building.assignment(name, cst.Dict([]))
 
 
 def _sets_attribute(assignment: ast.Assign) -> bool:

@@ -4,19 +4,27 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
+from functools import reduce
+
+import libcst as cst
 
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.tree import COMPREHENSIONS, Assignment, built_by, names_assigned, position, sole_target
 from tfleaklint.fixes.moving import Move, keeps_its_name
 from tfleaklint.fixes.safety.paths import Path, Test, effects_in, path_to, require_direct
 from tfleaklint.fixes.verdicts import Refusal
-from tfleaklint.fixes.writing.editor import NOTHING, Editor, Substitutions
+from tfleaklint.fixes.writing import building, layout
+from tfleaklint.fixes.writing.building import Expression, expression
+from tfleaklint.fixes.writing.changes import NOTHING, Changes, Substitutions
 from tfleaklint.fixes.writing.names import Names
 
 _ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Constant, ast.List)
-_OPPOSITES: dict[type, str] = {ast.Is: "is not", ast.IsNot: "is", ast.Eq: "!=", ast.NotEq: "=="}
-Line = Callable[[str], str]
-"""A new statement, given its indentation."""
+_OPPOSITES: dict[type, Callable[[], cst.BaseCompOp]] = {
+    ast.Is: cst.IsNot,
+    ast.IsNot: cst.Is,
+    ast.Eq: cst.NotEqual,
+    ast.NotEq: cst.Equal,
+}
 
 
 class Placer:
@@ -24,14 +32,14 @@ class Placer:
         self.code = code
         self.move = move
         self.statement = code.statement(move.pieces[0])
-        self.editor = Editor(code, self.statement)
+        self.changes = Changes(code, self.statement)
         self.names = Names(code, self.statement)
         self.given: list[str] = []
         """The name that each piece now has."""
-        self.called_with = ""
-        """What follows the name where the piece stood, if it has become a function."""
+        self.called_with: Expression | None = None
+        """The argument with which the name is called where the piece stood, if that has become a function."""
 
-    def write(self, first: Sequence[Line] = (), substitutions: Substitutions = NOTHING) -> str:
+    def write(self, first: Sequence[cst.BaseStatement] = (), substitutions: Substitutions = NOTHING) -> str:
         """Make the edits, with some lines before the ops, and say what they do."""
         if self.move.held_by:
             self._on_first_turn(first, substitutions)
@@ -47,40 +55,32 @@ class Placer:
         if not isinstance(statement, Assignment) or self.move.pieces != [built_by(statement)] or self.called_with:
             return False
         along = () if self.move.held_by else self.move.chain(self.code)
-        can_leave = self.editor.stands_alone if self.move.held_by else self.editor.can_leave
+        can_leave = self.changes.stands_alone if self.move.held_by else self.changes.can_leave
         return keeps_its_name(self.code, statement, self.move.loop, along) and can_leave(statement)
 
-    def _above_loop(self, first: Sequence[Line], substitutions: Substitutions) -> None:
-        editor, holder = self.editor, self.code.statement(self.move.loop)
-        margin = editor.margin(holder)
+    def _above_loop(self, first: Sequence[cst.BaseStatement], substitutions: Substitutions) -> None:
+        changes, holder = self.changes, self.code.statement(self.move.loop)
         leaving: list[ast.stmt] = sorted(self.move.invariance.needs, key=position)
         if self._empties_a_block(leaving):
             raise Refusal("an assignment that it rests on cannot be taken out of the loop")
-        lines = [editor.lines(each, margin) for each in leaving] + [line(margin) for line in first]
+        lines = [*map(changes.take, leaving), *first]
         if self._is_whole_statement() and not self._empties_a_block([*leaving, self.statement]):
-            leaving.append(self.statement)
-            lines.append(editor.lines(self.statement, margin, substitutions))
-            self.given = [each.id for each in names_assigned(self.statement)]
+            lines.append(self._whole(substitutions))
         else:
-            lines += self._named(margin, substitutions)
+            lines += self._named(substitutions)
         if isinstance(self.move.loop, COMPREHENSIONS):
             require_direct(self.code, self.move.loop)
         if lines:
-            self._insert_before(holder, lines)
-        for statement in leaving:
-            editor.remove(statement, moved=True)
+            changes.insert_before(holder, lines)
 
-    def _insert_before(self, holder: ast.stmt, lines: list[str]) -> None:
-        editor = self.editor
-        if editor.starts_line(holder) or hasattr(holder, "body") or any("\n" in line for line in lines):
-            editor.insert_above(holder, lines)
-        else:
-            editor.splice(editor.start(holder), editor.start(holder), "".join(f"{line.strip()}; " for line in lines))
+    def _whole(self, substitutions: Substitutions) -> cst.BaseStatement:
+        self.given = [each.id for each in names_assigned(self.statement)]
+        return self.changes.take(self.statement, substitutions)
 
     def _empties_a_block(self, leaving: Sequence[ast.stmt]) -> bool:
         return any(set(self.code.block(each)) <= set(leaving) for each in leaving)
 
-    def _named(self, margin: str, substitutions: Substitutions) -> list[str]:
+    def _named(self, substitutions: Substitutions) -> list[cst.BaseStatement]:
         lines = []
         for piece in self.move.pieces:
             if isinstance(piece, ast.AugAssign):
@@ -88,15 +88,19 @@ class Placer:
             name = None if substitutions else self._name_above(piece)
             if name is None:
                 name = self._new_name(piece, substitutions)
-                lines.append(self.editor.assignment(name, piece, margin, substitutions))
-            self.editor.replace(piece, name + self.called_with, moved=True)
+                lines.append(self.changes.assignment(cst.Name(name), piece, substitutions))
+            use: Expression = cst.Name(name)
+            if self.called_with:
+                use = expression("{function}({inputs})[0]", function=use, inputs=self.called_with)
+            self.changes.replace(piece, use, moved=True)
             self.given.append(name)
         return lines
 
     def _new_name(self, piece: ast.expr, substitutions: Substitutions) -> str:
         if self.called_with:
             return self.names.for_function(piece)
-        if isinstance(piece, ast.Call) and piece.args and ".placeholder" in substitutions.get(piece, ""):
+        is_placeholder = piece in substitutions and piece not in self.move.invariance.effects.savers
+        if isinstance(piece, ast.Call) and piece.args and is_placeholder:
             return self.names.for_placeholder(piece.args[0], "value")
         return self.names.for_op(piece)
 
@@ -112,36 +116,24 @@ class Placer:
             return None
         variable = code.variable(target)
         is_run = all(code.parent(read) in code.runs for read in variable.reads)
-        same_cell = self.editor.source.span(above).cell == self.editor.source.span(piece).cell
-        return (
-            target.id
-            if len(variable.bindings) == 1 and is_run and same_cell and "#" not in self.editor.copy(piece)
-            else None
-        )
+        same_cell = self.changes.source.span(above).cell == self.changes.source.span(piece).cell
+        is_free = len(variable.bindings) == 1 and is_run and same_cell
+        return target.id if is_free and not layout.comments_in(self.changes.copy(piece)) else None
 
-    def _on_first_turn(self, first: Sequence[Line], substitutions: Substitutions) -> None:
-        editor, statement, path = self.editor, self.statement, self._path()
-        margin = editor.own_margin(path.start)
-        tests = " and ".join(_written(editor, each) for each in path.tests)
-        opening = [f"{margin}if {tests}:"] if tests else []
-        margin += editor.step(statement) if tests else ""
-        inner = margin + editor.step(statement)
-        lines = [line(inner) for line in first]
+    def _on_first_turn(self, first: Sequence[cst.BaseStatement], substitutions: Substitutions) -> None:
+        changes, path = self.changes, self._path()
+        tests = [_written(changes, each) for each in path.tests]
         # Of several results, such as gradients, any may be None.
-        is_whole = sole_target(statement) is not None and self._is_whole_statement()
-        if is_whole:
-            self.given = [each.id for each in names_assigned(statement)]
-            lines.append(editor.lines(statement, inner, substitutions))
-        else:
-            lines += self._named(inner, substitutions)
-        if path.tests or not self._extends_block():
-            lines[:0] = [*opening, f"{margin}if {self.given[-1]} is None:"]
-            editor.insert_above(self.move.loop, [f"{editor.margin(self.move.loop)}{self.given[-1]} = None"])
-        if is_whole:
-            offsets = editor.top(statement), editor.next_line(editor.end(statement))
-            editor.splice(*offsets, "".join(line + "\n" for line in lines))
-        else:
-            editor.lead_in(path.start, lines)
+        is_whole = sole_target(self.statement) is not None and self._is_whole_statement()
+        lines = [*first, *([self._whole(substitutions)] if is_whole else self._named(substitutions))]
+        if not tests and (guard := self._block_to_extend()):
+            changes.append(guard.body, lines)
+            return
+        block = building.guarded(expression("{name} is None", name=self.given[-1]), lines)
+        if tests:
+            block = building.guarded(reduce(lambda a, b: cst.BooleanOperation(a, cst.And(), b), tests), [block])
+        changes.insert_above(self.move.loop, [building.assignment(self.given[-1], "None")])
+        changes.lead_in(path.start, [block])
 
     def _path(self) -> Path:
         """The tests on the way to the ops are made once more, ahead of all else that their statement does."""
@@ -162,20 +154,20 @@ class Placer:
             raise refusal
         return path
 
-    def _extends_block(self) -> bool:
-        """Whether the statement comes right after the block that builds its operands, which can take it in."""
+    def _block_to_extend(self) -> ast.If | None:
+        """The block that builds the statement's operands, if it stands right above and can take the ops in."""
         code, guard, block = self.code, self.move.invariance.settled_in, self.code.block(self.statement)
         if guard is None or block[: block.index(self.statement)][-1:] != [guard] or self.move.invariance.needs:
-            return False
+            return None
         flag = guard.test.left if isinstance(guard.test, ast.Compare) else guard.test
         starts = [code.parent(each) for each in code.variable(flag).bindings if not code.within(each, guard)]
         if len(starts) != 1 or starts[0] not in code.block(self.move.loop):
-            return False
-        in_step = self.editor.margin(guard.body[-1]) == self.editor.margin(guard) + self.editor.step(self.statement)
-        return in_step and not any(isinstance(each, ast.Try) for each in code.lineage(guard))
+            return None
+        is_caught = any(isinstance(each, ast.Try) for each in code.lineage(guard))
+        return guard if self.changes.starts_line(guard.body[0]) and not is_caught else None
 
 
-def _written(editor: Editor, test: Test) -> str:
+def _written(changes: Changes, test: Test) -> Expression:
     """A test with its outcome, as an operand of `and`."""
     node, outcome = test
     while isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
@@ -183,8 +175,9 @@ def _written(editor: Editor, test: Test) -> str:
     if isinstance(node, ast.Compare) and len(node.ops) == 1 and type(node.ops[0]) in _OPPOSITES and not outcome:
         sides = node.left, node.comparators[0]
         if all(isinstance(each, _ATOMS) for each in sides):
-            return f" {_OPPOSITES[type(node.ops[0])]} ".join(map(editor.one_line, sides))
+            left, right = map(changes.one_line, sides)
+            return cst.Comparison(left, [cst.ComparisonTarget(_OPPOSITES[type(node.ops[0])](), right)])
     is_bare = isinstance(node, (*_ATOMS, ast.Compare, ast.BinOp))
     is_bare |= outcome and isinstance(getattr(node, "op", None), ast.And)
-    text = editor.one_line(node) if is_bare else f"({editor.one_line(node)})"
-    return text if outcome else f"not {text}"
+    written = changes.one_line(node) if is_bare else building.parenthesized(changes.one_line(node))
+    return written if outcome else cst.UnaryOperation(cst.Not(), written)

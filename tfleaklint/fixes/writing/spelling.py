@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.order import is_bound_at
 from tfleaklint.fixes.verdicts import Refusal
-from tfleaklint.fixes.writing.editor import Editor
+from tfleaklint.fixes.writing import building
+from tfleaklint.fixes.writing.changes import Changes
 from tfleaklint.source.dialects import needs_python3
 
 _ONLY_IN_V1 = r"\.(Session|InteractiveSession|placeholder|global_variables_initializer|get_variable|contrib|assign)\b"
@@ -61,7 +62,7 @@ def graph_api(code: Code, node: ast.AST) -> str | None:
     return None if rebound else plain if is_v1 or is_v1_program else compatible
 
 
-def tensorflow(code: Code, editor: Editor, node: ast.AST) -> str:
+def tensorflow(code: Code, changes: Changes, node: ast.AST) -> str:
     """As `graph_api`, importing it beside the file's other imports of TensorFlow if need be."""
     if found := graph_api(code, node):
         return found
@@ -73,7 +74,7 @@ def tensorflow(code: Code, editor: Editor, node: ast.AST) -> str:
         raise Refusal("the file does not import TensorFlow under a name that the fix could use")
     version = code.program.tf_version
     is_v1 = version is not None and version[0] == 1 and "compat.v1" not in tree.source.code
-    add_import(editor, model, "import tensorflow as tf" if is_v1 else "import tensorflow.compat.v1 as tf")
+    add_import(changes, model, "import tensorflow as tf" if is_v1 else "import tensorflow.compat.v1 as tf")
     return "tf"
 
 
@@ -95,17 +96,15 @@ def _imports_from(statement: ast.AST, package: str) -> bool:
     return isinstance(statement, ast.ImportFrom) and f"{statement.module}.".startswith(package + ".")
 
 
-def add_import(editor: Editor, beside: ast.stmt, line: str, *, above: bool = False) -> None:
-    other = Editor(editor.code, beside)
-    text = other.margin(beside) + line
+def add_import(changes: Changes, beside: ast.stmt, line: str, *, above: bool = False) -> None:
+    there, lines = changes.elsewhere(beside), [building.statement(line)]
     if above:
-        other.insert_above(beside, [text], over_comments=False)
+        there.insert_above(beside, lines, over_comments=False)
     else:
-        other.insert_below(beside, [text])
-    editor.edits += other.edits
+        there.insert_below(beside, lines)
 
 
-def keras_backend(code: Code, editor: Editor, node: ast.AST, package: str) -> str:
+def keras_backend(code: Code, changes: Changes, node: ast.AST, package: str) -> str:
     """The `backend` of one particular Keras, such as `tensorflow.keras`. Each has state of its own."""
     if found := spelled(code, node, f"{package}.backend"):
         return found
@@ -115,12 +114,12 @@ def keras_backend(code: Code, editor: Editor, node: ast.AST, package: str) -> st
     if name is None:
         raise Refusal("there is no free name under which to import Keras's backend")
     add_import(
-        editor, imports[-1] if imports else _first_import(code, node), f"from {package} import backend as {name}"
+        changes, imports[-1] if imports else _first_import(code, node), f"from {package} import backend as {name}"
     )
     return name
 
 
-def standard_module(code: Code, editor: Editor, node: ast.AST, name: str) -> str:
+def standard_module(code: Code, changes: Changes, node: ast.AST, name: str) -> str:
     if found := spelled(code, node, name):
         return found
     tree = code.tree(node)
@@ -128,7 +127,7 @@ def standard_module(code: Code, editor: Editor, node: ast.AST, name: str) -> str
     if not all(each in tree.source.tree.body and _imports_from(each, name) for each in map(code.statement, bindings)):
         raise Refusal(f"the name `{name}` is taken")
     first = _first_import(code, node)
-    add_import(editor, first, f"import {name}", above=getattr(first, "module", "") != "__future__")
+    add_import(changes, first, f"import {name}", above=getattr(first, "module", "") != "__future__")
     return name
 
 
