@@ -3,9 +3,18 @@
 import ast
 import builtins
 import copy
+import io
+import symtable
+import tokenize
 
 LOOPS = (ast.For, ast.While)
 SCOPES = (ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+HOSTILE = (
+    "tensorflow keras pandas; import unittest, pytest; class T(TestCase); def test_x(): assert; global x, step, STEPS; "
+    "self.op = self.count += 1; .built = .training = 0; while True: for x in y: break; yield; sess.run(x); close(); "
+    "clear_session(); data = data.map(f).cache(); allow_growth = True; CUDA_VISIBLE_DEVICES; sys.path.append(); "
+    "except OutOfRangeError; __main__; main(); train(); if FLAGS.cache_file; use_multiprocessing"
+)
 
 
 def names_in(node, context):
@@ -96,3 +105,38 @@ def move_definition(tree, random):
 
 
 REWRITES = [rename_variables, extract_helper, respell_imports, move_definition]
+
+
+def with_hostile_prose(code):
+    """Every block starts with a string, and every line ends with a comment, full of words that matter in code."""
+    tree = ast.parse(code)
+    for node in ast.walk(tree):
+        if isinstance(node, (ast.Module, ast.FunctionDef, ast.ClassDef)):
+            node.body.insert(0, ast.Expr(ast.Constant(HOSTILE)))
+    lines = ast.unparse(tree).split("\n")
+    for token in tokenize.generate_tokens(io.StringIO("\n".join(lines)).readline):
+        if token.type == tokenize.NEWLINE:
+            lines[token.start[0] - 1] += f"  # {HOSTILE}"
+    return "\n".join(lines)
+
+
+def wrapped_in_main(code):
+    """All that follows the last import or definition moves into a `main()`, which the script calls."""
+    tree = ast.parse(code)
+    stays = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+    start = max((index + 1 for index, node in enumerate(tree.body) if isinstance(node, stays)), default=0)
+    head, tail = ast.Module(tree.body[:start], []), ast.Module(tree.body[start:], [])
+    if not tail.body:
+        return code
+    main, call = ast.parse("def wrapping_main(): pass\nif __name__ == '__main__': wrapping_main()").body
+    shared = sorted(names_in(tail, ast.Store) & module_names_in(head))
+    main.body = [ast.Global(shared)] * bool(shared) + tail.body
+    return ast.unparse(ast.Module([*head.body, main, call], []))
+
+
+def module_names_in(tree):
+    """The names that a module binds, and those that its functions and classes take from it."""
+    tables = [symtable.symtable(ast.unparse(tree), "main.py", "exec")]
+    for table in tables:
+        tables += table.get_children()
+    return {symbol.get_name() for table in tables for symbol in table.get_symbols() if symbol.is_global()}

@@ -17,8 +17,7 @@ from tfleaklint.analysis.interpreter import (
     statements,
 )
 from tfleaklint.analysis.interpreter.machine import Machine, ModeSign
-from tfleaklint.analysis.models import HOOKS
-from tfleaklint.analysis.prefilter.relevance import may_hold_a_finding
+from tfleaklint.analysis.models import HOOKS, gpu
 from tfleaklint.analysis.trace import Root
 from tfleaklint.analysis.units import Files, Site, Unit
 from tfleaklint.analysis.values import (
@@ -57,6 +56,11 @@ class Program:
     """The value that each expression last had."""
     visited: dict[ast.AST, Unit]
     """The functions that were gone through, and the GPU configurations that were put to use."""
+
+    @property
+    def limits_gpu_memory(self) -> bool:
+        """Whether any code of its modules, reached or not, turns on memory growth or sets a limit."""
+        return any(map(gpu.limits_memory, self.units))
 
 
 def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
@@ -112,7 +116,6 @@ def _function_in(value: Value | None) -> Function | None:
 
 def _run_uncalled_code(m: Machine) -> None:
     """Give each function of the entry that has not run a run of its own, callers first."""
-    code = m.entry.source.code
     done: set[ast.AST] = set()
     while pending := [value for node, value in m.defined.items() if node not in done]:
         done.update(m.defined)
@@ -126,29 +129,26 @@ def _run_uncalled_code(m: Machine) -> None:
                     _invent(m, value, None)
                 methods = ((name, _function_in(member)) for name, member in value.attributes.items())
                 tasks += [(value, name, method) for name, method in methods if method and method.unit is m.entry]
-        tasks = _with_own_findings(m.entry, tasks) if m.entry.is_test else tasks
+        tasks = _with_own_findings(m, tasks) if m.entry.is_test else tasks
         tasks = [task for task in tasks if task[2].node not in m.visited and _is_worth_a_run(m, task[0], task[2])]
-        tasks.sort(key=lambda task: (code.count(task[1] + "(") > 1, -task[2].node.lineno))
+        tasks.sort(key=lambda task: (task[1] in m.entry.called, -task[2].node.lineno))
         for cls, name, function in tasks:
             if function.node not in m.visited:
                 _run_alone(m, cls, name, function)
 
 
-def _with_own_findings(test: Unit, tasks: list[_Uncalled]) -> list[_Uncalled]:
+def _with_own_findings(m: Machine, tasks: list[_Uncalled]) -> list[_Uncalled]:
     """A test is not asked about other files, so it takes a loop of its own, or of a helper beside it."""
-    texts = {task: test.lines_of(task[2].node) for task in tasks}
-    looping = {task[1] + "(" for task, text in texts.items() if may_hold_a_finding(text)}
-    return [task for task, text in texts.items() if any(name in text for name in looping)]
+    looping = {name for _, name, function in tasks if m.files.may_hold_a_finding(m.entry, function.node)}
+    return [task for task in tasks if task[1] in looping or m.entry.mentions(task[2].node).called & looping]
 
 
 def _is_worth_a_run(m: Machine, cls: Class | None, function: Function) -> bool:
-    # What a real instance was given, such as a model or a session, is not in its class's text.
+    # What a real instance was given, such as a model or a session, is not in its class's code.
     has_real_instance = cls in m.instances and cls is not None and not m.instances[cls].invented
-    return m.files.matters(m.entry, function.node) or (has_real_instance and _has_loop(m, function))
-
-
-def _has_loop(m: Machine, function: Function) -> bool:
-    return m.entry.mentions(function.node, "for ") or m.entry.mentions(function.node, "while ")
+    return m.files.matters(m.entry, function.node) or (
+        has_real_instance and bool(m.entry.mentions(function.node).loops)
+    )
 
 
 def _run_alone(m: Machine, cls: Class | None, name: str, function: Function) -> None:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import ast
 import os
-import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from tfleaklint.analysis import unit_tests
+from tfleaklint.analysis.mentions import Mentions, statements_in, targets_of
 from tfleaklint.analysis.shapes import LoopShape, own_nodes, shape_of
 from tfleaklint.findings import Span
-from tfleaklint.knowledge import Knowledge
+from tfleaklint.knowledge import Knowledge, tensorflow_packages
 from tfleaklint.project.locating import Folders
 from tfleaklint.source import Source
 
@@ -19,24 +21,6 @@ if TYPE_CHECKING:
     from tfleaklint.analysis.values import Deferred, Value
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
-
-# These scan text because a walk of the tree costs ten times as much. A spurious match only loses precision.
-_ATTRIBUTE_STORE = re.compile(r"\.(\w+)[ \t]*(?::[\w\[\]., |]+|,[\w., ]+)?([-+*/|&]?)=(?!=)")
-_OWN_STORE = re.compile(r"self\.(\w+)[ \t]*=(?!=)")
-_GLOBAL_NAMES = re.compile(r"\b(?:global|nonlocal)[ \t]+([\w, ]+)")
-_TEST_HELPER_SIGNS = re.compile(r"\bdef _?test|\.testing\.|pytest")
-_TEST_SIGNS = re.compile(r"TestCase|unittest|pytest|test\.main\(|\ndef test\w*\(\):\n(?s:(?!.*__main__))")
-GPU_SETTINGS = (
-    "set_memory_growth",
-    "_visible_devices",
-    "_device_configuration",
-    "CUDA_VISIBLE_DEVICES",
-    "TF_FORCE_GPU_ALLOW_GROWTH",
-    "allow_growth",
-    "per_process_gpu_memory_fraction",
-)
-IMPORT_EFFECTS = (*GPU_SETTINGS, "able_eager_execution", "able_v2_behavior", "sys.path")
-"""Words that show that importing a module can matter even to a program that uses none of its names."""
 
 
 class Unit:
@@ -46,14 +30,27 @@ class Unit:
         self.folder = os.path.dirname(source.path)
         self.python2 = source.python2
         self._loop_shapes: dict[ast.AST, LoopShape] = {}
+        self._mentions: dict[ast.AST, Mentions] = {}
+        self._mentioned: dict[frozenset[str], bool] = {}
         self._generators: dict[ast.AST, bool] = {}
         self._own_stores: dict[ast.AST, Counter[str]] = {}
         self.constant_defaults: dict[ast.AST, dict[str, Value]] = {}
         self.deferred: dict[str, Deferred] | None = None
 
     @cached_property
-    def lines(self) -> list[str]:
-        return self.source.code.split("\n")
+    def statements(self) -> list[ast.stmt]:
+        return list(statements_in(self.source.tree.body))
+
+    @cached_property
+    def import_statements(self) -> list[ast.Import | ast.ImportFrom]:
+        return [node for node in reversed(self.statements) if type(node) is ast.Import or type(node) is ast.ImportFrom]
+
+    @cached_property
+    def imported(self) -> frozenset[str]:
+        """Each part of each name in its import statements."""
+        nodes = self.import_statements
+        names = [alias.name for node in nodes for alias in node.names] + [getattr(n, "module", "") or "" for n in nodes]
+        return frozenset(".".join(names).split("."))
 
     @cached_property
     def attribute_stores(self) -> Counter[str]:
@@ -61,31 +58,43 @@ class Unit:
 
         `name+` counts those that increment it, and `name.` those of the plain form `self.name = ...`.
         """
-        stores: Counter[str] = Counter()
-        for name, operator in _ATTRIBUTE_STORE.findall(self.source.code):
-            stores[name] += 1
-            if operator:
-                stores[name + "+"] += 1
-        stores.update(name + "." for name in _OWN_STORE.findall(self.source.code))
-        return stores
+        stores: list[str] = []
+        for statement, target in _attribute_targets(self.statements):
+            stores.append(target.attr)
+            if isinstance(statement, ast.AugAssign):
+                stores.append(target.attr + "+")
+            elif _is_on_self(target):
+                stores.append(target.attr + ".")
+        return Counter(stores)
 
     def own_stores(self, cls: ast.AST) -> Counter[str]:
         """How many places in a class have `self.name = ...`. Its constructor, which runs once, counts as one."""
         if cls not in self._own_stores:
             stores = self._own_stores[cls] = Counter()
             for member in cls.body if isinstance(cls, ast.ClassDef) else ():
-                text = self.lines_of(member)
-                runs_once = getattr(member, "name", "") == "__init__" and text.count("def ") == 1
-                stores.update(set(_OWN_STORE.findall(text)) if runs_once else _OWN_STORE.findall(text))
+                inside = list(statements_in([member]))
+                plain = (each for each in inside if not isinstance(each, ast.AugAssign))
+                names = [target.attr for _, target in _attribute_targets(plain) if _is_on_self(target)]
+                has_inner_function = any(isinstance(each, ast.FunctionDef) for each in inside[1:])
+                stores.update(
+                    set(names) if getattr(member, "name", "") == "__init__" and not has_inner_function else names
+                )
         return self._own_stores[cls]
 
     @cached_property
     def shared_names(self) -> frozenset[str]:
         """Names that some function rebinds through `global` or `nonlocal`."""
-        code = self.source.code
-        if "global " not in code and "nonlocal " not in code:
-            return frozenset()
-        return frozenset(name.strip() for names in _GLOBAL_NAMES.findall(code) for name in names.split(","))
+        declarations = (node for node in self.statements if type(node) is ast.Global or type(node) is ast.Nonlocal)
+        return frozenset(name for node in declarations for name in node.names)
+
+    @cached_property
+    def constants(self) -> dict[str, list[ast.Constant]]:
+        """The literals that each name is assigned, in any scope."""
+        found: dict[str, list[ast.Constant]] = {}
+        for node in self.statements:
+            if type(node) is ast.Assign and type(node.value) is ast.Constant:
+                found.setdefault(getattr(node.targets[0], "id", ""), []).append(node.value)
+        return found
 
     @cached_property
     def sole_definitions(self) -> list[ast.FunctionDef | ast.ClassDef]:
@@ -103,31 +112,47 @@ class Unit:
 
     @cached_property
     def uses_tensorflow(self) -> bool:
-        return "tensorflow" in self.source.code or "keras" in self.source.code
+        """Whether it imports or names TensorFlow, or imports an add-on such as `keras_tuner`."""
+        packages = tensorflow_packages()
+        return any(package in part for part in self.imported for package in packages) or self.mentions_any(packages)
 
     @cached_property
     def is_test(self) -> bool:
-        """A unit test or its helper, as opposed to a `test_net.py` that evaluates a model."""
-        name, code = os.path.basename(self.path), self.source.code
-        is_in_suite = "tests" in self.folder.split(os.sep)[-4:] and ("assert" in code or name.startswith("test_"))
-        if is_in_suite and _TEST_HELPER_SIGNS.search(code):
-            return True
-        return (name.startswith("test") or name.endswith(("_test.py", "_tests.py"))) and bool(_TEST_SIGNS.search(code))
+        return unit_tests.is_test(self)
+
+    def mentions(self, node: ast.AST) -> Mentions:
+        """For a class, this is its header alone."""
+        known = self._mentions.get(node)
+        if known is None:
+            roots = [*node.decorator_list, *node.bases] if isinstance(node, ast.ClassDef) else [node]
+            known = self._mentions[node] = Mentions(roots)
+        return known
+
+    def all_mentions(self) -> Iterator[Mentions]:
+        pending = list(self.source.tree.body)
+        for node in pending:
+            pending += node.body if isinstance(node, ast.ClassDef) else ()
+            yield self.mentions(node)
 
     @cached_property
-    def sets_gpu_options(self) -> bool:
-        return any(word in self.source.code for word in GPU_SETTINGS)
+    def called(self) -> frozenset[str]:
+        """The last part of each name that it calls."""
+        return frozenset().union(*(each.called for each in self.all_mentions()))
 
-    def lines_of(self, node: ast.stmt | ast.expr) -> str:
-        return "\n".join(self.lines[node.lineno - 1 : node.end_lineno])
-
-    def mentions(self, node: ast.stmt | ast.expr, word: str) -> bool:
-        return word in self.lines_of(node)
+    def mentions_any(self, words: frozenset[str]) -> bool:
+        """Whether one of these is among the `Mentions.words` of the whole file."""
+        if words not in self._mentioned:
+            # Most files lack even the letters, which saves a walk of the tree.
+            present = [word for word in words if word in self.source.code]
+            self._mentioned[words] = bool(present) and any(
+                not each.words.isdisjoint(present) for each in self.all_mentions()
+            )
+        return self._mentioned[words]
 
     def is_generator(self, function: FunctionNode) -> bool:
         known = self._generators.get(function)
         if known is None:
-            known = self._generators[function] = self.mentions(function, "yield") and any(
+            known = self._generators[function] = self.mentions(function).yields and any(
                 isinstance(node, (ast.Yield, ast.YieldFrom)) for node in own_nodes(function)
             )
         return known
@@ -148,6 +173,23 @@ class Unit:
             if isinstance(holder, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
                 names.append(holder.name)
         return ".".join(names)
+
+
+def _attribute_targets(statements: Iterable[ast.stmt]) -> Iterator[tuple[ast.stmt, ast.Attribute]]:
+    for statement in statements:
+        # A lone name is by far the most common target.
+        if (
+            type(statement) is not ast.Assign
+            or len(statement.targets) > 1
+            or type(statement.targets[0]) is not ast.Name
+        ):
+            for target in targets_of(statement):
+                if isinstance(target, ast.Attribute):
+                    yield statement, target
+
+
+def _is_on_self(target: ast.Attribute) -> bool:
+    return isinstance(target.value, ast.Name) and target.value.id == "self"
 
 
 class Site(NamedTuple):
@@ -171,7 +213,10 @@ class Files(Folders, Protocol):
     def import_has_effects(self, path: str) -> bool: ...
 
     def is_inert(self, unit: Unit, definition: ast.AST) -> bool | None:
-        """Whether a definition does nothing but build ops; None for a nested one. See `relevance`."""
+        """Whether a definition does nothing but build ops; None for a nested one. See `prefilter`."""
+
+    def may_hold_a_finding(self, unit: Unit, definition: ast.AST) -> bool:
+        """Whether a finding can stand in this very code, whatever it calls."""
 
     def matters(self, unit: Unit, definition: ast.AST) -> bool:
         """Whether running a definition by itself may give a finding."""

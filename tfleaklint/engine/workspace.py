@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 from collections import OrderedDict
 
-from tfleaklint.analysis.prefilter.outlines import Inputs, Piece
-from tfleaklint.analysis.prefilter.relevance import Relevance, is_framework_class, may_hold_a_finding
-from tfleaklint.analysis.units import IMPORT_EFFECTS, Unit
+from tfleaklint.analysis.prefilter.outlines import Chunk, Inputs
+from tfleaklint.analysis.prefilter.verdicts import Prefilter
+from tfleaklint.analysis.units import Unit
 from tfleaklint.knowledge import Additions, with_additions
 from tfleaklint.project.disk import Disk, digest_of
 from tfleaklint.project.locating import Located, WatchedFolders
@@ -22,21 +22,21 @@ class Workspace:
     def __init__(self, disk: Disk) -> None:
         self.disk = disk
         self._units: OrderedDict[str, tuple[str, Unit]] = OrderedDict()
-        self._effects: dict[str, tuple[str, bool]] = {}
+        self._may_have_effects: dict[str, tuple[str, bool]] = {}
         self._size = 0
-        self._relevance: dict[tuple[str, Additions], Relevance] = {}
+        self._prefilters: dict[tuple[str, Additions], Prefilter] = {}
         self.located: dict[str, dict[tuple[object, ...], Located]] = {}
 
     def refresh(self) -> None:
         """Forget what rests on several files, since any may have changed."""
-        for relevance in self._relevance.values():
-            relevance.release()
-        self._relevance, self.located = {}, {}
+        for prefilter in self._prefilters.values():
+            prefilter.release()
+        self._prefilters, self.located = {}, {}
 
-    def relevance(self, root: str, additions: Additions) -> Relevance:
-        if (root, additions) not in self._relevance:
-            self._relevance[root, additions] = Relevance(WatchedFiles(self, root, additions))
-        return self._relevance[root, additions]
+    def prefilter(self, root: str, additions: Additions) -> Prefilter:
+        if (root, additions) not in self._prefilters:
+            self._prefilters[root, additions] = Prefilter(WatchedFiles(self, root, additions))
+        return self._prefilters[root, additions]
 
     def make_room(self) -> None:
         if self._size > MOST_CODE_KEPT:
@@ -57,12 +57,13 @@ class Workspace:
         self._size += len(fresh[1].source.code)
         return fresh
 
-    def import_has_effects(self, path: str) -> bool:
+    def may_have_effects(self, path: str, words: frozenset[str]) -> bool:
+        """Whether a file's text has one of these. Most have not, and need not be parsed to know."""
         digest = self.disk.digest(path)
-        if path not in self._effects or self._effects[path][0] != digest:
+        if path not in self._may_have_effects or self._may_have_effects[path][0] != digest:
             text = self.disk.text(path)
-            self._effects[path] = digest, any(word in text for word in IMPORT_EFFECTS)
-        return self._effects[path][1]
+            self._may_have_effects[path] = digest, any(word in text for word in words)
+        return self._may_have_effects[path][1]
 
 
 class WatchedFiles(WatchedFolders):
@@ -76,8 +77,12 @@ class WatchedFiles(WatchedFolders):
         self._workspace = workspace
         self._units: dict[str, tuple[str, Unit]] = {}
 
+    @property
+    def _prefilter(self) -> Prefilter:
+        return self._workspace.prefilter(self.root, self._additions)
+
     def rests_on(self) -> dict[str, str]:
-        paths = self.looked_at.union(self._workspace.relevance(self.root, self._additions).paths_in(self._implied))
+        paths = self.looked_at.union(self._prefilter.paths_in(self._implied))
         digests = {path: self._workspace.disk.digest(path) for path in paths}
         # A file may have changed since its digest was taken, and what counts is what was parsed.
         return digests | {path: digest for path, (digest, _) in self._units.items()}
@@ -93,34 +98,37 @@ class WatchedFiles(WatchedFolders):
 
     def import_has_effects(self, path: str) -> bool:
         self.looked_at.add(path)
-        return self._workspace.import_has_effects(path)
+        words = self._prefilter.cues.import_words
+        return self._workspace.may_have_effects(path, words) and self.unit(path).mentions_any(words)
 
-    def _piece(self, unit: Unit, definition: ast.AST) -> Piece | None:
-        piece = self._workspace.relevance(self.root, self._additions).of(unit, definition)
-        if piece is not None:
-            self._implied |= piece.rests_on
-        return piece
+    def _chunk(self, unit: Unit, definition: ast.AST) -> Chunk | None:
+        chunk = self._prefilter.of(unit, definition)
+        if chunk is not None:
+            self._implied |= chunk.rests_on
+        return chunk
 
     def is_inert(self, unit: Unit, definition: ast.AST) -> bool | None:
-        piece = self._piece(unit, definition)
-        return None if piece is None else not piece.acts
+        chunk = self._chunk(unit, definition)
+        return None if chunk is None else not chunk.acts
 
     def matters(self, unit: Unit, definition: ast.AST) -> bool:
-        piece = self._piece(unit, definition)
-        return piece is None or piece.matters
+        chunk = self._chunk(unit, definition)
+        return chunk is None or chunk.matters
 
-    def _acts_at_once(self, unit: Unit, node: ast.AST) -> bool:
-        """A script needs no loop to take all of a GPU."""
-        return not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) and self.is_inert(unit, node) is False
+    def may_hold_a_finding(self, unit: Unit, definition: ast.AST) -> bool:
+        return self._prefilter.may_hold_a_finding(unit, definition)
 
     def anything_matters(self, unit: Unit) -> bool:
-        if unit.is_test and not may_hold_a_finding(unit.source.code):
+        definitions = self._prefilter.definitions(unit)
+        if unit.is_test and not any(self.may_hold_a_finding(unit, node) for node in definitions):
             return False
-        definitions = self._workspace.relevance(self.root, self._additions).definitions(unit)
-        # A class matters through its methods, unless a framework is what calls them.
-        return any(
-            is_framework_class(node)
-            if isinstance(node, ast.ClassDef)
-            else isinstance(node, (ast.For, ast.While)) or self.matters(unit, node) or self._acts_at_once(unit, node)
-            for node in definitions
-        )
+        return any(self._is_worth_a_program(unit, node) for node in definitions)
+
+    def _is_worth_a_program(self, unit: Unit, node: ast.AST) -> bool:
+        if isinstance(node, ast.ClassDef):
+            # A class matters through its methods, unless a framework is what calls them.
+            return self.may_hold_a_finding(unit, node) and self.matters(unit, node)
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+            return self.matters(unit, node)
+        # A script needs no loop to take all of a GPU.
+        return isinstance(node, (ast.For, ast.While)) or self.is_inert(unit, node) is False

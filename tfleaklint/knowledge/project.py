@@ -40,6 +40,11 @@ class Knowledge:
         return entries.declared() | self._added
 
     @cached_property
+    def clearing_words(self) -> frozenset[str]:
+        """The last part of each name that clears the session."""
+        return frozenset(name.rpartition(".")[2] for name, entry in self.listed.items() if "clears" in entry.flags)
+
+    @cached_property
     def makers(self) -> frozenset[str]:
         """The calls whose results have a method that is known by name: `a.b` for `a.b().c`."""
         names = (*self.listed, *self.repeaters.calls, *self.repeaters.keywords, *self.triggers)

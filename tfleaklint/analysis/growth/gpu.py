@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, place
@@ -11,9 +10,6 @@ from tfleaklint.analysis.resources import GpuConfig, Model, Session
 from tfleaklint.analysis.trace import Event
 from tfleaklint.analysis.units import Site
 from tfleaklint.facts import GpuMemoryUnlimited, GpuOptionUnused, GpuSettingLate, SessionNotGivenToKeras, WorkersForked
-
-_LIMITS = ("set_memory_growth", "_device_configuration", "TF_FORCE_GPU_ALLOW_GROWTH")
-_GROWTH_OFF = re.compile(r"allow_growth\s*=\s*False|set_memory_growth\(.*\bFalse\)|^\s*#.*", re.MULTILINE)
 
 
 def _all_events(program: Program, kind: str) -> Iterator[Event]:
@@ -61,9 +57,7 @@ def late(inquiry: Inquiry) -> Iterator[Witness]:
 
 def unlimited(inquiry: Inquiry) -> Iterator[Witness]:
     program = inquiry.program
-    if inquiry.root is not program.roots[0] or any(
-        unit.sets_gpu_options and _limits_memory(unit.source.code) for unit in program.units
-    ):
+    if inquiry.root is not program.roots[0] or program.limits_gpu_memory:
         return
     if any("no gpu" in event.flags for event in _all_events(program, "gpu setting")):
         return
@@ -74,11 +68,6 @@ def unlimited(inquiry: Inquiry) -> Iterator[Witness]:
         if event.kind in ("session", "model", "eager", "traced call"):
             yield Witness(GpuMemoryUnlimited(place(event.site)), event.site)
             return
-
-
-def _limits_memory(code: str) -> bool:
-    code = _GROWTH_OFF.sub("", code)
-    return any(word in code for word in (*_LIMITS, "allow_growth", "per_process_gpu_memory_fraction"))
 
 
 def forked(inquiry: Inquiry) -> Iterator[Witness]:

@@ -9,11 +9,10 @@ from typing import Literal
 from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, by_statement, on_every_turn, place, repetition
 from tfleaklint.analysis.growth.turns import LONGEST_HANDWRITTEN_LIST, SMALL_LOOP, Effect, Turn
 from tfleaklint.analysis.resources import Session
+from tfleaklint.analysis.shapes import TOO_MANY_FOR_A_MODEL
 from tfleaklint.analysis.trace import Event
 from tfleaklint.analysis.values import Tensor
 from tfleaklint.facts import GraphLeftOpen, OpsAdded
-
-TOO_MANY_FOR_A_MODEL = 1000
 
 
 def ops_added(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:

@@ -14,7 +14,7 @@ FEW_MODELS = 2
 
 
 def made(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
-    if not turn.effects("model") or turn.loop.style == "model" or _clears(inquiry, turn):
+    if not turn.effects("model") or turn.loop.goes_over_model or _clears(inquiry, turn):
         return
     leaks = [effect for effect in inquiry.unsettled(turn.certain("model")) if _leaks(inquiry, turn, effect)]
     inquiry.settle(leaks)
@@ -70,7 +70,7 @@ def _trains(turn: Turn, model: Model) -> bool:
 
 
 def recompiled(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
-    if turn.loop.style == "model" or _clears(inquiry, turn):
+    if turn.loop.goes_over_model or _clears(inquiry, turn):
         return
     again = [
         effect

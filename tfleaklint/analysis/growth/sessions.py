@@ -14,7 +14,7 @@ FEW_SESSIONS = 2
 
 
 def left_open(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
-    if turn.loop.style == "model":
+    if turn.loop.goes_over_model:
         return
     for group in by_statement(turn, inquiry.unsettled(turn.certain("session"))):
         fates = [(effect, fate) for effect in group if (fate := _fate(inquiry, turn, effect))]

@@ -18,7 +18,7 @@ _Novelty = tuple[Literal["number", "string", "object", "shape"], bool]
 
 def remade(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
     # A function that makes variables can be traced only once, so a new model needs a new one.
-    if turn.loop.style == "model" or turn.effects("model") or turn.makes_variables:
+    if turn.loop.goes_over_model or turn.effects("model") or turn.makes_variables:
         return
     called = {event.subject for event in turn.events("traced call")}
     anew = [
@@ -45,7 +45,7 @@ def _uses_new_optimizer(turn: Turn, function: Traced) -> bool:
 
 
 def retraced(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
-    if turn.loop.style == "model":
+    if turn.loop.goes_over_model:
         return
     for effect in inquiry.unsettled(turn.certain("traced call")):
         event, function = effect.event, effect.event.subject

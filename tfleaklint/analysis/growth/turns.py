@@ -128,7 +128,7 @@ class Turn:
     @cached_property
     def builds_a_model(self) -> bool:
         """Whether the size of the model, rather than the length of the job, bounds the loop."""
-        if self.loop.style == "model" or self._sums_a_loss():
+        if self.loop.goes_over_model or self._sums_a_loss():
             return True
         if self.loop.style in ("endless", "framework") or not self.makes_variables:
             return False
@@ -176,7 +176,7 @@ class Turn:
         return total
 
     def _trips_within_a_turn(self, inner: Loop) -> int | None:
-        if inner.style == "model":
+        if inner.goes_over_model:
             return 1
         if inner.trips is not None:
             return inner.trips or 1

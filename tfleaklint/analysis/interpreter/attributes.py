@@ -176,7 +176,7 @@ def _set_up(m: Machine, instance: Instance, name: str) -> Value | None:
 
 
 def _sets(method: Function, name: str) -> bool:
-    if method.name == "__init__" or not method.unit.mentions(method.node, "." + name):
+    if method.name == "__init__" or name not in method.unit.mentions(method.node).stored:
         return False
     return any(
         isinstance(node, ast.Attribute) and node.attr == name and isinstance(node.ctx, ast.Store)

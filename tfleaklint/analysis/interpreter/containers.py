@@ -261,7 +261,11 @@ def _contents(m: Machine, value: Object | Container) -> list[Value]:
 def _captured_models(m: Machine, function: Function) -> list[Value]:
     scope = function.closure
     local = scope.names.items() if scope.module is None else ()
-    return [value for name, value in local if m.hooks.as_model(value) and function.unit.mentions(function.node, name)]
+    return [
+        value
+        for name, value in local
+        if m.hooks.as_model(value) and name in function.unit.mentions(function.node).words
+    ]
 
 
 def sequence_method(m: Machine, sequence: Sequence, name: str, arguments: Arguments, node: ast.AST) -> Value:

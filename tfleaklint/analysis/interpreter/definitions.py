@@ -119,7 +119,10 @@ def instantiate(m: Machine, cls: Class, arguments: Arguments, node: ast.AST, *, 
         instance.attributes.update(zip(cls.fields, arguments.positional, strict=False))
         instance.attributes.update(arguments.keywords if cls.fields else ())
         calls.call_special(m, instance, "__post_init__", Arguments(), node)
-    if isinstance(finalizer := cls.find("__del__"), Function) and finalizer.unit.mentions(finalizer.node, "close("):
+    if (
+        isinstance(finalizer := cls.find("__del__"), Function)
+        and "close" in finalizer.unit.mentions(finalizer.node).called
+    ):
         for held in map(sole, instance.attributes.values()):
             if isinstance(held, Session):
                 held.closes_with_owner = True

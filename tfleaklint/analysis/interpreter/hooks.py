@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tfleaklint.analysis.resources import GpuConfig, Model, Traced
+from tfleaklint.analysis.units import Unit
 from tfleaklint.analysis.values import Arguments, Class, Instance, Tensor, Value
 
 if TYPE_CHECKING:
@@ -36,5 +37,6 @@ class Hooks:
 
     note_decorator: Callable[[Machine, ast.expr, Value], None]
     note_stored: Callable[[Value, Value], None]
+    sets_gpu_options: Callable[[Unit], bool]
     set_gpu_option: Callable[[Machine, GpuConfig, str, Value, ast.AST], None]
     set_environment_variable: Callable[[Machine, Value, Value, ast.AST], None]

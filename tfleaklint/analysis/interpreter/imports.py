@@ -67,7 +67,7 @@ def _load(m: Machine, module: Module) -> None:
 def _import_now_if_it_matters(m: Machine, module: Value, node: ast.stmt) -> None:
     if not isinstance(module, Module) or module.started or module.path is None:
         return
-    if m.entry.sets_gpu_options and not m.context.loops and m.clock >= m.present:
+    if not m.context.loops and m.clock >= m.present and m.hooks.sets_gpu_options(m.entry):
         # What starts the runtime, and when, decides whether the options come too late.
         with m.inside(Call(m.site(node), node, os.path.basename(module.path), None)):
             run_module(m, module, m.files.unit(module.path), "")

@@ -10,7 +10,7 @@ from itertools import takewhile
 
 from tfleaklint.analysis.interpreter import containers, guards, iteration, names, statements
 from tfleaklint.analysis.interpreter.machine import Context, Flow, Machine, Visits
-from tfleaklint.analysis.shapes import LoopShape
+from tfleaklint.analysis.shapes import TOO_MANY_FOR_A_MODEL, LoopShape
 from tfleaklint.analysis.trace import Branch, Loop
 from tfleaklint.analysis.values import (
     Const,
@@ -54,7 +54,7 @@ def _only_builds(loop: Loop, context: Context) -> bool:
     """A loop that only builds ops, before anything has run, builds a model."""
     events = context.root.events
     recent = takewhile(lambda event: event.time > loop.start, reversed(events))
-    is_long = loop.style == "endless" or loop.after_a_run or (loop.trips or 0) >= 1000
+    is_long = loop.style == "endless" or loop.after_a_run or (loop.trips or 0) >= TOO_MANY_FOR_A_MODEL
     return not is_long and all(event.kind in ("unknown call", "variable") for event in recent)
 
 

@@ -162,6 +162,10 @@ class Machine:
         graphs = self.context.graphs
         return bool(graphs) and not all(graph.doubtful for graph in graphs)
 
+    def uses_tensorflow(self, unit: Unit) -> bool:
+        """Whether a file's objects of unknown type may be TensorFlow's."""
+        return unit.uses_tensorflow or not unit.imported.isdisjoint(self.knowledge.packages)
+
     def sequence(self, element: Value | None, kind: str = "list") -> Sequence:
         return Sequence(kind, None, self.tick(), element)
 

@@ -9,9 +9,11 @@ from typing import Any
 from tfleaklint.analysis.interpreter import containers, definitions, guards, imports, loops, names, operators
 from tfleaklint.analysis.interpreter.conditions import Condition, FirstUse
 from tfleaklint.analysis.interpreter.machine import Flow, Machine
+from tfleaklint.analysis.mentions import dotted
 from tfleaklint.analysis.shapes import own_nodes
 from tfleaklint.analysis.trace import Branch, Elsewhere, Region
-from tfleaklint.analysis.values import NONE, UNKNOWN, Container, Tensor, Value, join, sole
+from tfleaklint.analysis.values import NONE, UNKNOWN, Container, External, Tensor, Value, join, sole
+from tfleaklint.knowledge import trait
 
 _LOOK_UP_ERRORS = frozenset(
     {"AttributeError", "KeyError", "NameError", "LookupError", "UnboundLocalError", "ValueError"}
@@ -158,8 +160,7 @@ def _try(m: Machine, node: ast.Try) -> Flow:
             frame.scope.names[handler.name] = UNKNOWN
         looks_up = _catches_missing(handler, node)
         branch = Branch(first_use if looks_up else None)
-        caught = m.frame.unit.source.text(handler.type) if handler.type else ""
-        branch.on_error = not (flow or looks_up or "OutOfRange" in caught or "StopIteration" in caught)
+        branch.on_error = not (flow or looks_up or _catches_end_of_data(m, handler))
         options.append((branch, handler.body))
     flows = run_alternatives(m, [(Branch(None), []), *options])[1:]
     if any(isinstance(statement, (ast.Import, ast.ImportFrom)) for statement in node.body):
@@ -174,6 +175,16 @@ def _try(m: Machine, node: ast.Try) -> Flow:
     flow = run_block(m, node.finalbody) or flow
     frame.rest_condition = None if flow else pending
     return flow
+
+
+def _catches_end_of_data(m: Machine, handler: ast.ExceptHandler) -> bool:
+    if handler.type is None:
+        return False
+    caught = handler.type.elts if isinstance(handler.type, ast.Tuple) else [handler.type]
+    # An import may have given one another name.
+    values = [names.read(m, each) for each in caught if isinstance(each, ast.Name)]
+    spelled = [*map(dotted, caught), *(value.name for value in values if isinstance(value, External))]
+    return any(name.rpartition(".")[2] in trait("end-of-data-errors") for name in spelled)
 
 
 def _catches_missing(handler: ast.ExceptHandler, node: ast.Try) -> bool:

@@ -38,6 +38,7 @@ HOOKS = Hooks(
     traced_for_instance=functions.for_instance,
     note_decorator=frameworks.note_decorator,
     note_stored=keras.note_stored,
+    sets_gpu_options=gpu.sets_options,
     set_gpu_option=gpu.set_option,
     set_environment_variable=gpu.set_variable,
 )

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import ast
-import re
 
 from tfleaklint.analysis.interpreter import calls, containers, iteration
 from tfleaklint.analysis.interpreter.machine import Machine
+from tfleaklint.analysis.mentions import Mentions, dotted
 from tfleaklint.analysis.models import ops
-from tfleaklint.analysis.models.registry import argument_node, handles
+from tfleaklint.analysis.models.registry import Weight, argument_node, cued_by, handles
 from tfleaklint.analysis.resources import Dataset, Pipeline, Resource
 from tfleaklint.analysis.trace import events_in
 from tfleaklint.analysis.values import (
@@ -29,6 +29,7 @@ from tfleaklint.analysis.values import (
 )
 from tfleaklint.knowledge import trait
 
+_DECLARATIONS = trait("option-declarations")
 _STATEFUL = frozenset({"stateful"})
 
 
@@ -69,6 +70,8 @@ def source(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Datase
     return dataset
 
 
+@cued_by("member", ["as_numpy_iterator"])
+@cued_by("member", ["cache"], Weight.AT_ONCE)
 def method(m: Machine, dataset: Dataset, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
     if name in trait("dataset-iterators"):
         dataset.pipeline.certain = True
@@ -123,12 +126,23 @@ def _is_empty_option(m: Machine, filename: Value, node: ast.AST) -> bool:
     given = argument_node(node, 0, "filename")
     if not isinstance(given, ast.Attribute) or not isinstance(filename, (Unknown, External)):
         return False
-    if m.attribute_stores[given.attr] or re.search(rf"\b(if|assert)\b.*\.{given.attr}\b", m.frame.unit.source.code):
+    tests = (
+        node.test for node in ast.walk(m.frame.unit.source.tree) if isinstance(node, (ast.If, ast.IfExp, ast.Assert))
+    )
+    if m.attribute_stores[given.attr] or given.attr in Mentions(tests).words:
         return False
-    name = given.attr.replace("_", "[-_]")
-    flag, argument = rf"DEFINE_string\(\s*.{name}.,", rf"add_argument\([^()]*--{name}['\"][^()]*default\s*="
-    declared = rf"({flag}|{argument})\s*(\"\"|'')\s*[,)]"
-    return any(re.search(declared, unit.source.code) for unit in m.units)
+    declaring = (unit for unit in m.units if unit.mentions_any(_DECLARATIONS))
+    return any(_declares_empty(node, given.attr) for unit in declaring for node in ast.walk(unit.source.tree))
+
+
+def _declares_empty(node: ast.AST, option: str) -> bool:
+    """`DEFINE_string("option", "", ...)`, or `add_argument("--option", default="")`."""
+    if not isinstance(node, ast.Call) or dotted(node.func).rpartition(".")[2] not in _DECLARATIONS:
+        return False
+    texts = [each.value for each in node.args if isinstance(each, ast.Constant) and isinstance(each.value, str)]
+    default = argument_node(node, 99, "default") or argument_node(node, 1)
+    is_named = any(text.removeprefix("--").replace("-", "_") == option for text in texts)
+    return is_named and isinstance(default, ast.Constant) and default.value == ""
 
 
 def _is_for_ever(count: Value | None) -> bool:

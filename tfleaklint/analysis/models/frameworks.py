@@ -8,7 +8,7 @@ from functools import cache
 from tfleaklint.analysis.interpreter import calls, containers, iteration, loops
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import sessions
-from tfleaklint.analysis.models.registry import handles
+from tfleaklint.analysis.models.registry import Weight, cued_by, handles, loops_for
 from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.values import (
     UNKNOWN,
@@ -128,6 +128,7 @@ def _start_worker(m: Machine, name: str, arguments: Arguments, node: ast.AST) ->
     return UNKNOWN
 
 
+@cued_by("member", ["add_url_rule"], Weight.AT_ONCE)
 def method(m: Machine, receiver: Resource, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
     if receiver.kind == "graph context" and name == "__enter__":
         return sessions.enter(m, receiver, node)
@@ -168,20 +169,22 @@ def call_for_each(m: Machine, function: Value, items: Value, node: ast.AST) -> N
         map_over(m, "", Arguments([function, items]), node)
 
 
+@loops_for(["apply_along_axis"])
 @handles("numpy.apply_along_axis")
 def _apply_along_axis(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     call_for_each(m, arguments.first("func1d"), Plain("array"), node)
     return Plain("array", arguments.turn)
 
 
-@handles("map_structure", "tf.nest.")
-@handles("tf.contrib.framework.nest.map_structure")
+@handles("map_structure", "tf.nest.", weight=Weight.INERT)
+@handles("tf.contrib.framework.nest.map_structure", weight=Weight.INERT)
 def _map_structure(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     parts = [join_all(leaves(each)) or UNKNOWN for each in arguments.positional[1:]]
     result = sole(calls.call(m, arguments.first("func"), Arguments(parts, incomplete=arguments.incomplete), node))
     return join(altered(result, nested=True), UNKNOWN) if isinstance(result, Tensor) else unknown(m.turn)
 
 
+@loops_for(["map", "imap", "imap_unordered", "starmap", "map_async"])
 @handles("builtins.map")
 def map_over(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     """`map(f, xs)` is a loop that calls `f`."""

@@ -7,7 +7,7 @@ import ast
 from tfleaklint.analysis.interpreter import calls
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import ops
-from tfleaklint.analysis.models.registry import handles, with_nodes
+from tfleaklint.analysis.models.registry import Weight, handles, with_nodes
 from tfleaklint.analysis.resources import Dataset, Resource, Traced
 from tfleaklint.analysis.values import (
     NONE,
@@ -89,6 +89,6 @@ def _run_eagerly(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> 
     return NONE
 
 
-@handles("tf.make_template")
+@handles("tf.make_template", weight=Weight.INERT)
 def _template(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     return arguments.get(1, "func_") or unknown(0)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 
 from tfleaklint.analysis.interpreter.machine import Machine
-from tfleaklint.analysis.models.registry import handles
+from tfleaklint.analysis.models.registry import Weight, cued_by, handles
 from tfleaklint.analysis.resources import GpuConfig, Session
-from tfleaklint.analysis.units import Site
+from tfleaklint.analysis.units import Site, Unit
 from tfleaklint.analysis.values import (
     NONE,
     UNKNOWN,
@@ -22,6 +22,36 @@ from tfleaklint.analysis.values import (
     truth,
 )
 from tfleaklint.knowledge import trait
+
+_VARIABLES = trait("gpu-memory-variables") | trait("gpu-choice-variables")
+_LIMITS = trait("gpu-memory-options") | trait("gpu-memory-functions") | trait("gpu-memory-variables")
+_SETTINGS = _LIMITS | _VARIABLES | trait("gpu-choice-functions")
+
+
+def sets_options(unit: Unit) -> bool:
+    return unit.mentions_any(_SETTINGS)
+
+
+def limits_memory(unit: Unit) -> bool:
+    """Whether any code of a file, reached or not, turns on memory growth or sets a limit."""
+    if not unit.mentions_any(_LIMITS):
+        return False
+    switched_off: set[ast.AST] = set()
+    for node in ast.walk(unit.source.tree):  # A node comes before its children.
+        if isinstance(node, ast.Assign) and _is_false(node.value):
+            switched_off.update(node.targets)
+        elif isinstance(node, ast.Call) and any(map(_is_false, [*node.args[1:], *(k.value for k in node.keywords)])):
+            switched_off.add(node.func)
+        elif isinstance(node, ast.Expr) or (isinstance(node, ast.keyword) and _is_false(node.value)):
+            switched_off.update([node, node.value])  # A docstring, or `allow_growth=False`.
+        words = (getattr(node, field, None) for field in ("id", "attr", "arg", "value"))
+        if node not in switched_off and any(isinstance(word, str) and word in _LIMITS for word in words):
+            return True
+    return False
+
+
+def _is_false(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and node.value is False
 
 
 def start_driver(m: Machine, node: ast.AST) -> None:
@@ -66,8 +96,12 @@ def _make_devices(m: Machine, name: str, arguments: Arguments, node: ast.AST) ->
     return UNKNOWN
 
 
-@handles("set_visible_devices set_logical_device_configuration", "tf.config.")
-@handles("set_visible_devices set_memory_growth set_virtual_device_configuration", "tf.config.experimental.")
+@handles("set_visible_devices set_logical_device_configuration", "tf.config.", weight=Weight.ON_IMPORT)
+@handles(
+    "set_visible_devices set_memory_growth set_virtual_device_configuration",
+    "tf.config.experimental.",
+    weight=Weight.ON_IMPORT,
+)
 def _configure_devices(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     _setting(m, node, name.rpartition(".")[2], m.context.runtime_started)
     return NONE
@@ -87,6 +121,8 @@ def _put_variables(m: Machine, name: str, arguments: Arguments, node: ast.AST) -
     return NONE
 
 
+@cued_by("string", _VARIABLES, Weight.ON_IMPORT)
+@cued_by("keyword", _VARIABLES, Weight.ON_IMPORT)
 def set_variable(m: Machine, key: Value, value: Value, node: ast.AST) -> None:
     name = text_of(key) or ""
     if name in trait("gpu-choice-variables"):
@@ -118,6 +154,8 @@ def options_of(m: Machine, config: GpuConfig, name: str, node: ast.AST) -> Value
     return UNKNOWN
 
 
+@cued_by("member", trait("gpu-memory-options"), Weight.ON_IMPORT)
+@cued_by("keyword", trait("gpu-memory-options"), Weight.ON_IMPORT)
 def set_option(m: Machine, config: GpuConfig, name: str, value: Value, node: ast.AST) -> None:
     whole, given = config.whole, sole(value)
     if isinstance(given, GpuConfig):

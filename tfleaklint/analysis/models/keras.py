@@ -7,7 +7,7 @@ import ast
 from tfleaklint.analysis.interpreter import calls, containers
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import gpu, ops
-from tfleaklint.analysis.models.registry import argument_node
+from tfleaklint.analysis.models.registry import Weight, argument_node, cued_by
 from tfleaklint.analysis.resources import Dataset, Model, Resource
 from tfleaklint.analysis.trace import NEVER
 from tfleaklint.analysis.values import (
@@ -131,10 +131,11 @@ def _clear_through_callbacks(m: Machine, callbacks: Value, node: ast.AST) -> Non
         if isinstance(callback, Instance) and callback.cls is not None:
             for name in sorted(trait("training-hooks")):
                 hook = callback.cls.find(name)
-                if isinstance(hook, Function) and hook.unit.mentions(hook.node, "clear_session("):
+                if isinstance(hook, Function) and hook.unit.mentions(hook.node).called & m.knowledge.clearing_words:
                     calls.call_special(m, callback, name, Arguments(incomplete=True), node)
 
 
+@cued_by("keyword", ["use_multiprocessing"], Weight.AT_ONCE)
 def note_multiprocessing(m: Machine, arguments: Arguments, node: ast.AST) -> None:
     if truth(arguments.keywords.get("use_multiprocessing")):
         m.emit("multiprocessing", argument_node(node, 99, "use_multiprocessing") or node)

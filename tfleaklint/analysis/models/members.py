@@ -19,6 +19,7 @@ from tfleaklint.analysis.models import (
     sessions,
     stdlib,
 )
+from tfleaklint.analysis.models.registry import loops_for
 from tfleaklint.analysis.resources import Dataset, GpuConfig, Graph, Model, Resource, Session, Traced
 from tfleaklint.analysis.values import (
     NONE,
@@ -187,11 +188,16 @@ def _looked_up(m: Machine, receiver: Tensor | Resource | Graph, returns: str, ar
     return tensor
 
 
+@loops_for(trait("row-methods"))
 def _method_of_unknown(m: Machine, receiver: Value, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
     """The object's type is unknown, so only the arguments, or what is done with the result, can tell."""
-    if name in trait("row-methods") and isinstance(receiver, Unknown) and "pandas" in m.frame.unit.source.code:
+    if (
+        name in trait("row-methods")
+        and isinstance(receiver, Unknown)
+        and m.frame.unit.imported & trait("table-packages")
+    ):
         frameworks.call_for_each(m, arguments.first("func"), UNKNOWN, node)
-    if name in trait("dataset-stages") and isinstance(receiver, Unknown) and m.frame.unit.uses_tensorflow:
+    if name in trait("dataset-stages") and isinstance(receiver, Unknown) and m.uses_tensorflow(m.frame.unit):
         return datasets.method(m, datasets.perhaps(m, node), name, arguments, node)
     if member := knowledge.method_of_unknown(name):
         result = ops.apply(m, node, name, "tensor", member.flags, [receiver, *arguments.all()])

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import gpu
-from tfleaklint.analysis.models.registry import handles
+from tfleaklint.analysis.models.registry import Weight, handles
 from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.values import (
     FALSE,
@@ -152,14 +152,14 @@ def _names_a_new_variable(m: Machine, inputs: list[Value]) -> bool:
     return any(isinstance(part, Plain) and part.distinct and part.turn for part in parts)
 
 
-@handles("tf.variable_scope")
+@handles("tf.variable_scope", weight=Weight.INERT)
 def _variable_scope(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     scope = Resource("variable scope", m.site(node), m.tick())
     scope.attributes.update(name=arguments.first("name_or_scope"), reuse=arguments.get(None, "reuse") or FALSE)
     return scope
 
 
-@handles("tf.get_collection tf.get_collection_ref")
+@handles("tf.get_collection tf.get_collection_ref", weight=Weight.INERT)
 def _collection(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     """A collection can serve as a cache."""
     collection = m.model_sized(existing(m, "tensor"))

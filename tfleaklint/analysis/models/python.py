@@ -8,7 +8,7 @@ from tfleaklint.analysis.interpreter import attributes, calls, containers, guard
 from tfleaklint.analysis.interpreter.conditions import Holds
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import frameworks
-from tfleaklint.analysis.models.registry import handles
+from tfleaklint.analysis.models.registry import handles, loops_for
 from tfleaklint.analysis.values import (
     FALSE,
     NONE,
@@ -261,7 +261,7 @@ def _is_stored_mangled(m: Machine, name: str) -> bool:
     function = m.frame.function
     if function is None or function.owner is None or not name.startswith("__") or name.endswith("__"):
         return False
-    return function.unit.mentions(function.node, f".{name} =")
+    return name in function.unit.mentions(function.node).stored
 
 
 @handles("type", BUILTINS)
@@ -291,6 +291,7 @@ def _property(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Val
     return Wrapped("property", arguments.first("fget"), m.tick())
 
 
+@loops_for(["reduce"])
 @handles("functools.reduce builtins.reduce")
 def _reduce(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     items = iteration.items_of(m, arguments.get(1) or UNKNOWN, node)

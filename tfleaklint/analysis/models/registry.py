@@ -1,25 +1,59 @@
-"""The table of library functions that need more than a line in the knowledge tables."""
+"""The table of library functions that need more than a line in a data file, and of what the models look for."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from enum import IntEnum
+from typing import Literal, TypeVar
 
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.values import Arguments, Value
 
+
+class Weight(IntEnum):
+    """What the prefilter makes of code that mentions something."""
+
+    INERT = 0
+    ACTS = 1
+    """It runs a graph, or makes a model, a session or a cache, which matters where it is repeated."""
+    AT_ONCE = 2
+    """It may give a finding with no loop in sight."""
+    ON_IMPORT = 3
+    """It also matters to a program that imports its module, and uses none of the module's names."""
+
+
 Handler = Callable[[Machine, str, Arguments, ast.AST], Value]
+CueForm = Literal["member", "keyword", "string"]
+F = TypeVar("F")
 HANDLERS: dict[str, Handler] = {}
+WEIGHTS: dict[str, Weight | None] = {}
+CUES: dict[CueForm, dict[str, Weight]] = {"member": {}, "keyword": {}, "string": {}}
+LOOPING: set[str] = set()
+"""The last names of the calls that are loops, as `map` is."""
 
 
-def handles(names: str, prefix: str = "") -> Callable[[Handler], Handler]:
-    """Register a handler for canonical names, which spaces separate."""
+def handles(names: str, prefix: str = "", *, weight: Weight | None = None) -> Callable[[Handler], Handler]:
+    """Register a handler for canonical names, which spaces separate. By default TensorFlow's act, and no others."""
 
     def register(handler: Handler) -> Handler:
-        HANDLERS.update({prefix + name: handler for name in names.split()})
+        for name in names.split():
+            HANDLERS[prefix + name], WEIGHTS[prefix + name] = handler, weight
         return handler
 
     return register
+
+
+def cued_by(form: CueForm, names: Iterable[str], weight: Weight = Weight.ACTS) -> Callable[[F], F]:
+    """Tell the prefilter of the attributes or methods, keywords or strings that a model looks for by name."""
+    CUES[form].update(dict.fromkeys(names, weight))
+    return lambda model: model
+
+
+def loops_for(names: Iterable[str]) -> Callable[[F], F]:
+    """Tell the prefilter that a model makes a loop of each call with one of these last names."""
+    LOOPING.update(names)
+    return lambda model: model
 
 
 def argument_node(node: ast.AST, index: int, name: str = "") -> ast.expr | None:

@@ -7,7 +7,7 @@ import ast
 from tfleaklint.analysis.interpreter import calls, containers
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import gpu, ops
-from tfleaklint.analysis.models.registry import argument_node, handles
+from tfleaklint.analysis.models.registry import Weight, argument_node, cued_by, handles
 from tfleaklint.analysis.resources import Graph, GraphContext, Resource, Session
 from tfleaklint.analysis.trace import Event
 from tfleaklint.analysis.values import (
@@ -39,7 +39,7 @@ def _graph(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     return Graph(m.tick())
 
 
-@handles("tf.get_default_graph keras.backend.get_graph")
+@handles("tf.get_default_graph keras.backend.get_graph", weight=Weight.INERT)
 def _default_graph(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     return m.graph
 
@@ -56,32 +56,39 @@ def reset(m: Machine, name: str, node: ast.AST, flags: frozenset[str]) -> Value:
     return NONE
 
 
-@handles("tf.disable_eager_execution tf.disable_v2_behavior")
+@handles("tf.disable_eager_execution tf.disable_v2_behavior", weight=Weight.ON_IMPORT)
 def _disable_eager(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     m.signs.add("eager off")
     return NONE
 
 
-@handles("tf.enable_eager_execution tf.enable_v2_behavior tf.contrib.eager.enable_eager_execution")
+@handles(
+    "tf.enable_eager_execution tf.enable_v2_behavior tf.contrib.eager.enable_eager_execution", weight=Weight.ON_IMPORT
+)
 def _enable_eager(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     m.signs.add("eager on")
     containers.escape(m, arguments.first("config"))
     return NONE
 
 
-@handles("tf.executing_eagerly tf.executing_eagerly_outside_functions tf.contrib.eager.executing_eagerly")
-@handles("tf.python.eager.context.executing_eagerly")
+@handles(
+    "tf.executing_eagerly tf.executing_eagerly_outside_functions tf.contrib.eager.executing_eagerly",
+    weight=Weight.INERT,
+)
+@handles("tf.python.eager.context.executing_eagerly", weight=Weight.INERT)
 def _executing_eagerly(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     return FALSE if m.in_graph else altered(Plain("bool"), means_eager=True)
 
 
-@handles("tf.GradientTape tf.contrib.eager.GradientTape")
+@handles("tf.GradientTape tf.contrib.eager.GradientTape", weight=Weight.INERT)
 def _tape(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     note_eager_use(m, node)
     return Resource("tape", m.site(node), m.tick())
 
 
-@handles("tf.set_random_seed tf.random.set_random_seed tf.random.set_seed keras.utils.set_random_seed")
+@handles(
+    "tf.set_random_seed tf.random.set_random_seed tf.random.set_seed keras.utils.set_random_seed", weight=Weight.INERT
+)
 def _seed(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     m.emit("seed", node, label=name)
     return NONE
@@ -208,6 +215,7 @@ def _run_session(m: Machine, session: Value, arguments: Arguments, node: ast.AST
     return run(m, node, session, arguments.first("fetches"), argument_node(node, 0, "fetches"), flags)
 
 
+@cued_by("member", ["run", "partial_run", "make_callable", "finalize"])
 def method(m: Machine, receiver: Session | Graph, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
     if isinstance(receiver, Graph):
         if name == "finalize":
@@ -254,7 +262,7 @@ def method_of_unknown(m: Machine, receiver: Value, name: str, arguments: Argumen
     if name == "as_default" and not arguments.all():
         # It may be a session's or a summary writer's, so it shows nothing of the mode: only whether it is fresh.
         return _as_default(m, _unknown_graph(m, receiver), node) if receiver.turn else None
-    if name == "numpy" and not arguments.all() and m.frame.unit.uses_tensorflow:
+    if name == "numpy" and not arguments.all() and m.uses_tensorflow(m.frame.unit):
         note_eager_use(m, node)
         return Plain("array", m.turn)
     if name == "eval" and trait("run-keywords") & arguments.keywords.keys():
@@ -262,11 +270,11 @@ def method_of_unknown(m: Machine, receiver: Value, name: str, arguments: Argumen
     fetches_tensors = any(isinstance(leaf, Tensor) for leaf in leaves(arguments.first("fetches")))
     if name == "run" and (fetches_tensors or "feed_dict" in arguments.keywords):
         return _run_session(m, receiver, arguments, node)
-    if name in trait("likely-model-runs") and m.frame.unit.uses_tensorflow:
+    if name in trait("likely-model-runs") and m.uses_tensorflow(m.frame.unit):
         for argument in arguments.all():
             containers.escape(m, argument)
         return run(m, node, receiver, None, None, frozenset({"perhaps"}))
-    if name in ("run", "eval") and m.frame.unit.uses_tensorflow and (arguments.all() or name == "eval"):
+    if name in ("run", "eval") and m.uses_tensorflow(m.frame.unit) and (arguments.all() or name == "eval"):
         m.emit("run", node, receiver).flags = frozenset({"perhaps"})
     return None
 

@@ -8,7 +8,7 @@ import os
 from tfleaklint.analysis.interpreter import calls, containers, imports, iteration, operators
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import keras, sessions
-from tfleaklint.analysis.models.registry import handles
+from tfleaklint.analysis.models.registry import Weight, handles
 from tfleaklint.analysis.resources import Model, Resource, Session
 from tfleaklint.analysis.values import (
     NONE,
@@ -90,13 +90,13 @@ def _collect(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Valu
     return NONE
 
 
-@handles("tf.app.run absl.app.run")
+@handles("tf.app.run absl.app.run", weight=Weight.ACTS)
 def _run_main(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     main = arguments.get(0, "main") or m.frame.scope.names.get("main", UNKNOWN)
     return calls.call(m, main, Arguments([UNKNOWN]), node)
 
 
-@handles("itertools.count")
+@handles("itertools.count", weight=Weight.AT_ONCE)
 def _count(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     return iteration.Iterable(iteration.Items(iteration.counter(), "endless"))
 
@@ -119,14 +119,17 @@ def _choose(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value
     return chosen if name.endswith("choice") else m.sequence(chosen)
 
 
-@handles("os.listdir glob.glob glob.iglob tf.gfile.Glob tf.io.gfile.glob tf.gfile.ListDirectory tf.io.gfile.listdir")
+@handles(
+    "os.listdir glob.glob glob.iglob tf.gfile.Glob tf.io.gfile.glob tf.gfile.ListDirectory tf.io.gfile.listdir",
+    weight=Weight.INERT,
+)
 def _list_files(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     files = m.sequence(altered(Plain("str"), distinct=True))
     files.style = "data"
     return files
 
 
-@handles("tf.train.list_variables tf.contrib.framework.list_variables")
+@handles("tf.train.list_variables tf.contrib.framework.list_variables", weight=Weight.INERT)
 def _list_variables(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     return m.model_sized(Plain("object"))
 
@@ -162,13 +165,13 @@ def _namespace(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Va
     return instance
 
 
-@handles("importlib.import_module builtins.__import__")
+@handles("importlib.import_module builtins.__import__", weight=Weight.ACTS)
 def _import_module(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     dotted = text_of(arguments.first())
     return imports.find(m, dotted)[1] if dotted and all(map(str.isidentifier, dotted.split("."))) else UNKNOWN
 
 
-@handles("sys.path.append sys.path.insert sys.path.extend site.addsitedir")
+@handles("sys.path.append sys.path.insert sys.path.extend site.addsitedir", weight=Weight.ON_IMPORT)
 def _extend_search_path(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     for folder in map(text_of, leaves(arguments.positional[-1] if arguments.positional else UNKNOWN)):
         if folder is not None:

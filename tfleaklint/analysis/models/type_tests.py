@@ -8,7 +8,7 @@ from tfleaklint import knowledge
 from tfleaklint.analysis.interpreter import guards
 from tfleaklint.analysis.interpreter.conditions import InDoubt
 from tfleaklint.analysis.interpreter.machine import Machine
-from tfleaklint.analysis.models.registry import handles
+from tfleaklint.analysis.models.registry import Weight, handles
 from tfleaklint.analysis.resources import Model, Resource
 from tfleaklint.analysis.values import (
     FALSE,
@@ -78,7 +78,7 @@ def _is_instance(value: Value, kind: Value) -> bool | None:
     return None
 
 
-@handles("tf.is_tensor tf.contrib.framework.is_tensor keras.backend.is_tensor")
+@handles("tf.is_tensor tf.contrib.framework.is_tensor keras.backend.is_tensor", weight=Weight.INERT)
 def _is_tensor(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     value = arguments.get(0, "x") or UNKNOWN
     return (

@@ -1,0 +1,146 @@
+"""The names that a stretch of code mentions, read from its tree, so that no comment or docstring counts."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+EXPRESSION = "?"
+"""Stands at the start of a dotted name for anything but a plain name: `f().run` is `?.run`."""
+_LONGEST_WORD = 48
+_HOLD_NO_NODES = {"ctx", "op", "ops", "name", "names", "arg", "module", "level", "simple", "is_async", "conversion"}
+_HOLD_NO_NODES |= {"type_comment", "type_ignores", "kwd_attrs", "rest"}
+_LOOPS = frozenset({ast.For, ast.AsyncFor, ast.While, ast.comprehension})
+_FUNCTIONS = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda})
+_BLOCKS = ("body", "orelse", "handlers", "finalbody", "cases")
+
+
+class _Fields(dict[type, tuple[str, ...]]):
+    def __missing__(self, kind: type) -> tuple[str, ...]:
+        fields = self[kind] = tuple(name for name in getattr(kind, "_fields", ()) if name not in _HOLD_NO_NODES)
+        return fields
+
+
+_FIELDS = _Fields()
+
+
+class Mentions:
+    def __init__(self, roots: Iterable[ast.AST]) -> None:
+        self.names: set[str] = set()
+        """Each as long as it is written: `tf.train.Saver`, and not also `tf.train`."""
+        self.called: set[str] = set()
+        """The last part of each name that is called."""
+        self.stored: set[str] = set()
+        """The attributes that are assigned."""
+        self.keywords: set[str] = set()
+        self.strings: set[str] = set()
+        self.loops: list[ast.AST] = []
+        self.functions = 0
+        self.yields = False
+        self._read(list(roots))
+
+    def _read(self, pending: list[Any]) -> None:
+        # This sees most nodes of a project, for which `ast.walk` is too slow.
+        names, pop, push = self.names, pending.pop, pending.append
+        while pending:
+            node = pop()
+            kind = type(node)
+            if kind is ast.Name:
+                names.add(node.id)
+            elif kind is ast.Constant:
+                if type(node.value) is str and len(node.value) <= _LONGEST_WORD:
+                    self.strings.add(node.value)
+            elif kind is ast.Attribute:
+                name, owner = node.attr, node.value
+                if type(node.ctx) is ast.Store:
+                    self.stored.add(name)
+                while type(owner) is ast.Attribute:
+                    name, owner = f"{owner.attr}.{name}", owner.value
+                if type(owner) is ast.Name:
+                    names.add(f"{owner.id}.{name}")
+                else:
+                    names.add(f"{EXPRESSION}.{name}")
+                    push(owner)
+            elif kind is ast.Call:
+                callee = node.func
+                if type(callee) is ast.Attribute:
+                    self.called.add(callee.attr)
+                elif type(callee) is ast.Name:
+                    self.called.add(callee.id)
+                push(callee)
+                pending += node.args
+                for keyword in node.keywords:
+                    self.keywords.add(keyword.arg or "")
+                    push(keyword.value)
+            elif kind is ast.Expr:
+                if type(node.value) is not ast.Constant:
+                    push(node.value)
+            elif kind is ast.Assign:
+                pending += node.targets
+                push(node.value)
+            else:
+                if kind in _LOOPS:
+                    self.loops.append(node)
+                elif kind in _FUNCTIONS:
+                    self.functions += 1
+                elif kind is ast.Yield or kind is ast.YieldFrom:
+                    self.yields = True
+                for field in _FIELDS[kind]:
+                    if child := getattr(node, field, None):
+                        if type(child) is list:
+                            pending += child
+                        else:
+                            push(child)
+
+    @cached_property
+    def words(self) -> set[str]:
+        """Each keyword, short string and part of a name, and the first two parts of each name: `sys.path`."""
+        words = self.keywords | self.strings
+        for name in self.names:
+            parts = name.split(".")
+            words.update(parts)
+            words.add(".".join(parts[:2]))
+        return words
+
+
+def dotted(node: ast.AST) -> str:
+    parts = []
+    while isinstance(node, ast.Attribute):
+        parts.append(node.attr)
+        node = node.value
+    return ".".join([getattr(node, "id", EXPRESSION), *reversed(parts)])
+
+
+def statements_in(block: list[ast.stmt]) -> Iterator[ast.stmt]:
+    """At any depth, and in no particular order."""
+    pending = list(block)
+    while pending:
+        node = pending.pop()
+        yield node
+        if hasattr(node, "body") or type(node) is ast.Match:
+            for part in _BLOCKS:
+                pending += getattr(node, part, ())
+
+
+def targets_of(statement: ast.AST) -> list[ast.expr]:
+    """The names, attributes and items that a statement assigns."""
+    if isinstance(statement, ast.Assign):
+        pending = list(statement.targets)
+    elif isinstance(statement, (ast.AugAssign, ast.For, ast.AsyncFor)) or (
+        isinstance(statement, ast.AnnAssign) and statement.value
+    ):
+        pending = [statement.target]
+    elif isinstance(statement, (ast.With, ast.AsyncWith)):
+        pending = [item.optional_vars for item in statement.items if item.optional_vars]
+    else:
+        return []
+    found = []
+    for target in pending:
+        if isinstance(target, (ast.Tuple, ast.List)):
+            pending += target.elts
+        else:
+            found.append(target)
+    return found

@@ -1,0 +1,75 @@
+"""The shapes of code that may hold a finding although they run nothing."""
+
+from __future__ import annotations
+
+import ast
+
+from tfleaklint.analysis.mentions import Mentions, dotted, statements_in, targets_of
+from tfleaklint.analysis.shapes import TOO_MANY_FOR_A_MODEL
+from tfleaklint.analysis.units import Unit
+from tfleaklint.knowledge import trait
+
+
+def has_suspect_loop(unit: Unit, node: ast.stmt, mentions: Mentions) -> bool:
+    for loop in mentions.loops:
+        if isinstance(loop, ast.While) and isinstance(loop.test, ast.Constant) and not unit.loop_shape(loop).has_exit:
+            return True
+        if _counts_far(unit, node, loop) or (isinstance(loop, (ast.For, ast.While)) and _may_rewrap(loop)):
+            return True
+    return False
+
+
+def _counts_far(unit: Unit, holder: ast.stmt, loop: ast.AST) -> bool:
+    """Whether a constant gives a loop more turns than a model has parts."""
+    limit = getattr(loop, "iter", None) or getattr(loop, "test", None)
+    limits = limit.args if isinstance(limit, ast.Call) else limit.comparators if isinstance(limit, ast.Compare) else []
+    if any(map(_is_large, limits)):
+        return True
+    names = {each.id for each in limits if isinstance(each, ast.Name)}
+    if isinstance(holder, ast.FunctionDef):
+        defaults = zip(reversed(holder.args.args), reversed(holder.args.defaults), strict=False)
+        if any(parameter.arg in names and _is_large(default) for parameter, default in defaults):
+            return True
+    return any(_is_large(value) for name in names for value in unit.constants.get(name, ()))
+
+
+def _is_large(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, int) and node.value >= TOO_MANY_FOR_A_MODEL
+
+
+def adds_a_lasting_stage(node: ast.stmt, mentions: Mentions) -> bool:
+    """Whether it has `data = data.map(f)` on a dataset that outlives the call."""
+    if mentions.called.isdisjoint(trait("dataset-stages")):
+        return False
+    statements = list(statements_in([node]))
+    shared = {name for each in statements if isinstance(each, (ast.Global, ast.Nonlocal)) for name in each.names}
+    targets = filter(None, map(_rewrapped, statements))
+    return any(not isinstance(target, ast.Name) or target.id in shared for target in targets)
+
+
+def _rewrapped(statement: ast.stmt) -> ast.expr | None:
+    """`data`, for `data = data.map(f).batch(8)`."""
+    value, first = getattr(statement, "value", None), ""
+    while isinstance(value, ast.Call) and isinstance(value.func, ast.Attribute):
+        first = value.func.attr
+        value = value.func.value
+    if value is None or first not in trait("dataset-stages"):
+        return None
+    return next((target for target in targets_of(statement) if ast.unparse(target) == ast.unparse(value)), None)
+
+
+def _may_rewrap(loop: ast.For | ast.While) -> bool:
+    """Whether a loop has `data = data.map(f)`, or `data = augment(data)` on something that it goes through."""
+    passed = set()
+    for statement in statements_in(loop.body):
+        if isinstance(statement, ast.Assign) and isinstance(call := statement.value, ast.Call):
+            if _rewrapped(statement):
+                return True
+            if call.args and dotted(call.args[0]) == dotted(statement.targets[0]):
+                passed.add(dotted(call.args[0]))
+    if not passed:
+        return False
+    body = Mentions(loop.body)
+    if "iter" in body.called:
+        return True
+    return not passed.isdisjoint(Mentions(filter(None, (getattr(each, "iter", None) for each in body.loops))).names)
