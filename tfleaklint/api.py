@@ -37,7 +37,7 @@ def check(
     """
     finder = _finder(isolated, select=select, extend_select=extend_select, ignore=ignore, tf_version=tf_version)
     named = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    return _findings(Linter(finder, cache=cache, jobs=jobs).lint(discover(named, finder, _refuse)))
+    return _findings(Linter(finder, cache=cache, jobs=jobs, reach="helpers").lint(discover(named, finder, _refuse)))
 
 
 def check_source(

@@ -85,7 +85,7 @@ class Baseline:
         for entry, count in self.counts.items():
             path = _file_of(entry, root)
             if path is not None and not was_checked(entry.code, path):
-                counts[entry] = count
+                counts[entry] = max(count, counts[entry])
         return Baseline(self.path, counts)
 
     def render(self) -> bytes:

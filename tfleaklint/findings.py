@@ -9,6 +9,9 @@ Severity = Literal["error", "warning", "note"]
 Applicability = Literal["safe", "unsafe"]
 Cost = Literal["memory", "time"]
 Verdict = Literal["confirmed", "not-confirmed", "not-reached", "not-applicable"]
+Reach = Literal["files", "helpers", "callers"]
+"""What a check of some files reports: the findings in them; also those that their handlers cause in other files; or
+also those in other files' loops that lead into them."""
 UNREADABLE = "TFL901"
 """The code of a file that could not be checked, which the reader needs before any rule has a say."""
 

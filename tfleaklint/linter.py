@@ -9,7 +9,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfleaklint.catalogue import CATALOGUE
-from tfleaklint.findings import Finding
+from tfleaklint.discovery import is_excluded
+from tfleaklint.findings import Finding, Reach
 from tfleaklint.rules.observed_growth import ObservedGrowth
 from tfleaklint.settings import SettingsFinder
 
@@ -33,9 +34,12 @@ class Result(NamedTuple):
 class Linter:
     """Runs the engine under the user's settings. Kept alive, it analyses again only what has changed."""
 
-    def __init__(self, finder: SettingsFinder, *, cache: bool = True, jobs: int | None = None) -> None:
+    def __init__(
+        self, finder: SettingsFinder, *, cache: bool = True, jobs: int | None = None, reach: Reach = "files"
+    ) -> None:
         self.finder = finder
         self._cache, self._jobs = cache, jobs
+        self._reach = reach
         self._checkers: dict[_Analysis, Checker] = {}
         self._baselines: dict[str, Baseline] = {}
 
@@ -77,13 +81,24 @@ class Linter:
         for path in files:
             settings = self.finder.for_file(path)
             groups.setdefault((settings.tf_version, settings.calls), []).append(path)
-        outcomes = [
-            self._checker(analysis).check(group, contents=contents or {}, progress=progress, noqa=noqa, fixes=fixes)
-            for analysis, group in groups.items()
-        ]
-        findings = [finding for outcome in outcomes for finding in outcome.findings]
-        errors = (*CATALOGUE.failures, *(error for outcome in outcomes for error in outcome.errors))
-        return Result(sorted(findings, key=lambda finding: finding.order), errors)
+        findings, errors = [], [*CATALOGUE.failures]
+        elsewhere: dict[object, Finding] = {}
+        named = set(files)
+        for analysis, group in groups.items():
+            outcome = self._checker(analysis).check(
+                group, contents=contents or {}, progress=progress, noqa=noqa, fixes=fixes, reach=self._reach
+            )
+            errors += outcome.errors
+            own = set(group)
+            for finding in outcome.findings:
+                path = finding.span.path
+                if path in own:
+                    findings.append(finding)
+                elif path not in named and not is_excluded(path, self.finder):
+                    # A fix must hold for all of that file's callers, and only some were analysed.
+                    withheld = "it lies outside the paths that were named" if finding.fix else finding.fix_withheld
+                    elsewhere[finding.span, finding.code] = replace(finding, fix=None, fix_withheld=withheld)
+        return Result(sorted([*findings, *elsewhere.values()], key=lambda finding: finding.order), tuple(errors))
 
     def selected(self, findings: Iterable[Finding]) -> list[Finding]:
         """The findings that their files' settings want, with the severity that those give them."""

@@ -57,6 +57,10 @@ def loosely_decoded(data: bytes, *, coding_comment: bool = False) -> str:
     return data[len(mark) :].decode(encoding or "utf-8", "replace")
 
 
+def is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
 def read_bytes(path: str) -> bytes:
     try:
         with open(path, "rb") as file:

@@ -31,7 +31,7 @@ def test_findings_go_to_stdout_sorted_and_the_summary_to_stderr(tmp_path):
     places = [line.split(" TFL")[0] for line in done.stdout.splitlines()]
     assert places[1:] == ["mes essais/é.ipynb:cell 3:2:20:", "z.py:6:20:"]
     assert done.stdout.startswith("bad.py:1:")
-    assert (done.returncode, done.stderr) == (1, "Checked 4 files: 3 errors.\n")
+    assert (done.returncode, done.stderr) == (1, "Checked 4 files: 2 errors, 1 note.\n")
 
 
 @pytest.mark.parametrize(
@@ -150,15 +150,32 @@ def test_the_short_cuts_past_typer_read_what_typer_reads(monkeypatch):
     assert vars(parse(["a", "-"])) == vars(parse(["--", "a", "-"]))
 
 
-@pytest.mark.parametrize(("argv", "also"), [(["a.py"], {"typer"}), (["--output-format=concise"], set())])
-def test_a_plain_run_imports_nothing_heavy(tmp_path, argv, also):
-    lay_out(tmp_path, {"a.py": LEAK, ".gitignore": "*.log\nbuild/\n"})
+def imported_by_a_run(folder, *argv):
     command = [sys.executable, "-X", "importtime", "-m", "tfleaklint", *argv]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "TFL102" in done.stdout
     assert "tfleaklint.linter" in imported
-    assert imported.isdisjoint({"libcst", "pathspec", "pydantic", "pygls", "rich", "tensorflow", *also})
+    assert imported.isdisjoint({"pydantic", "pygls", "rich", "tensorflow"})
+    return done.stdout, imported
+
+
+@pytest.mark.parametrize("argv", [["a.py"], ["--output-format=concise"]])
+def test_a_run_with_nothing_changed_imports_nothing_heavy(tmp_path, argv):
+    lay_out(tmp_path, {"a.py": CALLER, "helper.py": HELPER, ".gitignore": "*.log\nbuild/\n"})
+    first, imported = imported_by_a_run(tmp_path, *argv)
+    assert "TFL103" in first
+    assert "libcst" in imported
+    again, imported = imported_by_a_run(tmp_path, *argv)
+    assert again == first
+    assert imported.isdisjoint({"libcst", "networkx", "tfleaklint.analysis"})
+    assert ("typer" in imported) == argv[0].startswith("-")
+
+
+def test_code_with_no_fact_is_never_given_to_libcst(tmp_path):
+    trains = "import keras\ndef train(model: keras.Model, batches):\n    for b in batches: model.train_on_batch(b)\n"
+    _, imported = imported_by_a_run(lay_out(tmp_path, {"a.py": trains}))
+    assert "tfleaklint.analysis.program" in imported
+    assert "libcst" not in imported
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows deletes no working directory")

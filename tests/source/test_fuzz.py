@@ -32,7 +32,7 @@ def check(source):
         span = source.span(node)
         assert span.end_column <= len(source.line_text(span.cell, span.end_line)) + 1
     assert all(source.text(node) == "x" for node in names(source))
-    assert not source.silenced("E501", None, 1)
+    assert "noqa" in source.line_text(None, 1) or not source.silenced("E501", None, 1)
 
 
 @settings(seeded, max_examples=600)

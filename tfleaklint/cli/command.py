@@ -11,6 +11,7 @@ from tfleaklint.cli.summary import counted, summary
 from tfleaklint.cli.terminal import is_terminal, progress_bar, say, say_error, status_line, wants_color, write
 from tfleaklint.discovery import discover, is_force_excluded
 from tfleaklint.errors import UsageError
+from tfleaklint.findings import Reach
 from tfleaklint.linter import Linter, Result
 from tfleaklint.paths import canonical, working_folder
 from tfleaklint.report import View, render
@@ -57,9 +58,14 @@ class _Run:
         self.stream: TextIO = sys.stderr if arguments.reads_stdin and self.fixing else sys.stdout
         self.format = self.settings.output_format or ("full" if is_terminal(self.stream) else "concise")
         self.needs_fixes = self.fixing or self.format in _FORMATS_THAT_SHOW_FIXES
-        self.linter = Linter(finder, cache=self.settings.cache, jobs=self.settings.jobs)
+        self.linter = Linter(finder, cache=self.settings.cache, jobs=self.settings.jobs, reach=self._reach())
         names = {} if arguments.stdin_filename else {self.stdin_path: "-"}
         self.view = View(working_folder(), color=wants_color(self.stream), contents=self.contents, names=names)
+
+    def _reach(self) -> Reach:
+        if self.arguments.reads_stdin:  # An editor takes every line of the output to be about its buffer.
+            return "files"
+        return "callers" if self.settings.with_callers else "helpers"
 
     def _common_folder(self) -> str:
         """Where to look for the settings that hold for the run as a whole, such as its format."""

@@ -71,6 +71,9 @@ def tfleaklint(
     respect_gitignore: Annotated[
         bool | None, _files("--respect-gitignore/--no-respect-gitignore", None, "Skip what git ignores (the default).")
     ] = None,
+    with_callers: Annotated[
+        bool | None, _files("--with-callers", None, "Also report other files' loops that lead into these files.")
+    ] = None,
     stdin_filename: Annotated[Text, _files("--stdin-filename", "PATH", "The path that standard input has.")] = None,
     output_format: Annotated[
         Text,

@@ -13,7 +13,7 @@ from tfleaklint.engine import cache
 from tfleaklint.engine.planning import Planner
 from tfleaklint.engine.results import Result, merge
 from tfleaklint.engine.tasks import Task
-from tfleaklint.findings import Finding
+from tfleaklint.findings import Finding, Reach
 from tfleaklint.knowledge import Additions
 from tfleaklint.project import roots
 from tfleaklint.project.disk import Disk
@@ -64,6 +64,7 @@ class Checker:
         progress: Callable[[int, int], None] | None = None,
         noqa: bool = True,
         fixes: bool | None = None,
+        reach: Reach = "files",
     ) -> Outcome:
         """The findings in these files, given by absolute path. `contents` stands in for what the disk has."""
         self._disk.refresh(contents)
@@ -76,7 +77,11 @@ class Checker:
         errors: list[str] = []
         for root, tasks in plans.items():
             results = {task.path: self._results[root][task.path] for task in tasks}
-            findings += merge(results, set(groups[root]), noqa=noqa)
+            unreadable = [path for path in groups[root] if any(each.needs_tie for each in results[path].found)]
+            untied = self._planners[root].untied(unreadable, self._additions.packages) if unreadable else set()
+            findings += merge(
+                results, _wanted(groups[root], self._planners[root].survey.files, reach), untied, noqa=noqa
+            )
             errors += [result.error for result in results.values() if result.error]
             is_new = self._planners[root].changed or any(task.root == root for task in stale)
             if self.options.cache and not contents and is_new:
@@ -152,3 +157,16 @@ class Checker:
                 path: each for path, each in self._results[root].items() if each.lasting and os.path.exists(path)
             }
             cache.save(root, results, self._planners[root].stored())
+
+
+def _wanted(files: Sequence[str], project: Sequence[str], reach: Reach) -> Callable[[Finding], bool]:
+    named = set(files)
+
+    def is_wanted(finding: Finding) -> bool:
+        if finding.span.path in named or reach == "files":
+            return finding.span.path in named
+        if reach == "helpers" and finding.span != finding.cause:
+            return False
+        return any(step.span.path in named for step in finding.related) and finding.span.path in project
+
+    return is_wanted

@@ -31,7 +31,8 @@ def check_entry(workspace: Workspace, task: Task) -> Result:
 def _check(files: WatchedFiles, entry: Unit, task: Task) -> Result:
     result = Result(settings=task.settings, has_fixes=task.fixes)
     for problem in entry.source.problems:
-        result.found.append(Found(problem, entry.source.silenced(problem.code, problem.span.cell, problem.span.line)))
+        silenced = entry.source.silenced(problem.code, problem.span.cell, problem.span.line)
+        result.found.append(Found(problem, silenced, needs_tie=not entry.source.is_opaque))
 
     def failed(rule: AnyRule, error: Exception) -> None:
         who = CATALOGUE.plugin_of.get(rule.code)

@@ -57,6 +57,20 @@ class Planner:
 
         return self._answer(f"entries {sorted(packages)}", wanted, from_graph)
 
+    def untied(self, paths: Sequence[str], packages: frozenset[str]) -> set[str]:
+        """Those files that are no part of any program that imports TensorFlow."""
+
+        def from_graph(graph: ImportGraph) -> dict[str, bool]:
+            return {
+                path: not graph.reaching_tensorflow({path, *graph.importers_of({path})}, packages) for path in paths
+            }
+
+        return {
+            path
+            for path, is_untied in self._answer(f"untied {sorted(packages)}", paths, from_graph).items()
+            if is_untied
+        }
+
     def _answer(
         self, question: str, paths: Sequence[str], from_graph: Callable[[ImportGraph], dict[str, bool]]
     ) -> dict[str, bool]:

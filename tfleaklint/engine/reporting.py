@@ -17,6 +17,7 @@ from tfleaklint.engine.results import Found
 from tfleaklint.facts import Place, Repeated
 from tfleaklint.findings import Finding, Step
 from tfleaklint.rules.base import AnyRule
+from tfleaklint.source.model import UNFIXABLE_EXPORT
 
 if TYPE_CHECKING:
     from tfleaklint.rules.engine.visiting import Reported
@@ -46,7 +47,7 @@ def position(node: ast.AST) -> str:
 
 def _found(reported: Reported, witness: Witness, fixer: fixes.Fixer | None) -> Found:
     rule, report, fact = reported.rule, reported.report, witness.fact
-    site = _site_of(report.at, [witness.site, *witness.via, *([witness.turn.loop.site] if witness.turn else [])])
+    site = _site_of(report.at, [witness.site, *witness.via, *_loop_site(witness)])
     span = place(site).span
     finding = Finding(
         code=rule.code,
@@ -63,7 +64,9 @@ def _found(reported: Reported, witness: Witness, fixer: fixes.Fixer | None) -> F
     )
     places = (site, witness.site)
     silenced = any(each.unit.source.silenced(rule.code, each.span.cell, each.span.line) for each in places)
-    if fixer and not silenced:
+    if fixer and any(each.unit.source.unfolded for each in (*places, *witness.via, *_loop_site(witness))):
+        finding = replace(finding, fix_withheld=UNFIXABLE_EXPORT)
+    elif fixer and not silenced:
         fix, withheld = reported.fix, reported.withheld or rule.withheld
         if fix is None and (strategies := rule.strategies()):
             is_open = witness.unless_seen is not None
@@ -73,6 +76,10 @@ def _found(reported: Reported, witness: Witness, fixer: fixes.Fixer | None) -> F
         finding = replace(finding, fix=fix, fix_withheld=withheld)
     withdrawn = witness.unless_seen and f"{witness.unless_seen.unit.path}:{position(witness.unless_seen.node)}"
     return Found(finding, silenced, withdrawn or None)
+
+
+def _loop_site(witness: Witness) -> list[Site]:
+    return [witness.turn.loop.site] if witness.turn else []
 
 
 def _site_of(chosen: Place, sites: Sequence[Site]) -> Site:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -18,6 +18,8 @@ class Found:
     silenced: bool = False
     unless_seen: str | None = None
     """A place, as `path:line:column`. The finding is withdrawn if another program gets there."""
+    needs_tie: bool = False
+    """It is only a note, unless something ties its file to TensorFlow."""
 
 
 @dataclass(slots=True)
@@ -44,7 +46,7 @@ def to_json(result: Result) -> dict[str, Any]:
 
 
 def from_json(data: dict[str, Any], rests_on: dict[str, str]) -> Result:
-    found = [Found(_finding(each["finding"]), each["silenced"], each["unless_seen"]) for each in data["found"]]
+    found = [Found(**{**each, "finding": _finding(each["finding"])}) for each in data["found"]]
     return Result(found, data["seen"], rests_on, data["settings"], data["has_fixes"])
 
 
@@ -58,8 +60,10 @@ def _finding(data: dict[str, Any]) -> Finding:
     return Finding(**{**data, **spans, "related": related, "fix": fix})
 
 
-def merge(results: dict[str, Result], wanted: set[str], *, noqa: bool) -> list[Finding]:
-    """The findings in the wanted files, each once, from all the programs that reach them."""
+def merge(
+    results: dict[str, Result], is_wanted: Callable[[Finding], bool], untied: set[str], *, noqa: bool
+) -> list[Finding]:
+    """The wanted findings, each once, from all the programs that reach them."""
     doubted = {
         found.unless_seen.rsplit(":", 2)[0] for each in results.values() for found in each.found if found.unless_seen
     }
@@ -74,10 +78,12 @@ def merge(results: dict[str, Result], wanted: set[str], *, noqa: bool) -> list[F
     for entry in sorted(results):
         for found in results[entry].found:
             finding = found.finding
-            if finding.span.path not in wanted or (noqa and found.silenced):
+            if not is_wanted(finding) or (noqa and found.silenced):
                 continue
             if found.unless_seen in seen:
                 continue
+            if found.needs_tie and finding.span.path in untied:
+                finding = replace(finding, severity="note")
             family = RULES[finding.code].family or finding.code
             key = (family, finding.span, finding.message if finding.code == UNREADABLE else "")
             rivals.setdefault(key, []).append((found.unless_seen is not None, entry != finding.span.path, finding))

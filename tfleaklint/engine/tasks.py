@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tfleaklint.engine.results import Found, Result
-from tfleaklint.findings import Finding, Span
+from tfleaklint.findings import UNREADABLE, Finding, Span
 from tfleaklint.knowledge import Additions
 from tfleaklint.project.disk import digest_of
 
@@ -31,4 +31,4 @@ def _digest(additions: Additions) -> str:
 
 
 def unreadable(path: str, message: str) -> Result:
-    return Result([Found(Finding("TFL901", "error", message, Span(path, None, 1, 1, 1, 1)))], lasting=False)
+    return Result([Found(Finding(UNREADABLE, "error", message, Span(path, None, 1, 1, 1, 1)))], lasting=False)

@@ -12,6 +12,7 @@ from tfleaklint.textfile import loosely_decoded
 
 MISSING = "missing"
 LARGEST_FILE = 1 << 30
+_RUNNABLE = (".py", ".ipynb")
 _SETTLED_NS = 2 * 10**9
 """A file changed more recently than this may change again within its timestamp's resolution."""
 
@@ -77,20 +78,20 @@ class Disk:
         return digest
 
     def listing(self, folder: str) -> tuple[frozenset[str], frozenset[str]]:
-        """The names of a folder's modules, and of the folders in it that could be packages."""
+        """The names of a folder's modules and notebooks, and of the folders in it that could be packages."""
         if folder not in self._listings:
             files = {os.path.basename(path) for path in self.contents if os.path.dirname(path) == folder}
             folders = set()
             try:
                 with os.scandir(folder) as entries:
                     for entry in entries:
-                        if entry.name.endswith(".py"):
+                        if entry.name.endswith(_RUNNABLE):
                             files.add(entry.name)
                         elif not entry.name.startswith((".", "__pycache__")) and entry.is_dir():
                             folders.add(entry.name)
             except (OSError, ValueError):
                 pass
-            self._listings[folder] = frozenset(name for name in files if name.endswith(".py")), frozenset(folders)
+            self._listings[folder] = frozenset(name for name in files if name.endswith(_RUNNABLE)), frozenset(folders)
         return self._listings[folder]
 
     def text(self, path: str) -> str:

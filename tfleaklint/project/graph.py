@@ -52,12 +52,13 @@ class ImportGraph:
             asked |= wave
         return self._reachable(paths, backwards=True, star=star).difference(paths)
 
-    def reaching_tensorflow(self, paths: Collection[str]) -> set[str]:
-        """Those of these files that import TensorFlow or Keras, however indirectly."""
-        return self._reaching(paths, lambda path: self._imports_any(path, tensorflow_packages()))
+    def reaching_tensorflow(self, paths: Collection[str], packages: frozenset[str] = frozenset()) -> set[str]:
+        """Those of these files that import TensorFlow, Keras or one of these packages, however indirectly."""
+        packages |= tensorflow_packages()
+        return self._reaching(paths, lambda path: self._imports_any(path, packages))
 
     def may_reach_tensorflow(self, paths: Collection[str], packages: frozenset[str]) -> set[str]:
-        """Also those that reach these packages, or code that extends `sys.path`: only a run tells what that imports."""
+        """Also those that reach code that extends `sys.path`: only a run tells what that imports."""
         packages |= tensorflow_packages()
         return self._reaching(
             paths, lambda path: self._imports_any(path, packages) or bool(self._linker.statements(path).folders)

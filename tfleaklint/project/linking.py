@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,8 +24,10 @@ class _Importer:
 
 
 def module_name(path: str) -> str:
+    """A word that every statement which imports or runs this file has."""
     folder, name = os.path.split(path)
-    return os.path.basename(folder) if name == "__init__.py" else os.path.splitext(name)[0]
+    stem = os.path.basename(folder) if name == "__init__.py" else os.path.splitext(name)[0]
+    return stem if stem.isidentifier() else max(re.findall(r"\w+", stem), key=len, default=stem)
 
 
 class Linker:

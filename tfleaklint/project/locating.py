@@ -91,7 +91,9 @@ def relative(files: Folders, importer: Importer, level: int, dotted: str | None)
 
 
 def absolute(files: Folders, importer: Importer, dotted: str, search_path: Sequence[str]) -> tuple[Place, Place] | None:
-    """The first and the last module of a dotted name. `search_path` starts with the script's own folder."""
+    """The first and the last module of a dotted name or a path. `search_path` starts with the script's own folder."""
+    if "/" in dotted:
+        return _run_file(files, importer, dotted)
     top, *rest = dotted.split(".")
     if top in never_followed() or top in sys.builtin_module_names:
         return None
@@ -105,6 +107,16 @@ def absolute(files: Folders, importer: Importer, dotted: str, search_path: Seque
     for pair in known.candidates:
         if pair[1].path != importer.path:
             return pair
+    return None
+
+
+def _run_file(files: Folders, importer: Importer, written: str) -> tuple[Place, Place] | None:
+    """What `%run` names. IPython adds a script's suffix by itself, and Databricks a notebook's."""
+    for base in (importer.folder, files.root):
+        stem = os.path.normpath(os.path.join(base, written))
+        for path in (stem, f"{stem}.py", f"{stem}.ipynb"):
+            if path != importer.path and files.exists(path):
+                return Place(path, None), Place(path, None)
     return None
 
 

@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 RELATIVE = "."
 """Stands among the names for any relative import."""
+RUN = "%"
+"""Stands among the names for any `%run`."""
 
+_RUN = re.compile(r"""(?:%[ \t]*run\s|magic\(u?['"]run\b|\nrun[ \t]+(?=[\w./-]+\.(?:py|ipynb)))\s*(.*(?:\\\n.*)*)""")
 _IMPORTED = re.compile(r"import\b[ \t\f]*(?:\\\n[ \t\f]*)*(?:\([^)#]*(?:#.*[^)#]*)*|[^\n#;:\\]*(?:\\\n[^\n#;:\\]*)*)")
 _IMPORTED_FROM = re.compile(r"from([\s\\.]{1,200}[\w.]{0,400}(?:[\s\\]+[\w.]+){0,6}?)[\s\\]*import")
 _IMPORTED_BY_CALL = re.compile(r"import(?:_module|__)\b(?:\s*\((?:[^)#]+|#.*)*)?")
@@ -25,15 +28,18 @@ class Mentions(NamedTuple):
     """If it may extend `sys.path`: what may be the parts of its strings, with slashes between and around them."""
 
 
-def mentions_in(text: str) -> Mentions:
+def mentions_in(text: str, *, is_notebook: bool = False) -> Mentions:
     """`text` has "\\n" line ends."""
+    runs = _RUN.findall("\n" + text) if is_notebook or "%run" in text or "get_ipython" in text else ()
     last = text.rfind("import")
-    if last < 0:
+    if last < 0 and not runs:
         return Mentions("")
     definition = _DEFINITION.search(text, last)
     head = text[: definition.start()] if definition else text
     sources = _IMPORTED_FROM.findall(head)
     names = set(_WORD.findall(" ".join([*sources, *_IMPORTED.findall(head)])))
+    if runs:
+        names.update([RUN], _WORD.findall(" ".join(runs)))
     if "importlib" in names or "__import__" in head:
         names.update(_WORD.findall(" ".join(_IMPORTED_BY_CALL.findall(text))))
     if _STARTS_WITH_DOT.search(",".join(["", *sources])):

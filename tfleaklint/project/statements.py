@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from tfleaklint.project.mentions import RELATIVE, Mentions
+from tfleaklint.project.mentions import RELATIVE, RUN, Mentions
+from tfleaklint.textfile import is_notebook
 
 if TYPE_CHECKING:
     from tfleaklint.source import Source
@@ -29,7 +30,7 @@ class Import(NamedTuple):
 
     @property
     def words(self) -> list[str]:
-        return [*self.module.split("."), *self.names]
+        return [*re.findall(r"\w+", self.module), *self.names]
 
 
 class Statements(NamedTuple):
@@ -43,14 +44,14 @@ def statements_of(path: str, text: str, mentions: Mentions) -> Statements:
         return Statements()
     from tfleaklint.source import read_source
 
-    source = None if mentions.folders else _head(path, text)
+    source = None if mentions.folders or RUN in mentions.names else _head(path, text)
     source = source or read_source(path, text)
     imports = list(_import_statements(source.tree.body))
     if any(name in source.code for name in _IMPORTING_CALLS):
         imports += _importing_calls(source.tree)
     if source.problems:
         # What cannot be parsed may import anything that it mentions.
-        imports += [Import(0, name) for name in mentions.names.split() if name != RELATIVE]
+        imports += [Import(0, name) for name in mentions.names.split() if name not in (RELATIVE, RUN)]
     extends_path = mentions.folders and any(map(_extends_path, ast.walk(source.tree)))
     return Statements(tuple(dict.fromkeys(imports)), _parts_of_strings(source.tree) if extends_path else ())
 
@@ -59,7 +60,7 @@ def _head(path: str, text: str) -> Source | None:
     """A script up to its last mention of an import, which is mostly a small part. None if that does not parse."""
     from tfleaklint.source import read_source
 
-    cut = None if path.lower().endswith(".ipynb") else _TOP_LEVEL_STATEMENT.search(text, text.rfind("import"))
+    cut = None if is_notebook(path) else _TOP_LEVEL_STATEMENT.search(text, text.rfind("import"))
     head = read_source(path, text[: cut.end()]) if cut else None
     return None if head is None or head.problems else head
 

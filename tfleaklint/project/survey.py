@@ -12,6 +12,7 @@ from tfleaklint.project.disk import Disk, digest_of
 from tfleaklint.project.mentions import Mentions, mentions_in
 from tfleaklint.project.statements import Import, Statements, statements_of
 from tfleaklint.project.walking import project_files
+from tfleaklint.textfile import is_notebook
 
 ALL_MENTIONS = "*"
 
@@ -46,7 +47,7 @@ class Survey:
         if path not in self._up_to_date:
             version = self.disk.stamp(path) or self.disk.digest(path)
             if path not in self._mentions or self._mentions[path][0] != version:
-                self._mentions[path] = version, mentions_in(self._code(path))
+                self._mentions[path] = version, mentions_in(self._code(path), is_notebook=is_notebook(path))
                 self.changed = True
             self._up_to_date.add(path)
         return self._mentions[path][1]
@@ -61,7 +62,7 @@ class Survey:
 
     def _code(self, path: str) -> str:
         text = self.disk.text(path)
-        if path.lower().endswith(".ipynb"):
+        if is_notebook(path):
             from tfleaklint.source.notebook import code_in
 
             text = code_in(text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from typing import Protocol
 
@@ -12,7 +13,8 @@ DEFAULT_EXCLUDE = (
     *(".direnv", ".eggs", ".ipynb_checkpoints", ".nox", ".pixi", ".pyenv", ".tox", ".venv", ".virtual_documents"),
     *("__pypackages__", "_build", "buck-out", "dist", "dist-packages", "node_modules", "site-packages", "venv"),
 )
-_SUFFIXES = (".py", ".ipynb")
+_SUFFIXES = (".py", ".pyw", ".ipynb")
+_PYTHON_SHEBANG = re.compile(rb"(?:\xef\xbb\xbf)?#![^\r\n]*?(?:\b(?:i?python|pypy)[\d.]*w?|\buv run)(?!\S)")
 _NEVER_SOURCE = frozenset(
     (
         ".bzr",
@@ -81,8 +83,20 @@ def walk(root: str, settings_of: Callable[[str], WalkSettings], on_problem: Call
 
 
 def _is_source(entry: os.DirEntry[str]) -> bool:
+    if "." not in entry.name:
+        return _has_python_shebang(entry)
     if not entry.name.endswith(_SUFFIXES) or entry.name.startswith(_SIDECAR_PREFIXES):
         return False
     if entry.is_symlink():  # A broken link stays in, so that it is reported as unreadable.
         return os.path.isfile(entry.path) or not os.path.exists(entry.path)
     return entry.is_file()
+
+
+def _has_python_shebang(entry: os.DirEntry[str]) -> bool:
+    try:
+        if not entry.is_file():  # Opening a pipe would wait for ever.
+            return False
+        with open(entry.path, "rb", buffering=0) as file:
+            return bool(_PYTHON_SHEBANG.match(file.read(256)))
+    except OSError:
+        return False

@@ -19,15 +19,29 @@ _VERDICTS = {
     "not-applicable": "not applicable: a run cannot check this rule",
 }
 _WIDEST_PROSE = 120
+_WIDEST_CALLER = 80
 
 
 def render(findings: Sequence[Finding], view: View) -> str:
-    return "".join("\n".join(_Block(finding, view).lines()) + "\n\n" for finding in findings)
+    by_cause: dict[object, list[Finding]] = {}
+    for index, finding in enumerate(findings):
+        is_caller = finding.cause not in (None, finding.span)
+        # What a person must do about it differs with each of these.
+        alike = (
+            finding.cause,
+            finding.code,
+            finding.severity,
+            finding.verdict,
+            finding.fix and finding.fix.applicability,
+        )
+        by_cause.setdefault(alike if is_caller else index, []).append(finding)
+    return "".join("\n".join(_Block(first, others, view).lines()) + "\n\n" for first, *others in by_cause.values())
 
 
 class _Block:
-    def __init__(self, finding: Finding, view: View) -> None:
+    def __init__(self, finding: Finding, others: Sequence[Finding], view: View) -> None:
         self.finding = finding
+        self.others = others
         self.view = view
         spans = [finding.span, *(step.span for step in finding.related)]
         self.margin = " " * max(len(str(span.line)) for span in spans)
@@ -41,6 +55,7 @@ class _Block:
         for step in finding.related:
             if step is not own:
                 yield from self._source(step.span, "via", step.message)
+        yield from self._other_callers()
         if finding.remedy:
             yield from self._note("help", finding.remedy)
         yield from self._fix()
@@ -59,6 +74,12 @@ class _Block:
         yield heading
         yield f"{paint(f'{span.line:>{len(self.margin)}} |', 'gutter')} {shown.text}"
         yield f"{self.margin} {paint('|', 'gutter')} {' ' * shown.indent}{underline} {inert(label)}".rstrip()
+
+    def _other_callers(self) -> Iterator[str]:
+        if self.others:
+            yield from self._note("also reached from", "")
+        for other in self.others:
+            yield f"{self.margin}   {self.view.place(other.span)}: {inert(other.line_text.strip()[:_WIDEST_CALLER])}"
 
     def _fix(self) -> Iterator[str]:
         fix = self.finding.fix

@@ -25,6 +25,7 @@ class Settings:
         self.baseline: str | None = values.get("baseline") or None
         self.force_exclude: bool = values.get("force-exclude", False)
         self.respect_gitignore: bool = values.get("respect-gitignore", True)
+        self.with_callers: bool = values.get("with-callers", False)
         self.output_format: str | None = values.get("output-format")
         self.statistics: bool = values.get("statistics", False)
         self.exit_zero: bool = values.get("exit-zero", False)

@@ -161,6 +161,7 @@ READERS: dict[str, Callable[[object], object]] = {
     "extend-exclude": _patterns,
     "force-exclude": _switch,
     "respect-gitignore": _switch,
+    "with-callers": _switch,
     "tf-version": _tf_version,
     "calls": _calls,
     "baseline": _text,

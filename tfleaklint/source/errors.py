@@ -22,5 +22,9 @@ class UnreadableError(Exception):
         return cls(cause, before.count("\n") + 1, len(before) - before.rfind("\n") - 1)
 
 
+class OpaqueError(UnreadableError):
+    """Not even the file's words can be seen, so nothing shows that it has no part in a TensorFlow program."""
+
+
 class PastLimitError(UnreadableError):
     """Too large or too deep, in whatever dialect it is read."""

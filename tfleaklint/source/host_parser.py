@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import ast
 import gc
+import sys
 import warnings
 
 from tfleaklint.source.errors import PastLimitError, UnreadableError
 from tfleaklint.source.limits import check_before_host
 
 _FILENAME = "<tfleaklint>"
+_GRAMMAR = min(sys.version_info[:2], (3, 13))
+"""Later grammar goes to libcst on every host, so that t-strings and Python 2's `except E, e` read alike on all."""
 
 
 def parse_with_host(code: str) -> ast.Module:
@@ -20,7 +23,7 @@ def parse_with_host(code: str) -> ast.Module:
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        return ast.parse(code, _FILENAME)
+        return ast.parse(code, _FILENAME, feature_version=_GRAMMAR)
     except SyntaxError as error:
         cause = error.msg if error.msg.startswith("invalid syntax") else f"invalid syntax: {error.msg}"
         line, column = error.lineno or 1, max((error.offset or 1) - 1, 0)

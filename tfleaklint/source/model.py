@@ -18,7 +18,10 @@ from tfleaklint.source.lines import character_column, line_starts, with_plain_li
 from tfleaklint.source.rewriting import Replacement, Rewrite, original_column
 
 if TYPE_CHECKING:
+    from tfleaklint.source.exported import Unfolding
     from tfleaklint.source.noqa import Silences
+
+UNFIXABLE_EXPORT = "this script was exported from a notebook, and holds code in strings; fix the notebook"
 
 
 @dataclass
@@ -67,6 +70,10 @@ class Source:
     python2: bool = False
     tf_version: str | None = None
     problems: tuple[Finding, ...] = ()
+    is_opaque: bool = False
+    """A problem hides even which modules the file imports."""
+    unfolded: tuple[Cell, Unfolding] | None = None
+    """For an exported notebook with Python in strings: the text that `tree` has, which the user's file does not."""
     code_of_name: Mapping[str, str] = field(default_factory=dict)
     """The rule names that a `noqa` comment may give in place of codes."""
 
@@ -110,6 +117,8 @@ class Source:
 
     def edited(self, edits: Sequence[Edit]) -> bytes:
         """The original bytes with the edits spliced in. Insertions at one point keep their order."""
+        if self.unfolded and edits:
+            raise EditError(UNFIXABLE_EXPORT)
         by_cell: dict[int | None, list[Replacement]] = {}
         for edit in edits:
             by_cell.setdefault(edit.span.cell, []).append(self._replacement(edit))
@@ -140,11 +149,15 @@ class Source:
     def _position(self, cell: Cell, tree_line: int, byte_column: int, *, is_end: bool) -> tuple[int, int]:
         line = min(tree_line - cell.first_line + 1, len(cell.starts))
         column = character_column(self._code_lines[cell.first_line + line - 2], byte_column)
-        return line, original_column(cell.rewrites, line, column, is_end=is_end) + 1
+        column = original_column(cell.rewrites, line, column, is_end=is_end)
+        if self.unfolded:
+            line, column = self.unfolded[1].folded(line, column, is_end=is_end)
+            column = original_column(self.cells[None].rewrites, line, column, is_end=is_end)
+        return line, column + 1
 
     @cached_property
     def _readable(self) -> list[Cell]:
-        return [cell for cell in self.cells.values() if cell.code is not None]
+        return [self.unfolded[0]] if self.unfolded else [cell for cell in self.cells.values() if cell.code is not None]
 
     @cached_property
     def _code_lines(self) -> list[str]:
@@ -158,12 +171,20 @@ class Source:
     def silences(self) -> dict[int | None, Silences]:
         from tfleaklint.source.noqa import Silences
 
-        return {
+        silences = {
             number: Silences(with_plain_line_ends(cell.text), self.code_of_name, is_readable=False)
             if cell.code is None
             else Silences(cell.code, self.code_of_name)
             for number, cell in self.cells.items()
         }
+        if self.unfolded:
+            cell, unfolding = self.unfolded
+            inside = Silences(cell.text, self.code_of_name)
+            silences[None].in_file |= inside.in_file
+            for line, prefixes in inside.on_line.items():
+                folded = unfolding.folded(line, 0)[0]
+                silences[None].on_line[folded] = prefixes.union(silences[None].on_line.get(folded, ()))
+        return silences
 
     @cached_property
     def _silenced_in_file(self) -> set[str]:

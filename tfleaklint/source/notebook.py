@@ -6,9 +6,14 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from tfleaklint.source.errors import UnreadableError
+from tfleaklint.source.errors import OpaqueError, UnreadableError
 
 _PYTHON2_KERNEL = re.compile(r"(?:python|py)[ _-]?2", re.IGNORECASE)
+_OTHER_KERNEL = re.compile(
+    r"""(?:i?r|xr|julia|i?scala|spylon-kernel|almond|bash|java|kotlin|gophernotes|rust|xcpp|\.net-\w+|octave|i?matlab|sas
+    |stata|swift|deno|tslab|i?javascript|sql|haskell|ruby|itorch|sparkr?kernel)[-_ ]?[\d.]*""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _MAX_JSON_DEPTH = 500
 
 
@@ -28,9 +33,8 @@ def read_notebook(text: str) -> Notebook:
     document = _load(text)
     cells = _cells(document)
     kernel, language = _field(document, "metadata", "kernelspec"), _field(document, "metadata", "language_info")
-    if not _is_python(
-        _field(language, "name") or _field(kernel, "language") or _field(document, "metadata", "language")
-    ):
+    declared = _field(language, "name") or _field(kernel, "language") or _field(document, "metadata", "language")
+    if not _is_python(declared) or (not declared and _OTHER_KERNEL.fullmatch(str(_field(kernel, "name")))):
         return Notebook({}, False)
     sources = {number: _source(cell) for number, cell in enumerate(cells, 1) if _holds_python(cell)}
     if version := _field(language, "version"):
@@ -48,7 +52,7 @@ def code_in(text: str) -> str:
 
 def _load(text: str) -> Any:
     if text.startswith("version https://git-lfs"):
-        raise UnreadableError("this is a Git LFS pointer, not the notebook itself; run `git lfs pull`")
+        raise OpaqueError("this is a Git LFS pointer, not the notebook itself; run `git lfs pull`")
     try:
         _check_nesting(text)
         return json.loads(text, strict=False, parse_int=float)

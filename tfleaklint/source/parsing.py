@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 
 from tfleaklint.source import limits
-from tfleaklint.source.errors import PastLimitError, UnreadableError
+from tfleaklint.source.errors import OpaqueError, PastLimitError, UnreadableError
 from tfleaklint.source.host_parser import parse_with_host
 from tfleaklint.source.rewriting import Rewrite, original_column
 
@@ -30,7 +30,7 @@ class Parsed(NamedTuple):
 def parse(code: str, *, is_cell: bool) -> Parsed | None:
     """Parse text with "\\n" line ends. None is for a cell in another language."""
     language = "python"
-    if is_cell and "%%" in code:
+    if is_cell and "%" in code:
         from tfleaklint.source.magics import cell_language
 
         language = cell_language(code)
@@ -53,7 +53,7 @@ def parse(code: str, *, is_cell: bool) -> Parsed | None:
 def _with_parsable_characters(code: str) -> str:
     if "\0" in code:
         cause = "it holds a NUL character, as binary data and UTF-16 without a byte order mark do"
-        raise UnreadableError.at_offset(cause, code, code.index("\0"))
+        raise OpaqueError.at_offset(cause, code, code.index("\0"))
     code = code.removesuffix("\x1a\n").removesuffix("\x1a")  # DOS editors end a file with Ctrl-Z.
     return code if code.isascii() else _SURROGATE.sub("\ufffd", code)
 

@@ -6,13 +6,14 @@ import ast
 import re
 from collections.abc import Mapping
 
-from tfleaklint.findings import Finding, Span
+from tfleaklint import textfile
+from tfleaklint.findings import UNREADABLE, Finding, Span
 from tfleaklint.source import limits
 from tfleaklint.source.decoding import Decoded, decode, encode_buffer
-from tfleaklint.source.errors import UnreadableError
+from tfleaklint.source.errors import OpaqueError, UnreadableError
 from tfleaklint.source.lines import with_plain_line_ends
 from tfleaklint.source.model import Cell, Source
-from tfleaklint.source.parsing import IPYTHON, PYTHON2, parse
+from tfleaklint.source.parsing import IPYTHON, PYTHON2, Parsed, parse
 
 _PYTHON2_SHEBANG = re.compile(r"#![^\r\n]*\b(?:python|pypy)2")
 _WORD = re.compile(r"\s*(\w{1,40}|(?!#)[!-~])")
@@ -24,7 +25,7 @@ def read_source(path: str, content: bytes | str, code_of_name: Mapping[str, str]
 
     Whoever will ask what is `silenced` gives the rules' names, which this package does not know.
     """
-    is_notebook = path.lower().endswith(".ipynb")
+    is_notebook = textfile.is_notebook(path)
     source = Source(path, Decoded(content if isinstance(content, bytes) else b"", b"", "utf-8", ""), is_notebook)
     source.code_of_name = code_of_name or {}
     try:
@@ -69,6 +70,8 @@ def _read_cells(source: Source, cells: list[Cell]) -> None:
         if parsed is None:
             continue
         cell.code, cell.rewrites, cell.dialects = parsed.code, parsed.rewrites, parsed.dialects
+        if "get_ipython" in parsed.code:
+            parsed = _with_magics_read(source, cell, parsed)
         cell.first_line = next_line
         if next_line > 1:
             ast.increment_lineno(parsed.tree, next_line - 1)
@@ -78,6 +81,25 @@ def _read_cells(source: Source, cells: list[Cell]) -> None:
     source.code = "\n".join(codes)
     source.python2 |= _is_written_in_python2(source)
     source.tf_version = _requested_tensorflow(source)
+
+
+def _with_magics_read(source: Source, cell: Cell, parsed: Parsed) -> Parsed:
+    from tfleaklint.source.exported import Unfolding
+    from tfleaklint.source.runs import lower_runs
+
+    if not source.is_notebook:
+        unfolding = Unfolding(parsed)
+        for error in unfolding.problems:
+            _report(source, None, error, what="exported cell")
+        try:
+            if unfolding.code and (whole := parse(unfolding.code, is_cell=False)):
+                parsed = whole
+                source.unfolded = Cell(None, unfolding.code, whole.code, rewrites=whole.rewrites), unfolding
+        except UnreadableError as error:
+            error.line, error.column = unfolding.folded(error.line, error.column)
+            _report(source, None, error, what="exported cell")
+    lower_runs(parsed.tree)
+    return parsed
 
 
 def _is_written_in_python2(source: Source) -> bool:
@@ -91,7 +113,7 @@ def _is_written_in_python2(source: Source) -> bool:
 
 def _requested_tensorflow(source: Source) -> str | None:
     text = "\n".join(cell.text for cell in source.cells.values())
-    has_commands = source.is_notebook or IPYTHON in source.cells[None].dialects
+    has_commands = source.is_notebook or IPYTHON in source.cells[None].dialects or "get_ipython" in text
     if "tensorflow_version" not in text and not (has_commands and "install" in text):
         return None
     from tfleaklint.source.versions import requested_tensorflow
@@ -99,7 +121,7 @@ def _requested_tensorflow(source: Source) -> str | None:
     return requested_tensorflow(with_plain_line_ends(text), is_notebook=source.is_notebook)
 
 
-def _report(source: Source, cell: int | None, error: UnreadableError) -> None:
+def _report(source: Source, cell: int | None, error: UnreadableError, what: str = "") -> None:
     line, column = max(error.line, 1), max(error.column, 0)
     line_text = ""
     if cell in source.cells:
@@ -111,10 +133,11 @@ def _report(source: Source, cell: int | None, error: UnreadableError) -> None:
         word = _WORD.match(line_text, column)
         cause += f" at `{word[1]}`" if word else " at the end of the line"
     finding = Finding(
-        code="TFL901",
+        code=UNREADABLE,
         severity="error",
-        message=f"this {'file' if cell is None else 'cell'} was not checked: {cause}",
+        message=f"this {what or ('file' if cell is None else 'cell')} was not checked: {cause}",
         span=Span(source.path, cell, line, column + 1, line, column + 1 + (column < len(line_text))),
         line_text=line_text[:_MAX_SHOWN_LINE].encode(errors="replace").decode(),
     )
     source.problems += (finding,)
+    source.is_opaque |= isinstance(error, OpaqueError)

@@ -40,7 +40,7 @@ class CellText:
     """A cell's Python 3 text, addressed by the positions of the source's tree."""
 
     def __init__(self, source: Source, node: ast.AST) -> None:
-        self.cell: Cell = source.cells[source.span(node).cell]
+        self.cell: Cell = source.unfolded[0] if source.unfolded else source.cells[source.span(node).cell]
         self.code = self.cell.code or ""
         self.starts = _line_starts(self.code)
 
