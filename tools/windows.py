@@ -18,7 +18,7 @@ from environments import ENVIRONMENTS, ROOT, SetupError, environment, exit_with,
 FOLDER = ENVIRONMENTS / "windows"
 PYTHON = Path("python/python.exe")
 VERSION = "3.10"
-TESTS = ("tests/platforms", "tests/lsp/test_folders.py")
+TESTS = "tests/platforms tests/lsp/test_folders.py"
 TEST_TOOLS = ("editables", "flake8", "hatchling", "pytest", "pytest-lsp")
 # libcst's parser gets its random numbers from a library that Wine 8 lacks. This one forwards the call to an older name.
 RANDOM_LIBRARY = "LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n"
@@ -89,7 +89,7 @@ def main() -> int:
         python = windows_python()
     except SetupError as error:
         return notice(f"the Windows tests were skipped: {error}")
-    command = ["wine", str(python), "-m", "pytest", "-p", "no:cacheprovider", *(sys.argv[1:] or TESTS)]
+    command = ["wine", str(python), "-m", "pytest", "-p", "no:cacheprovider", "-o", f"testpaths={TESTS}", *sys.argv[1:]]
     # Under Wine, Python does not start with a file for one of its streams.
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(command, cwd=ROOT, env=VARIABLES, **pipes) as tests:
