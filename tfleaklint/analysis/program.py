@@ -16,6 +16,7 @@ from tfleaklint.analysis.interpreter import (
     loops,
     statements,
 )
+from tfleaklint.analysis.interpreter.conditions import Condition
 from tfleaklint.analysis.interpreter.machine import Machine, ModeSign
 from tfleaklint.analysis.models import HOOKS, gpu
 from tfleaklint.analysis.trace import Root
@@ -56,6 +57,8 @@ class Program:
     """The value that each expression last had."""
     visited: dict[ast.AST, Unit]
     """The functions that were gone through, and the GPU configurations that were put to use."""
+    guards: dict[ast.AST, Condition]
+    """What it means that each test holds, where that can stop a branch from running on every turn."""
 
     @property
     def limits_gpu_memory(self) -> bool:
@@ -72,7 +75,9 @@ def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
     _run_repeated_code(m, repeated)
     m.visited.update({each.site.node: each.site.unit for each in m.configs if each.is_used})
     version = mode.version_of(m.signs, m.units, project_version)
-    return Program(entry, m.units, m.roots, mode.is_graph_mode(m.signs, version), version, m.signs, m.seen, m.visited)
+    return Program(
+        entry, m.units, m.roots, mode.is_graph_mode(m.signs, version), version, m.signs, m.seen, m.visited, m.guards
+    )
 
 
 def _run_repeated_code(m: Machine, done: set[object]) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import libcst as cst
 
-from tfleaklint.analysis.flow import order, purity
+from tfleaklint.analysis.flow import order
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import definition_chain, is_setting, values
 from tfleaklint.analysis.flow.reach import Reach, reach_from
@@ -35,7 +35,7 @@ from tfleaklint.fixes import pieces
 from tfleaklint.fixes.feeding import feeds
 from tfleaklint.fixes.feeding.slots import Slot, inputs_of, slot_for
 from tfleaklint.fixes.hoisting import saver_doubts, saver_limits
-from tfleaklint.fixes.safety import families, graphs, managers
+from tfleaklint.fixes.safety import families, graphs, managers, naming
 from tfleaklint.fixes.safety.effects import VARIABLE_READERS, BuildEffects
 from tfleaklint.fixes.safety.objects import require_steady_object
 from tfleaklint.fixes.safety.paths import require_direct
@@ -45,8 +45,9 @@ from tfleaklint.fixes.writing import building, spelling
 from tfleaklint.fixes.writing.building import Expression, expression
 from tfleaklint.fixes.writing.caching import Cache
 from tfleaklint.fixes.writing.changes import Changes
+from tfleaklint.knowledge import trait
 
-_HARMLESS_BLOCKS = purity.words("as_default Session name_scope variable_scope device open")
+_HARMLESS_BLOCKS = trait("harmless-blocks")
 _REASON = "a call or an inner loop stands between the loop and the op, so it cannot simply be moved"
 
 
@@ -73,7 +74,7 @@ def _memoize(code: Code, turn: Turn, piece: ast.expr, rule: str) -> Proposal:
         graphs.require_unchanged_result(code, each)
     doubts = [Doubt(_REASON, "the same operands always call for the same op"), *effects.doubts]
     doubts += graphs.seed_doubts(code, effects, loop)
-    doubts += graphs.naming_doubts(code, effects, loop)
+    doubts += naming.naming_doubts(code, effects, loop)
     for saver in effects.savers:
         doubts += saver_doubts(code, saver, None)
     graphs.require_steady_collections(code, effects, reach, trusting=True)

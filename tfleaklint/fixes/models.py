@@ -8,11 +8,11 @@ from collections.abc import Iterable
 
 import libcst as cst
 
-from tfleaklint.analysis.flow import order, purity
+from tfleaklint.analysis.flow import order
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_setting, values
 from tfleaklint.analysis.flow.reach import Reach, reach_from, reach_of, statements_after
-from tfleaklint.analysis.flow.tree import LOOPS, SETTINGS, arguments, last_name, receiver, spreads
+from tfleaklint.analysis.flow.tree import LOOPS, arguments, is_named_as_settings, last_name, receiver, spreads
 from tfleaklint.analysis.resources import Dataset, Model, Resource, Traced
 from tfleaklint.analysis.trace import Event, Loop
 from tfleaklint.analysis.values import (
@@ -31,7 +31,7 @@ from tfleaklint.analysis.values import (
 )
 from tfleaklint.fixes import pieces
 from tfleaklint.fixes.moving import Move, best_move, place
-from tfleaklint.fixes.safety import graphs
+from tfleaklint.fixes.safety import graphs, naming
 from tfleaklint.fixes.safety.effects import BuildEffects
 from tfleaklint.fixes.safety.invariance import Invariance
 from tfleaklint.fixes.target import Target
@@ -40,18 +40,13 @@ from tfleaklint.fixes.writing import building, spelling
 from tfleaklint.fixes.writing.caching import Cache
 from tfleaklint.fixes.writing.changes import Changes
 from tfleaklint.fixes.writing.placing import Placer
+from tfleaklint.knowledge import trait
 
-_CHANGE_A_MODEL = purity.words(
-    "fit fit_generator train_on_batch compile set_weights load_weights save save_model save_weights pop add assign "
-    "apply_gradients minimize set_value reset_states"
-)
-_COLLECTORS = purity.words("append appendleft extend insert put heappush heappushpop heapreplace setdefault")
-_PARTS = purity.words(
-    "weights trainable_weights variables trainable_variables layers optimizer kernel bias input output"
-)
-_NUMBERED_LAYER = r"""(get_layer\([^)]*?|["'](val_)?(auc|precision|recall))_(\d+["']|%[ds]|\{|["']\s*\+)"""
+_CHANGE_A_MODEL = trait("model-changers")
+_COLLECTORS = trait("collecting-methods")
+_PARTS = trait("model-members")
 _SAME_FILE = Doubt("the file, or the model, may change between turns", "neither the file nor the model changes")
-_OTHER_SESSIONS = ("Session", "InteractiveSession", "set_session", "Thread", "Timer", "submit")
+_OTHER_SESSIONS = trait("session-changers")
 _THREADS = Doubt(
     "in graph mode each of a server's threads has its own Keras session, and only one would have the weights",
     "TensorFlow 2 runs it, or the server has one thread",
@@ -99,7 +94,7 @@ def _require_one_session(code: Code, reach: Reach) -> None:
 
 def _sharing_doubts(code: Code, call: ast.Call, loop: Loop) -> list[Doubt]:
     """A kept model goes to every caller, and not just to the loop's."""
-    if "fold" in loop.framework:
+    if loop.turn_kind == "fold":
         raise Refusal("scikit-learn trains the model that it is given, so each fold needs its own")
     options = (each for given in arguments(call)[1:] for each in ast.walk(given) if isinstance(each, ast.Name))
     if any(not isinstance(code.variable(each).scope, (ast.Module, ast.Lambda)) for each in options):
@@ -114,7 +109,7 @@ def _sharing_doubts(code: Code, call: ast.Call, loop: Loop) -> list[Doubt]:
     changes = (each for name in sorted(_CHANGE_A_MODEL) for each in code.calls(name) if receiver(each) or "_" in name)
     _require_no_change(code, (each for each in changes if not isinstance(code.namespace(each), ast.Module)))
     version = code.program.tf_version
-    if "request" not in loop.framework or (version and version[0] >= 2 and not code.program.graph_mode):
+    if loop.turn_kind != "request" or (version and version[0] >= 2 and not code.program.graph_mode):
         return []
     if version or code.program.graph_mode:
         raise Refusal(_THREADS.reason)
@@ -139,14 +134,18 @@ def _plan_load(code: Code, call: ast.Call, loop: ast.AST) -> Move:
 
 
 def _cache_load(code: Code, call: ast.Call, model: Model, loop: Loop) -> Proposal:
-    if not model.same_every_turn or order.first_use_guard(code, call) or code.mentions("|".join(graphs.RESETS)):
+    if not model.same_every_turn or order.first_use_guard(code, call) or code.uses(*graphs.RESETS):
         raise Refusal
     path = next(iter(arguments(call)), None)
     if path is None or not (
         is_setting(code, path) or all(isinstance(each, (Const, Plain)) for each in values(code, path))
     ):
         raise Refusal("the file may not be the same on every call")
-    if any(isinstance(each, ast.With) and "as_default" in ast.unparse(each.items[0]) for each in code.lineage(call)):
+    if any(
+        last_name(item.context_expr) == "as_default"
+        for each in code.lineage(call)
+        for item in getattr(each, "items", ())
+    ):
         raise Refusal("each model may be meant for another graph")
     BuildEffects(code).add(path)
     doubts = [_SAME_FILE, *_sharing_doubts(code, call, loop)]
@@ -163,11 +162,11 @@ def clear(code: Code, target: Target) -> Proposal:
     code.open(target.event.site.unit)
     if not isinstance(node, (*LOOPS, ast.FunctionDef)) or isinstance(node, ast.FunctionDef) != bool(loop.framework):
         raise Refusal("the loop has no body to which a statement can be added")
-    if loop.framework and "search" not in loop.framework:
+    if loop.framework and loop.turn_kind != "trial":
         raise Refusal("the framework may be using another model at the same time")
     _require_no_scope(code, node.body[0])
     _require_no_survivor(code, target, loop)
-    if code.mentions(_NUMBERED_LAYER):
+    if _looks_up_numbered_names(code):
         raise Refusal("the program looks up automatic names, whose numbers `clear_session()` would start again")
     first = next((each for each in node.body if not _is_docstring(each)), node.body[0])
     changes = Changes(code, first)
@@ -179,6 +178,20 @@ def clear(code: Code, target: Target) -> Proposal:
     insert = changes.insert_above if changes.starts_line(first) else changes.lead_in
     insert(first, lines)
     return proposal("Clear Keras's session at the start of each turn", changes.edits(), [_CLEARED])
+
+
+def _looks_up_numbered_names(code: Code) -> bool:
+    layers = (
+        name for call in code.calls("get_layer") for each in arguments(call) for name in naming.names_in(code, each)
+    )
+    metrics = [
+        name
+        for word in trait("numbered-metrics")
+        for tree in code.trees_with(word)
+        for each in tree.texts
+        if (name := naming.pattern_of(code, each)).removeprefix("val_").startswith(word)
+    ]
+    return any(map(naming.NUMBERED.fullmatch, (*layers, *metrics)))
 
 
 def _collection(changes: Changes, place: ast.stmt) -> cst.BaseStatement:
@@ -204,7 +217,7 @@ def _require_no_scope(code: Code, first: ast.stmt) -> None:
         for item in holder.items if isinstance(holder, ast.With) else ():
             if code.library_name(item.context_expr) != "builtins.open":
                 raise Refusal(f"`clear_session()` may raise inside {code.quote(item.context_expr)}")
-    if code.mentions(r"InteractiveSession|set_strategy|Thread"):
+    if code.uses(*trait("graph-holders")):
         raise Refusal("`clear_session()` would pull the graph from under a session or a thread")
 
 
@@ -260,7 +273,7 @@ def _holds_model(code: Code, node: ast.AST | None) -> bool:
 def _may_be_history(code: Code, node: ast.expr) -> bool:
     """What `fit` returns keeps its model, as a library's callback does."""
     is_known = isinstance(code.value(node), (Instance, Module, External)) or last_name(node) == "self"
-    return not is_known and not SETTINGS.fullmatch(last_name(node))
+    return not is_known and not is_named_as_settings(node)
 
 
 def _is_own(code: Code, node: ast.AST, later: Reach) -> bool:
@@ -314,7 +327,7 @@ def _is_keras(value: Value, *, graph_mode: bool, before: int | None = None, dept
     return depth > 0 and any(_is_keras(each, graph_mode=graph_mode, before=before, depth=depth - 1) for each in held)
 
 
-_LIVE_IN_A_GRAPH = purity.words("optimizer session metric saver iterator callable queue table cell ema")
+_LIVE_IN_A_GRAPH = ("optimizer", "session", "metric", "saver", "iterator", "callable", "queue", "table", "cell", "ema")
 
 
 def collect(code: Code, target: Target) -> Proposal:

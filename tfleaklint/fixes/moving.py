@@ -13,16 +13,17 @@ from tfleaklint.analysis.flow.definitions import is_immutable
 from tfleaklint.analysis.flow.tree import COMPREHENSIONS, Assignment, OpNode, built_by, names_assigned
 from tfleaklint.analysis.flow.uses import Uses, change_to_result
 from tfleaklint.analysis.shapes import own_nodes
-from tfleaklint.fixes.safety import graphs
+from tfleaklint.fixes.safety import graphs, naming
 from tfleaklint.fixes.safety.effects import BuildEffects
 from tfleaklint.fixes.safety.invariance import Invariance
 from tfleaklint.fixes.safety.paths import effects_in, path_to
 from tfleaklint.fixes.safety.surroundings import Surroundings
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 from tfleaklint.fixes.writing.changes import Changes
+from tfleaklint.syntax.identifiers import unparsed_words
 
 # A read that could only have failed may now succeed, which matters to a program that tests for that.
-_EXPECTS_NO_NAME = r"NameError|UnboundLocalError|\b(locals|globals|dir|vars)\(\)"
+_EXPECTS_NO_NAME = ("NameError", "UnboundLocalError", "locals", "globals", "dir", "vars")
 
 
 @dataclass
@@ -92,7 +93,7 @@ def place_ops(code: Code, pieces: list[OpNode], invariance: Invariance) -> Move:
         move.doubts += graphs.sharing_doubts(code, node, BuildEffects(code, effects.holes).add(node), uses)
         move.doubts += graphs.mode_doubts(code, uses)
     move.doubts += graphs.seed_doubts(code, effects, loop)
-    move.doubts += graphs.naming_doubts(code, effects, loop)
+    move.doubts += naming.naming_doubts(code, effects, loop)
     if graphs.may_be_finalized(code):
         move.held_by = move.held_by or "the graph may be finalized by then"
     if move.held_by and all(opens_loop(code, each, loop) for each in pieces):
@@ -139,7 +140,7 @@ def _can_be_set_early(code: Code, target: ast.Name, loop: ast.AST, along: Sequen
         if others or len(moving) > 1:
             if code.within(read, loop) or any(order.may_reach(code, each, read) for each in moving if others):
                 return False
-        elif code.mentions(_EXPECTS_NO_NAME):
+        elif code.uses(*_EXPECTS_NO_NAME):
             return False
     return True
 
@@ -149,7 +150,6 @@ def _may_be_set_unseen(code: Code, target: ast.Name) -> bool:
     tree = code.tree(target)
     if code.namespace(target) is not tree.source.tree:
         return False
-    unread = [cell.text for cell in tree.source.cells.values() if cell.code is None]
     starred = (tree.source.tree, "*") in tree.variables
     undominated = any(not order.dominates(code, target, read) for read in code.variable(target).reads)
-    return undominated and (starred or any(target.id in text for text in unread))
+    return undominated and (starred or target.id in unparsed_words(tree.source))

@@ -164,7 +164,7 @@ def pass_tensor(code: Code, target: Target) -> Proposal:
     inside = changes.elsewhere(function.node)
     tf = spelling.spelled(code, call, "tensorflow") or spelling.tensorflow(code, changes, call)
     for number in numbers:
-        uses = _Uses(code, _parameter(code, call, number, function), python_type(code, number))
+        uses = _Uses(code, _parameter(code, call, number), python_type(code, number))
         dtype = [expression("{tf}.float32", tf=tf)] if uses.needs_conversion else []
         changes.replace(number, building.call(expression("{tf}.constant", tf=tf), [changes.copy(number), *dtype]))
         for node, like in uses.casts:
@@ -175,16 +175,11 @@ def pass_tensor(code: Code, target: Target) -> Proposal:
     return proposal("Pass a tensor in place of the Python number", changes.edits(), [_AS_TENSOR])
 
 
-def _parameter(code: Code, call: ast.Call, given: ast.expr, function: Function) -> ast.arg:
-    signature, callee = function.node.args, code.value(call.func)
-    is_method = isinstance(callee, Bound) or isinstance(getattr(callee, "inner", None), Bound)
-    positional = [*signature.posonlyargs, *signature.args][is_method:]
-    named = {each.value: each.arg for each in call.keywords}
-    named.update(zip(call.args, (each.arg for each in positional), strict=False))
-    found = [each for each in (*positional, *signature.kwonlyargs) if each.arg == named.get(given)]
-    if not found or len(code.variable(found[0]).bindings) > 1:
+def _parameter(code: Code, call: ast.Call, given: ast.expr) -> ast.arg:
+    found = code.parameter_for(given, call)
+    if found is None or len(code.variable(found).bindings) > 1:
         raise Refusal(f"what the function does with {code.quote(given)} is not clear")
-    return found[0]
+    return found
 
 
 def _known(code: Code, node: ast.expr) -> list[Value]:

@@ -19,10 +19,11 @@ from tfleaklint.analysis.flow.reach import Reach
 from tfleaklint.analysis.flow.tree import COMPREHENSIONS, is_dotted, last_name, receiver
 from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.values import Class, Container, External, Instance, Module, Plain, Tensor, leaves
+from tfleaklint.knowledge import trait
 
 Certainty = Literal["surely", "perhaps"]
 _NEW_OBJECTS = (ast.List, ast.Tuple, ast.Dict, ast.Set, ast.Constant, ast.JoinedStr, ast.BinOp, *COMPREHENSIONS)
-_FIXED = purity.words("shape dtype ndim size T")
+_FIXED = trait("fixed-attributes")
 
 
 def change_to(code: Code, operand: ast.expr, reach: Reach) -> tuple[Certainty, ast.expr] | None:

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
+from itertools import takewhile
+from typing import Any, TypeVar
 
+from tfleaklint import knowledge
 from tfleaklint.analysis import Program
 from tfleaklint.analysis.flow.tree import (
     COMPREHENSIONS,
@@ -19,17 +23,34 @@ from tfleaklint.analysis.flow.tree import (
     arguments,
     last_name,
     receiver,
+    spreads,
     tree_of,
 )
+from tfleaklint.analysis.resources import Traced
+from tfleaklint.analysis.signatures import bind
 from tfleaklint.analysis.trace import Event, events_in
-from tfleaklint.analysis.units import Unit
-from tfleaklint.analysis.values import UNKNOWN, Bound, External, Function, Tensor, Value, leaves, sole
+from tfleaklint.analysis.units import FunctionNode, Unit
+from tfleaklint.analysis.values import (
+    UNKNOWN,
+    Bound,
+    Class,
+    External,
+    Function,
+    Method,
+    Tensor,
+    Unknown,
+    Value,
+    Wrapped,
+    leaves,
+    sole,
+)
+from tfleaklint.knowledge import trait
 from tfleaklint.syntax.quoting import quote
 
-if TYPE_CHECKING:
-    from tfleaklint.analysis.flow.reach import Reach, Step
+T = TypeVar("T")
+_DEFINITION = re.compile(r"\b(?:def|class)[\s\\]+(\w+)")
 
-_TRACERS = ("cond", "case", "while_loop", "map_fn", "scan", "foldl", "foldr", "function", "map", "Lambda")
+_TRACERS = trait("tracers")
 
 
 class Code:
@@ -37,11 +58,17 @@ class Code:
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.reaches: dict[tuple[ast.AST, ...], Reach] = {}
-        self.steps_from: dict[ast.AST, Step] = {}
         self._units: dict[Tree, Unit] = {}
         self._mentioning: dict[str, list[Tree]] = {}
-        self._matches: dict[str, bool] = {}
+        self._answers: dict[tuple[object, ...], Any] = {}
+
+    def once(self, ask: Callable[..., T], *about: Hashable) -> T:
+        """`ask(self, *about)`, worked out once for all the fixes of a program."""
+        key = (ask, *about)
+        if key not in self._answers:
+            self._answers[key] = ask(self, *about)
+        answer: T = self._answers[key]
+        return answer
 
     def open(self, unit: Unit) -> Tree:
         tree = tree_of(unit)
@@ -115,27 +142,57 @@ class Code:
     # Searches by name, which find more than is really meant.
 
     def trees_with(self, word: str) -> list[Tree]:
+        """The text only saves indexing files that lack the letters. What counts is what a tree holds."""
         if word not in self._mentioning:
             self._mentioning[word] = [self.open(unit) for unit in self.program.units if word in unit.source.code]
         return self._mentioning[word]
 
     @cached_property
+    def trees(self) -> list[Tree]:
+        return list(map(self.open, self.program.units))
+
+    @cached_property
     def defined_names(self) -> set[str]:
-        pattern = re.compile(r"\b(?:def|class)\s+(\w+)")
-        return {name for unit in self.program.units for name in pattern.findall(unit.source.code)}
+        return {name for unit in self.program.units for name in _DEFINITION.findall(unit.source.code)}
 
     def definitions(self, name: str) -> list[Definition]:
         trees = self.trees_with(name) if name in self.defined_names else []
         return [each for tree in trees for each in tree.definitions.get(name, ())]
 
-    def calls(self, name: str) -> list[ast.Call]:
-        return [each for tree in self.trees_with(name) for each in tree.calls.get(name, ())]
+    def calls(self, *names: str) -> list[ast.Call]:
+        return [each for name in sorted(names) for tree in self.trees_with(name) for each in tree.calls.get(name, ())]
+
+    def call_sites(self, function: ast.AST) -> list[ast.Call]:
+        """The calls that may be of a function, by its name or, for a constructor, by its class's."""
+        if not isinstance(function, FUNCTIONS):
+            return []
+        owner, calls = self.parent(function), self.calls(function.name)
+        if isinstance(owner, ast.ClassDef):
+            calls = [each for each in calls if receiver(each)]
+            calls += self.calls(owner.name) if function.name == "__init__" else []
+        return [call for call in calls if call not in self.runs and not self.library_name(call)]
+
+    def uses(self, *names: str) -> list[ast.Name | ast.Attribute]:
+        """Where the program reads something of a library's, or of Python's, that has one of these last names."""
+        found = (
+            each for name in sorted(names) for tree in self.trees_with(name) for each in tree.mentions.get(name, ())
+        )
+        return [each for each in found if not self._is_users(each)]
+
+    def _is_users(self, node: ast.Name | ast.Attribute) -> bool:
+        if isinstance(self.value(node), (Function, Bound, Class)):
+            return True
+        bindings = self.variable(node).bindings if isinstance(node, ast.Name) else []
+        return bool(bindings) and not any(isinstance(each, ast.alias) for each in bindings)
+
+    def keywords(self, name: str) -> list[ast.keyword]:
+        return [each for tree in self.trees_with(name) for each in tree.keywords.get(name, ())]
 
     def attribute_stores(self, name: str) -> list[ast.Attribute]:
-        return [each for tree in self.trees_with("." + name) for each in tree.attribute_stores.get(name, ())]
+        return [each for tree in self.trees_with(name) for each in tree.attribute_stores.get(name, ())]
 
     def attribute_reads(self, name: str) -> list[ast.Attribute]:
-        return [each for tree in self.trees_with("." + name) for each in tree.attribute_reads.get(name, ())]
+        return [each for tree in self.trees_with(name) for each in tree.attribute_reads.get(name, ())]
 
     def holders(self, node: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]]:
         """As `steps`, going on through every call that may lead to the node."""
@@ -145,8 +202,7 @@ class Code:
                 yield child, parent
                 if isinstance(parent, FUNCTIONS) and parent not in done:
                     done.add(parent)
-                    calls = self.calls(parent.name)
-                    pending += [call for call in calls if call not in self.runs and not self.library_name(call)]
+                    pending += self.call_sites(parent)
 
     def is_handed_on(self, function: ast.AST) -> bool:
         """Whether a function may be called from anywhere, as a thread's target or a handler is."""
@@ -169,14 +225,9 @@ class Code:
 
     @cached_property
     def _given_to_tracers(self) -> set[str | ast.AST]:
-        calls = [call for name in _TRACERS for call in self.calls(name) if receiver(call)]
+        calls = [call for call in self.calls(*_TRACERS) if receiver(call)]
         given = (part for call in calls for each in arguments(call) for part in ast.walk(each))
         return {part if isinstance(part, ast.Lambda) else last_name(part) for part in given}
-
-    def mentions(self, pattern: str) -> bool:
-        if pattern not in self._matches:
-            self._matches[pattern] = any(re.search(pattern, unit.source.code) for unit in self.program.units)
-        return self._matches[pattern]
 
     # What the analysis saw.
 
@@ -185,8 +236,63 @@ class Code:
 
     def library_name(self, node: ast.AST) -> str:
         """The canonical name of what a call calls, if that is a library's."""
-        callee = self.value(node.func) if isinstance(node, ast.Call) else None
-        return callee.name if isinstance(callee, External) else ""
+        return self.external(node.func) if isinstance(node, ast.Call) else ""
+
+    def external(self, node: ast.AST) -> str:
+        """The canonical name of something of a library's. Imports tell where the analysis did not go."""
+        if node in self.program.seen:
+            value = self.value(node)
+            return value.name if isinstance(value, External) else ""
+        return knowledge.canonical(self._imported(node))
+
+    def _imported(self, node: ast.AST) -> str:
+        if isinstance(node, ast.Attribute):
+            owner = self._imported(node.value)
+            return owner and f"{owner}.{node.attr}"
+        if not isinstance(node, ast.Name):
+            return ""
+        bindings = self.variable(node).bindings
+        if not bindings:
+            return f"builtins.{node.id}" if hasattr(builtins, node.id) else ""
+        name = self.tree(node).meaning(bindings[0]) if isinstance(bindings[0], ast.alias) else ""
+        is_known = is_quiet_package(name) or knowledge.is_tensorflow(name)
+        return name if is_known and all(isinstance(each, ast.alias) for each in bindings) else ""
+
+    def name_of(self, node: ast.AST | None) -> str:
+        """The last name of a thing, or of what a call calls, whatever it was imported or assigned as."""
+        node = node.func if isinstance(node, ast.Call) else node
+        if not isinstance(node, ast.Name):
+            return last_name(node)
+        aliases = (each.name for each in self.variable(node).bindings if isinstance(each, ast.alias))
+        return (self.external(node) or next(aliases, node.id)).rpartition(".")[2]
+
+    def is_library_method(self, node: ast.AST) -> bool:
+        value = self.value(node)
+        return isinstance(value, Method) and not isinstance(value.receiver, (Unknown, Wrapped))
+
+    def bound(self, call: ast.Call, function: FunctionNode) -> dict[ast.arg, ast.expr | None]:
+        """The argument that a call gives each parameter of a function. Those from a `*` on are left out."""
+        positional: list[ast.expr | None] = [*takewhile(lambda each: not isinstance(each, ast.Starred), call.args)]
+        if isinstance(self.parent(function), ast.ClassDef):
+            decorators = set(map(last_name, getattr(function, "decorator_list", ())))
+            is_unbound = isinstance(self.value(receiver(call)), Class) and "classmethod" not in decorators
+            if not is_unbound and "staticmethod" not in decorators:
+                positional.insert(0, receiver(call) if last_name(call) == getattr(function, "name", "") else None)
+        keywords: dict[str, ast.expr | None] = {each.arg: each.value for each in call.keywords if each.arg}
+        return dict(bind(function.args, positional, keywords)[0])
+
+    def parameter_for(self, given: ast.AST, call: ast.Call) -> ast.arg | None:
+        """The parameter to which the analysis saw an argument go, through any `partial` or `tf.function`."""
+        callee = self.value(call.func)
+        earlier: list[ast.expr | None] = []
+        while isinstance(callee, (Bound, Traced)):
+            earlier += [None] * len(callee.arguments.positional) if isinstance(callee, Bound) else []
+            callee = callee.callee if isinstance(callee, Bound) else sole(callee.inner or UNKNOWN)
+        if not isinstance(callee, Function) or spreads(call):
+            return None
+        keywords: dict[str, ast.expr | None] = {each.arg: each.value for each in call.keywords if each.arg}
+        pairs = bind(callee.node.args, [*earlier, *call.args], keywords)[0]
+        return next((parameter for parameter, each in pairs if each is given), None)
 
     def function_called(self, node: ast.AST) -> Function | None:
         callee = self.value(node.func) if isinstance(node, ast.Call) else None
@@ -221,3 +327,9 @@ class Code:
 
     def holds_op(self, node: ast.AST) -> bool:
         return any(map(self.builds, ast.walk(node)))
+
+
+def is_quiet_package(name: str) -> bool:
+    """Whether a dotted name is of a library that knows nothing of TensorFlow, or of the modules that import it."""
+    package = name.partition(".")[0]
+    return package in sys.stdlib_module_names or package in trait("quiet-packages")

@@ -8,8 +8,16 @@ from collections.abc import Iterator
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.order import may_reach
 from tfleaklint.analysis.flow.settings import may_be_unset
-from tfleaklint.analysis.flow.tree import FUNCTIONS, SETTINGS, argument, is_none, last_name, position, receiver, spreads
+from tfleaklint.analysis.flow.tree import (
+    FUNCTIONS,
+    is_named_as_settings,
+    is_none,
+    last_name,
+    position,
+    receiver,
+)
 from tfleaklint.analysis.resources import Graph, Resource
+from tfleaklint.analysis.signatures import default_of
 from tfleaklint.analysis.values import (
     UNKNOWN,
     Class,
@@ -27,10 +35,11 @@ from tfleaklint.analysis.values import (
     alternatives,
     leaves,
 )
+from tfleaklint.knowledge import trait
 
-_TENSOR_PACKAGES = ("tf.", "keras.", "slim.", "hub.", "tfds.", "tensor", "tflearn", "sonnet")
-_FILE_PACKAGES = ("tf.gfile.", "tf.io.gfile.", "builtins.open")
-FLOAT_CONSTANTS = ("math.pi", "math.e", "numpy.pi", "numpy.e")
+_TENSOR_PACKAGES = tuple(trait("tensor-prefixes"))
+_FILE_PACKAGES = (*trait("file-prefixes"), "builtins.open")
+FLOAT_CONSTANTS = trait("number-constants")
 LONGEST_CHAIN = 60
 
 
@@ -66,22 +75,21 @@ def _assigned(code: Code, target: ast.AST) -> ast.expr | None:
 
 def _passed(code: Code, parameter: ast.arg) -> list[ast.expr | None]:
     function = code.namespace(parameter)
-    if not isinstance(function, FUNCTIONS):
+    if not isinstance(function, FUNCTIONS) or parameter in (function.args.vararg, function.args.kwarg):
         return [None]
-    owner, signature = code.parent(function), function.args
-    positional = [*signature.posonlyargs, *signature.args]
-    defaults: dict[ast.arg, ast.expr | None] = dict(zip(positional[::-1], signature.defaults[::-1], strict=False))
-    defaults.update(zip(signature.kwonlyargs, signature.kw_defaults, strict=True))
-    calls = code.calls(function.name)
-    if isinstance(owner, ast.ClassDef):
-        calls = code.calls(owner.name) if function.name == "__init__" else [each for each in calls if receiver(each)]
-        positional = positional[not any(last_name(each) == "staticmethod" for each in function.decorator_list) :]
-    if parameter not in positional and parameter not in signature.kwonlyargs:
+    if is_self(code, parameter):
         return [None]
-    index = positional.index(parameter) if parameter in positional else None
-    calls = [call for call in calls if not code.library_name(call) and call not in code.runs]
-    given = [None if spreads(call) else argument(call, index, parameter.arg) for call in calls]
-    return (given or [None]) + ([defaults[parameter]] if defaults.get(parameter) else [])
+    given = [code.bound(call, function)[parameter] for call in code.call_sites(function)]
+    default = default_of(function.args, parameter)
+    return (given or [None]) + ([default] if default else [])
+
+
+def is_self(code: Code, parameter: ast.AST) -> bool:
+    function = code.namespace(parameter)
+    if not isinstance(function, FUNCTIONS) or not isinstance(code.parent(function), ast.ClassDef):
+        return False
+    is_static = any(last_name(each) == "staticmethod" for each in function.decorator_list)
+    return not is_static and parameter in (*function.args.posonlyargs, *function.args.args)[:1]
 
 
 def definition_chain(code: Code, node: ast.AST) -> Iterator[ast.AST]:
@@ -147,7 +155,7 @@ def is_setting(code: Code, node: ast.AST) -> bool:
     return (
         isinstance(node, ast.Attribute)
         and isinstance(code.value(node), (Unknown, External))
-        and SETTINGS.fullmatch(last_name(node.value)) is not None
+        and is_named_as_settings(node.value)
     )
 
 

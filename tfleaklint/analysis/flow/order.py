@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.tree import FUNCTIONS, Variable, built_by, last_name, position
+from tfleaklint.analysis.flow.tree import FUNCTIONS, Variable, built_by, is_dotted, last_name, position
+from tfleaklint.analysis.interpreter.conditions import AllOf, CacheMiss, Condition, Holds
 
 EXITS = (ast.Break, ast.Continue, ast.Return, ast.Raise)
 
@@ -131,12 +132,21 @@ def _runs_in_constructor(code: Code, node: ast.AST, depth: int) -> bool:
 
 
 def first_use_guard(code: Code, node: ast.AST) -> ast.If | None:
-    """The `if kept is None:` or `if key not in kept:` in whose body a node stands."""
+    """The `if kept is None:` or `if key not in kept:` in whose body a node stands, and which that body fills."""
     for child, parent in code.steps(node, code.namespace(node)):
-        if isinstance(parent, ast.If) and child in parent.body and isinstance(test := parent.test, ast.Compare):
-            tested = test.comparators[0] if isinstance(test.ops[0], ast.NotIn) else test.left
+        if isinstance(parent, ast.If) and child in parent.body and _is_absence(code.program.guards.get(parent.test)):
             targets = [each.targets[0] for each in parent.body if isinstance(each, ast.Assign)]
             stored = {ast.unparse(each.value if isinstance(each, ast.Subscript) else each) for each in targets}
-            if isinstance(test.ops[0], (ast.Is, ast.NotIn)) and ast.unparse(tested) in stored:
+            if not stored.isdisjoint(ast.unparse(each) for each in ast.walk(parent.test) if is_dotted(each)):
                 return parent
     return None
+
+
+def _is_absence(condition: Condition | None) -> bool:
+    if isinstance(condition, AllOf):
+        return all(map(_is_absence, condition.parts))
+    return isinstance(condition, CacheMiss) or (isinstance(condition, Holds) and condition.state == "none")
+
+
+def is_main_test(test: ast.expr) -> bool:
+    return isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Eq) and last_name(test.left) == "__name__"

@@ -3,155 +3,52 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
 
 from tfleaklint import knowledge
 from tfleaklint.analysis.flow import purity
+from tfleaklint.analysis.flow.callgraph import call_graph
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import definition_chain
 from tfleaklint.analysis.flow.tree import (
     COMPREHENSIONS,
     FUNCTIONS,
-    Definition,
-    Tree,
     arguments,
     last_name,
     position,
     receiver,
 )
-from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.shapes import own_nodes
-from tfleaklint.analysis.values import Class, External, Generator, Instance, Method, Module, Unknown, Wrapped
+from tfleaklint.analysis.values import Class, External, Instance
+from tfleaklint.knowledge import trait
 
-_REFLECTION = purity.words("setattr delattr exec globals vars __dict__ __setattr__ set_shape reload")
-_VIEWS = purity.words("globals vars __dict__")
-_CALL_BACK_INTO_PYTHON = ("py_func", "py_function", "numpy_function", "from_generator")
-_QUIET_TENSORFLOW = ("tf.summary.", "tf.Summary", "tf.logging.", "tf.gfile.", "tf.io.gfile.", "tf.Run", "tf.errors.")
-
-
-class Step(NamedTuple):
-    own: dict[ast.AST, None]
-    leads_to: list[ast.AST]
-    indirect_calls: list[ast.Call]
+_REFLECTION = trait("reflection")
+_VIEWS = trait("namespace-views")
+_QUIET_TENSORFLOW = tuple(trait("quiet-prefixes"))
 
 
 class Reach:
     def __init__(self, code: Code, roots: Iterable[ast.AST]) -> None:
         self.code = code
         self._roots = list(roots)
-        self._searched: set[Tree] = set()
 
     @cached_property
     def nodes(self) -> dict[ast.AST, None]:
         """Most fixes are refused before they ask, and in a library this is most of the code."""
-        nodes: dict[ast.AST, None] = {}
-        pending = self._roots[::-1]
-        while pending:
-            root = pending.pop()
-            if root not in nodes:
-                step = self._step_from(root)
-                nodes.update(step.own)
-                pending += step.leads_to
-                pending += (function for call in step.indirect_calls for function in self._callbacks(call))
-        return nodes
-
-    def _step_from(self, root: ast.AST) -> Step:
-        """Each function is read once, however many loops reach it."""
-        if root not in self.code.steps_from:
-            own = dict.fromkeys(ast.walk(root))
-            named = [node for node in own if isinstance(node, (ast.Name, ast.Attribute, ast.Call))]
-            leads_to = dict.fromkeys(each for node in reversed(named) for each in self._run_by(node))
-            indirect = [node for node in named if isinstance(node, ast.Call) and self._is_indirect(node.func)]
-            self.code.steps_from[root] = Step(own, list(leads_to)[::-1], indirect)
-        return self.code.steps_from[root]
-
-    def _run_by(self, node: ast.Name | ast.Attribute | ast.Call) -> Iterator[ast.AST]:
-        code, value = self.code, self.code.value(node)
-        if function := code.function_called(node):
-            yield function.node
-        if node in code.runs:
-            yield from self._called_by_graphs
-        if isinstance(value, Generator):
-            yield from code.definitions(value.name)
-        elif isinstance(value, Instance) and value.cls is not None:
-            yield from self._special_methods(value.cls, constructs=False)
-        elif isinstance(value, Class):
-            yield from self._special_methods(value, constructs=True)
-        if not isinstance(node, ast.Call) and self._is_stepped(node):
-            yield from (each for each in definition_chain(code, node) if self._is_lazy(each))
-        if not isinstance(node, ast.Call) and not isinstance(value, External) and not self._is_librarys(node):
-            for definition in self._named_by(node):
-                if isinstance(definition, FUNCTIONS):
-                    yield definition
-                elif not isinstance(value, Class):
-                    yield from definition.body
-
-    def _is_stepped(self, node: ast.AST) -> bool:
-        parent = self.code.parent(node)
-        if parent is None or getattr(parent, "func", None) is node:
-            return False
-        is_looped_over = getattr(parent, "iter", None) is node
-        return is_looped_over or last_name(parent) in ("next", "__next__") or self._is_lazy(parent)
-
-    def _is_lazy(self, node: ast.AST) -> bool:
-        """Whether what it holds runs later, as its items are read."""
-        name = self.code.library_name(node)
-        return isinstance(node, ast.GeneratorExp) or name in purity.ONE_PASS or name.startswith(("itertools.", "tqdm."))
-
-    @cached_property
-    def _called_by_graphs(self) -> list[ast.AST]:
-        calls = [call for name in _CALL_BACK_INTO_PYTHON for call in self.code.calls(name)]
-        return [given for call in calls for given in arguments(call)[:1]]
-
-    def _named_by(self, node: ast.Name | ast.Attribute) -> list[Definition]:
-        code = self.code
-        found = code.definitions(last_name(node))
-        root = node.value if isinstance(node, ast.Attribute) else node
-        bindings = code.variable(root).bindings if isinstance(root, ast.Name) else [root]
-        if not bindings or isinstance(code.value(root), Module) or any(isinstance(b, ast.alias) for b in bindings):
-            return found
-        if isinstance(node, ast.Name):
-            return [each for each in found if each in bindings]
-        return [each for each in found if isinstance(code.parent(each), ast.ClassDef)]
-
-    def _is_indirect(self, callee: ast.expr) -> bool:
-        """Whether what is called is a value that was stored or passed, and so may be any of several functions."""
-        code = self.code
-        if isinstance(code.value(callee), (External, Resource)):
-            return False
-        if isinstance(callee, ast.Name):
-            return any(isinstance(each, (ast.Name, ast.arg)) for each in code.variable(callee).bindings)
-        return not isinstance(callee, ast.Attribute) or bool(code.attribute_stores(callee.attr))
-
-    def _callbacks(self, call: ast.Call) -> Iterator[ast.AST]:
-        code, tree = self.code, self.code.tree(call)
-        if tree not in self._searched:
-            self._searched.add(tree)
-            functions = (each for each in tree.parents if isinstance(each, (*FUNCTIONS, ast.Lambda)))
-            yield from (each for each in functions if code.is_handed_on(each) and not code.within(call, each))
-
-    def _is_librarys(self, node: ast.AST) -> bool:
-        value = self.code.value(node)
-        return isinstance(value, Method) and not isinstance(value.receiver, (Unknown, Wrapped))
-
-    def _special_methods(self, cls: Class, *, constructs: bool) -> Iterator[ast.AST]:
-        for ancestor in cls.lineage:
-            self.code.open(ancestor.site.unit)
-            for member in getattr(ancestor.site.node, "body", ()):
-                special = isinstance(member, FUNCTIONS) and (member.name.startswith("__") or member.name == "next")
-                if special and (constructs or member.name != "__init__"):
-                    yield member
+        return call_graph(self.code).reachable(self._roots)
 
     @cached_property
     def calls(self) -> list[ast.Call]:
         return [node for node in self.nodes if isinstance(node, ast.Call)]
 
     def call_named(self, *names: str) -> ast.Call | None:
-        if not any(map(self.code.calls, names)):
-            return None
-        return next((call for call in self.calls if last_name(call) in names), None)
+        """A call of something with one of these last names, under any alias."""
+        return next((self._by_name[name] for name in sorted(names) if name in self._by_name), None)
+
+    @cached_property
+    def _by_name(self) -> dict[str, ast.Call]:
+        return {self.code.name_of(call): call for call in reversed(self.calls)}
 
     @cached_property
     def unseen_call(self) -> ast.Call | None:
@@ -160,7 +57,7 @@ class Reach:
 
     def _is_understood(self, call: ast.Call) -> bool:
         code = self.code
-        if code.function_called(call) or call in code.runs or call in code.ops or self._is_librarys(call.func):
+        if code.function_called(call) or call in code.runs or call in code.ops or code.is_library_method(call.func):
             return True
         name = code.library_name(call)
         if name.startswith(("tf.", "keras.")):
@@ -173,7 +70,7 @@ class Reach:
         found = _REFLECTION.intersection(map(last_name, self.nodes))
         if any(isinstance(node, ast.alias) and node.name == "*" for node in self.nodes):
             found |= {"import *"}
-        if not self.code.mentions(r"\b(globals|vars)\(|__dict__"):
+        if not self.code.uses(*_VIEWS):
             return found
         made = (origin for target in self.changed for origin in definition_chain(self.code, target))
         return found | _VIEWS.intersection(map(last_name, made))
@@ -222,15 +119,26 @@ class Reach:
 
 
 def reach_from(code: Code, *roots: ast.AST) -> Reach:
-    if roots not in code.reaches:
-        code.reaches[roots] = Reach(code, roots)
-    return code.reaches[roots]
+    return code.once(Reach, roots)
 
 
 def reach_of(code: Code, loop: ast.AST) -> Reach:
     """What may run between a loop's first turn and its last."""
+    return code.once(_reach_of, loop)
+
+
+def _reach_of(code: Code, loop: ast.AST) -> Reach:
     between = _consumers(code, loop) if pauses(loop) else []
     return reach_from(code, loop, *between, *_called_first(code, loop))
+
+
+def reach_onward(code: Code, loop: ast.AST) -> Reach:
+    """What may run once a loop has begun."""
+    return code.once(_reach_onward, loop)
+
+
+def _reach_onward(code: Code, loop: ast.AST) -> Reach:
+    return reach_from(code, loop, *statements_after(code, loop))
 
 
 def _called_first(code: Code, loop: ast.AST) -> list[ast.AST]:
@@ -264,11 +172,7 @@ def statements_after(code: Code, node: ast.AST) -> list[ast.AST]:
             found += [*parent.handlers, *parent.orelse, *parent.finalbody] if isinstance(parent, ast.Try) else []
         if isinstance(namespace, FUNCTIONS) and namespace not in done:
             done.add(namespace)
-            owner = code.parent(namespace)
-            calls = code.calls(
-                owner.name if namespace.name == "__init__" and isinstance(owner, ast.ClassDef) else namespace.name
-            )
-            calls = [call for call in calls if call not in code.runs and not code.library_name(call)]
+            calls = code.call_sites(namespace)
             pending += calls
             found += [code.statement(call) for call in calls if len(calls) > 1]
     return [each for each in found if not isinstance(each, (*FUNCTIONS, ast.ClassDef))]

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from tfleaklint.analysis.units import Unit
+from tfleaklint.knowledge import trait
 from tfleaklint.source import Source
+from tfleaklint.syntax.identifiers import identifiers
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
-SETTINGS = re.compile(r"(?i)_?(args|flags|opts?|options|cfg|conf|config|params|hparams|hps|settings)")
 Assignment = ast.Assign | ast.AugAssign | ast.AnnAssign
 OpNode = ast.expr | ast.AugAssign
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -43,8 +44,15 @@ class Tree:
         self.calls: defaultdict[str, list[ast.Call]] = defaultdict(list)
         self.handed_on: set[str] = set()
         """Names and attributes that are read other than to be called."""
+        self.mentions: defaultdict[str, list[ast.Name | ast.Attribute]] = defaultdict(list)
+        """Each read of a name or an attribute. What is imported under another name is also found by its own."""
+        self.keywords: defaultdict[str, list[ast.keyword]] = defaultdict(list)
+        self.imports: list[ast.alias] = []
         self._declared: dict[tuple[ast.AST, str], type[ast.AST]] = {}
         self._resolve(list(self._walk()))
+        for alias in self.imports:
+            for read in self.variable_of[alias].reads if alias.asname not in (None, alias.name) else ():
+                self._note_read(read, alias.name)
 
     def _walk(self) -> Iterator[tuple[ast.AST, str]]:
         """Fill the indexes, and yield each node that binds or reads a name."""
@@ -68,17 +76,43 @@ class Tree:
 
     def _index(self, node: ast.AST, scope: ast.AST) -> None:
         if isinstance(node, (ast.Name, ast.Attribute)):
-            parent, is_read = self.parents[node], isinstance(node.ctx, ast.Load)
+            is_read = isinstance(node.ctx, ast.Load)
             if isinstance(node, ast.Attribute):
                 (self.attribute_reads if is_read else self.attribute_stores)[node.attr].append(node)
-            if is_read and isinstance(parent, ast.Call) and parent.func is node:
-                self.calls[last_name(node)].append(parent)
-            elif is_read:
-                self.handed_on.add(last_name(node))
+            if is_read:
+                self._note_read(node, last_name(node))
         elif isinstance(node, (*FUNCTIONS, ast.ClassDef)):
             self.definitions[node.name].append(node)
         elif isinstance(node, (ast.Global, ast.Nonlocal)):
             self._declared.update({(scope, name): type(node) for name in node.names})
+        elif isinstance(node, ast.keyword) and node.arg:
+            self.keywords[node.arg].append(node)
+        elif isinstance(node, ast.alias):
+            self.imports.append(node)
+
+    def _note_read(self, node: ast.Name | ast.Attribute, name: str) -> None:
+        self.mentions[name].append(node)
+        if isinstance(parent := self.parents[node], ast.Call) and parent.func is node:
+            self.calls[name].append(parent)
+        else:
+            self.handed_on.add(name)
+
+    def meaning(self, alias: ast.alias) -> str:
+        """The dotted name of what an import binds."""
+        statement = self.parents[alias]
+        if isinstance(statement, ast.ImportFrom):
+            return f"{'.' * statement.level}{statement.module}.{alias.name}"
+        return alias.name if alias.asname else alias.name.partition(".")[0]
+
+    @cached_property
+    def texts(self) -> list[ast.Constant]:
+        """The strings that the code uses, which leaves out docstrings."""
+        strings = (each for each in self.parents if isinstance(each, ast.Constant) and isinstance(each.value, str))
+        return [each for each in strings if not isinstance(self.parents[each], ast.Expr)]
+
+    @cached_property
+    def identifiers(self) -> set[str]:
+        return identifiers(self.source)
 
     def _resolve(self, named: list[tuple[ast.AST, str]]) -> None:
         for node, name in named:
@@ -121,6 +155,10 @@ def last_name(node: ast.AST | None) -> str:
     if isinstance(node, ast.Call):
         node = node.func
     return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
+
+
+def is_named_as_settings(node: ast.AST | None) -> bool:
+    return last_name(node).lower().removeprefix("_") in trait("settings-names")
 
 
 def is_dotted(node: ast.AST) -> bool:

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import ast
 
-from tfleaklint.analysis.flow import purity
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.order import dominates, may_reach
 from tfleaklint.analysis.flow.tree import COMPREHENSIONS, FUNCTIONS, is_none, last_name, receiver, spreads
-from tfleaklint.analysis.values import Bound, External, Tensor
+from tfleaklint.analysis.values import External, Tensor
+from tfleaklint.knowledge import trait
 
 _CARRIERS = (ast.List, ast.Tuple, ast.Starred, ast.IfExp, ast.BinOp)
 _LITERALS = (ast.List, ast.Dict)
-_RUNNING_METHODS = purity.words("eval run save restore")
-_PARTS = purity.words("op indices values")
-_LIST_CHANGERS = purity.words("append extend insert pop remove reverse sort clear update popitem setdefault")
-_MEASURES = purity.words("shape get_shape dtype")
+_RUNNING_METHODS = trait("running-methods")
+_PARTS = trait("tensor-parts")
+_LIST_CHANGERS = trait("container-changers")
+_MEASURES = trait("static-measures")
 
 
 class Uses:
@@ -148,12 +148,7 @@ class Uses:
         if not isinstance(definition, FUNCTIONS) or spreads(call) or len(code.definitions(definition.name)) != 1:
             self.lost = call
             return
-        callee = code.value(call.func)
-        skipped = len(callee.arguments.positional) if isinstance(callee, Bound) else 0
-        parameters = [*definition.args.posonlyargs, *definition.args.args][skipped:]
-        given: dict[ast.AST, str | None] = {each.value: each.arg for each in call.keywords}
-        given.update(zip(call.args, (each.arg for each in parameters), strict=False))
-        parameter = next((each for each in parameters if each.arg == given.get(node)), None)
+        parameter = code.parameter_for(node, call)
         if parameter is None:
             self.lost = call
             return
@@ -184,7 +179,7 @@ class Uses:
             self._named(target, is_first=is_first)
         elif isinstance(target, ast.Subscript) and isinstance(target.value, ast.Name):
             self._collected(target.value)
-        elif isinstance(target, ast.Attribute) and not code.mentions(r"getattr|__dict__|vars\("):
+        elif isinstance(target, ast.Attribute) and not code.uses("getattr", "__dict__", "vars"):
             self.kept = target
             for read in code.attribute_reads(target.attr):
                 if not isinstance(code.value(read), External):

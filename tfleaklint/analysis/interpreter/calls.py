@@ -7,6 +7,7 @@ import ast
 from tfleaklint.analysis.interpreter import attributes, containers, definitions, effort, statements
 from tfleaklint.analysis.interpreter.conditions import CacheMiss, Holds
 from tfleaklint.analysis.interpreter.machine import Flow, Frame, Machine
+from tfleaklint.analysis.signatures import bind
 from tfleaklint.analysis.trace import Branch, Call
 from tfleaklint.analysis.values import (
     NONE,
@@ -189,16 +190,11 @@ def _run(m: Machine, function: Function, arguments: Arguments, inert_depth: int)
 
 def _bind_parameters(m: Machine, function: Function, arguments: Arguments, scope: Scope) -> None:
     parameters, bound = function.node.args, scope.names
-    positional = parameters.posonlyargs + parameters.args if parameters.posonlyargs else parameters.args
     keywords = dict(arguments.keywords)
-    for index, parameter in enumerate([*positional, *parameters.kwonlyargs]):
-        name = parameter.arg
-        value: Value | None
-        if index < len(positional) and index < len(arguments.positional):
-            value = arguments.positional[index]
-        elif name in keywords:
-            value = keywords.pop(name)
-        else:
+    given, rest = bind(parameters, arguments.positional, keywords)
+    for parameter, passed in given:
+        name, value = parameter.arg, passed
+        if value is None:
             value = function.defaults.get(name)
             # An empty file name is the one default that is taken at its word when the callers are not in sight.
             if value is not None and arguments.incomplete and text_of(value) != "":
@@ -206,9 +202,8 @@ def _bind_parameters(m: Machine, function: Function, arguments: Arguments, scope
         value = value or UNKNOWN
         bound[name] = definitions.annotated(m, parameter.annotation, value) if parameter.annotation else value
     if parameters.vararg:
-        rest = arguments.positional[len(positional) :]
         unsure = Sequence("tuple", None, m.tick(), join_all([*rest, UNKNOWN]))
-        bound[parameters.vararg.arg] = unsure if arguments.incomplete else Sequence("tuple", rest, m.tick())
+        bound[parameters.vararg.arg] = unsure if arguments.incomplete else Sequence("tuple", [*rest], m.tick())
     if parameters.kwarg:
         extra = bound[parameters.kwarg.arg] = Mapping(m.tick())
         for name, value in keywords.items():

@@ -64,7 +64,10 @@ class Test(NamedTuple):
 
 
 def test(m: Machine, node: ast.expr) -> Test:
-    return _test_of(m, node, m.evaluate(node))
+    found = _test_of(m, node, m.evaluate(node))
+    if found.when_true is not None:
+        m.guards[node] = found.when_true
+    return found
 
 
 def _test_of(m: Machine, node: ast.expr, value: Value) -> Test:

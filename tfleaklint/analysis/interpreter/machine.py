@@ -134,6 +134,7 @@ class Machine:
         self.last_op = 0
         self.seen: dict[ast.AST, Value] = {}
         """The latest value of each expression."""
+        self.guards: dict[ast.AST, Condition] = {}
 
     def evaluate(self, node: ast.AST) -> Value:
         value = self.seen[node] = self.expressions[type(node)](self, node)

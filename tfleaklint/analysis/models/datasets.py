@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 
+from tfleaklint.analysis import options
 from tfleaklint.analysis.interpreter import calls, containers, iteration
 from tfleaklint.analysis.interpreter.machine import Machine
-from tfleaklint.analysis.mentions import Mentions, dotted
+from tfleaklint.analysis.mentions import Mentions
 from tfleaklint.analysis.models import ops
 from tfleaklint.analysis.models.registry import Weight, argument_node, cued_by, handles
 from tfleaklint.analysis.resources import Dataset, Pipeline, Resource
@@ -29,7 +30,6 @@ from tfleaklint.analysis.values import (
 )
 from tfleaklint.knowledge import trait
 
-_DECLARATIONS = trait("option-declarations")
 _STATEFUL = frozenset({"stateful"})
 
 
@@ -131,18 +131,8 @@ def _is_empty_option(m: Machine, filename: Value, node: ast.AST) -> bool:
     )
     if m.attribute_stores[given.attr] or given.attr in Mentions(tests).words:
         return False
-    declaring = (unit for unit in m.units if unit.mentions_any(_DECLARATIONS))
-    return any(_declares_empty(node, given.attr) for unit in declaring for node in ast.walk(unit.source.tree))
-
-
-def _declares_empty(node: ast.AST, option: str) -> bool:
-    """`DEFINE_string("option", "", ...)`, or `add_argument("--option", default="")`."""
-    if not isinstance(node, ast.Call) or dotted(node.func).rpartition(".")[2] not in _DECLARATIONS:
-        return False
-    texts = [each.value for each in node.args if isinstance(each, ast.Constant) and isinstance(each.value, str)]
-    default = argument_node(node, 99, "default") or argument_node(node, 1)
-    is_named = any(text.removeprefix("--").replace("-", "_") == option for text in texts)
-    return is_named and isinstance(default, ast.Constant) and default.value == ""
+    defaults = (each.default for each in options.declarations(m.units, given.attr))
+    return any(isinstance(each, ast.Constant) and each.value == "" for each in defaults)
 
 
 def _is_for_ever(count: Value | None) -> bool:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from tfleaklint.findings import Edit, Fix, Span
 from tfleaklint.fixes.applying.soundness import check_still_sound
 from tfleaklint.source import EditError, Source, read_source
+from tfleaklint.syntax.identifiers import identifiers
 
 _Line = tuple[str, int | None, int]
 _IDENTIFIER = re.compile(r"[^\W\d]\w*")
@@ -27,7 +28,7 @@ class Batch:
 
 def apply_batch(fixes: Sequence[Fix], sources: Mapping[str, Source]) -> Batch:
     """Apply as many of the fixes as fit together; the earlier of two that clash wins."""
-    words = {path: _words(source) for path, source in sources.items()}
+    words = {path: identifiers(source) for path, source in sources.items()}
     dropped: dict[Fix, str] = {}
     while True:
         chosen = _compatible([fix for fix in fixes if fix not in dropped], sources, words)
@@ -65,10 +66,6 @@ def _clash(one: Edit, other: Edit) -> bool:
 
 def _starts_before_end(one: Span, other: Span) -> bool:
     return (one.line, one.column) < (other.end_line, other.end_column)
-
-
-def _words(source: Source) -> set[str]:
-    return {word for cell in source.cells.values() for word in _IDENTIFIER.findall(cell.text)}
 
 
 def _new_names(fix: Fix, sources: Mapping[str, Source], words: Mapping[str, set[str]]) -> set[tuple[str, str]]:

@@ -12,6 +12,7 @@ from itertools import count
 from tfleaklint.findings import Edit, Fix
 from tfleaklint.project.graph import ImportGraphs
 from tfleaklint.source import EditError, Source, read_source
+from tfleaklint.syntax.identifiers import identifiers
 
 _WORD = re.compile(r"[^\W\d]\w*")
 
@@ -21,7 +22,7 @@ class Exports:
 
     def __init__(self, contents: Mapping[str, bytes | str]) -> None:
         self._graphs = ImportGraphs([], contents)
-        self._texts: dict[str, str] = {}
+        self._sources: dict[str, Source] = {}
 
     def fitted(self, fix: Fix, source: Source) -> Fix:
         """The fix with other names where need be. Raises `EditError` if a name cannot be changed."""
@@ -29,13 +30,12 @@ class Exports:
         importers = sorted(self._graphs.around(source.path).importers_of([source.path], star=True))
         if not importers or not (new := _new_globals(source, edits)):
             return fix
-        own = set(_WORD.findall(source.cell_text(None)))
-        texts = {path: self._text(path) for path in importers}
-        words = {path: set(_WORD.findall(text)) for path, text in texts.items()}
+        own = identifiers(source)
+        words = {path: identifiers(self._source(path)) for path in importers}
         taken = own.union(*words.values(), *(_WORD.findall(each.text) for each in edits))
         for name, statement in new.items():
             line = ast.unparse(statement) if isinstance(statement, (ast.Import, ast.ImportFrom)) else None
-            users = (path for path in importers if name in words[path] and line not in texts[path].splitlines())
+            users = (path for path in importers if name in words[path] and line not in self._imports(path))
             if (user := next(users, None)) is None:
                 continue
             if name in own or (line and not line.endswith(f" as {name}")):
@@ -45,11 +45,14 @@ class Exports:
             fix = replace(fix, edits=tuple(renamed))
         return fix
 
-    def _text(self, path: str) -> str:
-        if path not in self._texts:
-            cells = read_source(path, self._graphs.disk.text(path)).cells.values()
-            self._texts[path] = "\n".join(cell.text for cell in cells)
-        return self._texts[path]
+    def _source(self, path: str) -> Source:
+        if path not in self._sources:
+            self._sources[path] = read_source(path, self._graphs.disk.text(path))
+        return self._sources[path]
+
+    def _imports(self, path: str) -> list[str]:
+        body = self._source(path).tree.body
+        return [ast.unparse(each) for each in body if isinstance(each, (ast.Import, ast.ImportFrom))]
 
 
 def _new_globals(source: Source, edits: list[Edit]) -> dict[str, ast.AST]:

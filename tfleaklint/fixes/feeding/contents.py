@@ -8,15 +8,15 @@ from typing import NamedTuple
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import FLOAT_CONSTANTS, LONGEST_CHAIN, is_setting, reaching_definitions
 from tfleaklint.analysis.flow.order import may_reach
-from tfleaklint.analysis.flow.purity import words
 from tfleaklint.analysis.flow.settings import may_be_unset
 from tfleaklint.analysis.flow.tree import is_none, last_name, receiver
 from tfleaklint.analysis.shapes import own_nodes
 from tfleaklint.analysis.values import Sequence
+from tfleaklint.knowledge import trait
 
-_SAME_ITEMS = words("list tuple sorted reversed set tqdm iter")
-_GIVE_A_NUMBER = words("int len round abs min max sum randint randrange integers argmax argmin index item")
-_GIVE_NUMBERS = words("range xrange trange arange count permutation randint integers argsort argmax argmin flatnonzero")
+_SAME_ITEMS = trait("item-keepers")
+_GIVE_A_NUMBER = trait("give-a-number")
+_GIVE_NUMBERS = trait("give-numbers")
 
 
 class Maker(NamedTuple):

@@ -26,15 +26,16 @@ from tfleaklint.analysis.flow.uses import Uses, is_fetched_itself
 from tfleaklint.analysis.resources import GraphContext, Resource
 from tfleaklint.analysis.values import External, Mapping, Tensor
 from tfleaklint.fixes.feeding.slots import Slot, inputs_of, require_tolerance
-from tfleaklint.fixes.safety.effects import BuildEffects, is_slotless_step
+from tfleaklint.fixes.safety import naming
+from tfleaklint.fixes.safety.effects import BuildEffects, is_slotless_step, reads_collection
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 from tfleaklint.fixes.writing import building, spelling
 from tfleaklint.fixes.writing.building import Expression, expression
 from tfleaklint.fixes.writing.changes import Changes
 from tfleaklint.fixes.writing.names import Names
+from tfleaklint.knowledge import trait
 
-_MERGES_SUMMARIES = r"merge_all|SUMMARIES|.summaries.\)|collections\s*=|Supervisor|Monitored|TensorBoard|slim"
 _UPDATES = ("assign", "scatter")
 
 
@@ -45,9 +46,9 @@ def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.A
         where = f" ({code.line(place)})" if place else ""
         raise Refusal(f"{name} is not just run on the turn that builds it{where}, so its value cannot be fed")
     require_no_handler(code, piece)
-    if code.mentions(r"""["']Placeholder(_\d+)?:0["']"""):
+    if any(each.name.startswith("Placeholder") for each in naming.look_ups(code)):
         raise Refusal("the program looks a placeholder up by its automatic name, which a new one may take")
-    if any(name_of(code, each) == "scalar" for each in ast.walk(piece)) and code.mentions(_MERGES_SUMMARIES):
+    if any(name_of(code, each) == "scalar" for each in ast.walk(piece)) and _may_merge_summaries(code):
         raise Refusal(f"{name} joins the graph's summaries, which may be run without the feed")
     for op in uses.ops:
         if op in code.ops and "variables" in code.ops[op].flags and not is_slotless_step(code, op):
@@ -60,6 +61,11 @@ def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.A
         for run in uses.runs:
             _require_same_value(code, slot.value, run, loop)
     return uses.runs
+
+
+def _may_merge_summaries(code: Code) -> bool:
+    merges = code.uses(*trait("summary-mergers")) or code.keywords("collections")
+    return bool(merges) or reads_collection(code, "summaries")
 
 
 def require_no_handler(code: Code, op: ast.AST) -> None:
@@ -117,7 +123,7 @@ def _added_pairs(feed: ast.expr) -> ast.List | None:
 
 def _operand_in_own_graph(code: Code, piece: ast.expr) -> ast.expr | None:
     """A tensor among an op's operands whose graph may not be the default one where the op is built."""
-    if not code.mentions(r"\bGraph\(") or any(_enters_graph(code, each) for each in code.lineage(piece)):
+    if not code.uses("Graph") or any(_enters_graph(code, each) for each in code.lineage(piece)):
         return None
     for part, op in inputs_of(code, piece):
         value = code.value(part)

@@ -54,7 +54,7 @@ def _operands(code: Code, op: ast.AST | None) -> tuple[ast.expr, ast.expr]:
     kinds = {each.kind for each in values(code, given[0]) if isinstance(each, Tensor)}
     if kinds - {"variable"} or (not kinds and given[0] is not holder) or isinstance(given[0], ast.Starred):
         raise Refusal
-    if code.mentions(r"validate_shape\s*=\s*False") or any(map(_is_other_owner, definition_chain(code, given[0]))):
+    if code.keywords("validate_shape") or any(map(_is_other_owner, definition_chain(code, given[0]))):
         raise Refusal
     if any(_shares_its_start(code, each) for each in definition_chain(code, given[0])):
         raise Refusal

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_plain, reaching_definitions, updates, values
-from tfleaklint.analysis.flow.purity import words
 from tfleaklint.analysis.flow.tree import COMPREHENSIONS, argument, arguments, is_dotted, receiver, spreads
 from tfleaklint.analysis.values import Const, External, Plain, Tensor, Value
 from tfleaklint.fixes.feeding import contents
@@ -17,29 +16,18 @@ from tfleaklint.fixes.feeding.inputs import inputs_listed
 from tfleaklint.fixes.safety import families
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.verdicts import Refusal
+from tfleaklint.knowledge import trait
 
-_BATCH_DECODERS = words("decode_raw decode_base64 to_number string_to_number length")
-_DECODERS = _BATCH_DECODERS | words(
-    "read_file decode_jpeg decode_png decode_gif decode_bmp decode_image decode_wav parse_single_example parse_tensor"
-)
+_BATCH_DECODERS = trait("batch-decoders")
+_DECODERS = _BATCH_DECODERS | trait("decoders")
 _INDEXED = {"one_hot": 0, "gather": 1, "embedding_lookup": 1}
-_PAIRS = families.BINARY | families.COMPARISONS | words("matmul clip_by_value")
-ANY_SHAPE = (
-    families.UNARY
-    | families.CONVERSIONS
-    | families.REDUCTIONS
-    | words("softmax log_softmax l2_loss l2_normalize transpose expand_dims reshape squeeze top_k cumsum")
-    | words("encode_png encode_jpeg lookup")
-)
+_PAIRS = families.BINARY | families.COMPARISONS | trait("same-type-ops")
+ANY_SHAPE = families.UNARY | families.CONVERSIONS | families.REDUCTIONS | trait("any-shape-ops")
 """These can be built on a first input of which not even the rank is known."""
-KNOWN_RANK = words(
-    "resize resize_images resize_bilinear resize_bicubic resize_nearest_neighbor rgb_to_grayscale flip_left_right "
-    "per_image_standardization ctc_decode"
-)
-_JOINERS = words("concat stack add_n enqueue apply_gradients")
-"""These take a list of tensors, each of which is an input."""
-_FIRST_INPUTS = words("x t a input input_tensor tensor value logits features image images contents filename indices")
-_SECOND_INPUTS = words("y b ids indices input_length clip_value_min")
+KNOWN_RANK = trait("known-rank-ops")
+_JOINERS = trait("joining-ops")
+_FIRST_INPUTS = trait("first-input-keywords")
+_SECOND_INPUTS = trait("second-input-keywords")
 
 
 @dataclass

@@ -11,24 +11,17 @@ from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_immutable_value, reaching_definitions, values
 from tfleaklint.analysis.flow.tree import argument, arguments, is_none, last_name, names_assigned, receiver, spreads
 from tfleaklint.analysis.resources import Resource
-from tfleaklint.analysis.values import Bound, Function, Instance
+from tfleaklint.analysis.values import Bound, Function, Instance, text_of
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.verdicts import Doubt, Refusal
+from tfleaklint.knowledge import trait
 
-VARIABLE_READERS = purity.words(
-    "global_variables_initializer local_variables_initializer initialize_all_variables initialize_local_variables "
-    "report_uninitialized_variables global_variables local_variables trainable_variables all_variables model_variables "
-    "Saver minimize compute_gradients get_global_step"
-)
-_OTHER_READERS = purity.words(
-    "merge_all merge_all_summaries tables_initializer initialize_all_tables get_collection get_total_loss get_losses "
-    "get_regularization_loss get_regularization_losses"
-)
-_SLOTLESS = ("tf.train.GradientDescentOptimizer", "tf.train.ProximalGradientDescentOptimizer")
-_RESULTS = purity.words("tensor tensors operation sparse dict unknown dataset")
-_HELPERS = purity.words("TensorShape as_dtype int_shape floatx epsilon get_default_graph Dimension")
-_LOOK_UPS = purity.words("get_tensor_by_name get_operation_by_name get_layer get_slot average")
-_READS_LOSSES = r"get_total_loss|get_losses|GraphKeys\.LOSSES|[\"']losses[\"']"
+VARIABLE_READERS = trait("variable-readers")
+_OTHER_READERS = trait("collection-readers")
+_SLOTLESS = trait("slotless-optimizers")
+_RESULTS = ("tensor", "tensors", "operation", "sparse", "dict", "unknown", "dataset")
+_HELPERS = trait("graph-helpers")
+_LOOK_UPS = trait("steady-look-ups")
 DEEPEST_HELPER = 3
 
 
@@ -119,11 +112,11 @@ class BuildEffects:
         returns, flags = self._entry(call, name)
         for given in arguments(call):
             is_function = isinstance(code.value(given), (Function, Bound)) and not isinstance(given, ast.Lambda)
-            if is_function and short not in ("py_func", "numpy_function", "py_function"):
+            if is_function and short not in trait("python-callers"):
                 raise Refusal(f"{code.quote(call)} calls {code.quote(given)}, which may build anything")
         if short in VARIABLE_READERS | _OTHER_READERS:
             self.readers.append(call)
-        if short in ("minimize", "apply_gradients"):
+        if short in trait("training-ops"):
             self._training_step(call)
         elif short == "Saver":
             self.savers.append(call)
@@ -135,7 +128,7 @@ class BuildEffects:
             raise Refusal(f"each {code.quote(call)} starts afresh, where a shared one would carry its state over")
         elif "collection" in flags and call not in self.readers:
             self._collected(call, name)
-        if short in ("read_file", "matching_files") and not any(map(self._is_fed, ast.walk(call))):
+        if short in trait("file-ops") and not any(map(self._is_fed, ast.walk(call))):
             reason = f"TensorFlow may work {code.quote(call)} out once, and miss a later change to the file"
             self.doubts.append(Doubt(reason, "the file does not change"))
         if "random" in flags or short == "shuffle":
@@ -163,7 +156,7 @@ class BuildEffects:
         raise Refusal(f"what {self.code.quote(call)} builds is not known")
 
     def _training_step(self, call: ast.Call) -> None:
-        if self.code.mentions(r"get_collection\w*\(.*(TRAIN_OP|[\"']train_op)"):
+        if reads_collection(self.code, "train_op"):
             reason = f"each {self.code.quote(call)} joins the graph's training ops, which the program reads"
             self.doubts.append(Doubt(reason, "the training op should count once"))
         if is_slotless_step(self.code, call):
@@ -181,7 +174,7 @@ class BuildEffects:
             reason = f"each {code.quote(call)} gets a tag of its own, and joins the graph's summaries"
             self.doubts.append(Doubt(reason, "one tag should serve every turn"))
         elif "losses." in name:
-            if code.mentions(_READS_LOSSES):
+            if code.uses(*trait("loss-readers")) or reads_collection(code, "losses"):
                 self.must_stay = True
                 reason = f"each {code.quote(call)} joins the graph's losses, which the program reads"
                 self.doubts.append(Doubt(reason, "the loss should count once"))
@@ -189,8 +182,7 @@ class BuildEffects:
             raise Refusal(f"each {code.quote(call)} adds to the graph's collections")
 
 
-_LOOPING = purity.words("cond case while_loop map_fn scan foldl foldr confusion_matrix")
-"""These note their control flow in a collection that programs do not read."""
+_LOOPING = trait("control-flow-ops")
 
 
 def _is_only_callee(code: Code, call: ast.Call, definition: ast.FunctionDef | ast.Lambda) -> bool:
@@ -212,7 +204,7 @@ def _is_docstring(statement: ast.AST) -> bool:
 
 def is_slotless_step(code: Code, call: ast.AST) -> bool:
     optimizer = receiver(call)
-    if optimizer is None or last_name(call) not in ("minimize", "apply_gradients"):
+    if optimizer is None or last_name(call) not in trait("training-ops"):
         return False
     return all(isinstance(each, Resource) and each.maker in _SLOTLESS for each in values(code, optimizer))
 
@@ -220,3 +212,15 @@ def is_slotless_step(code: Code, call: ast.AST) -> bool:
 def keeps_every_checkpoint(saver: ast.Call) -> bool:
     limit = argument(saver, 3, "max_to_keep")
     return not spreads(saver) and (is_none(limit) or (isinstance(limit, ast.Constant) and limit.value == 0))
+
+
+def reads_collection(code: Code, key: str) -> bool:
+    """Whether the program may read the graph's collection with this key."""
+    for call in code.calls("get_collection", "get_collection_ref"):
+        given = argument(call, 0, "key")
+        if given is None or (text_of(code.value(given)) or code.external(given).rpartition(".")[2].lower()) in (
+            "",
+            key,
+        ):
+            return True
+    return False

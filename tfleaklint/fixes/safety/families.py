@@ -6,30 +6,18 @@ import ast
 from collections.abc import Collection
 
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.purity import words
 from tfleaklint.analysis.flow.tree import last_name
+from tfleaklint.knowledge import trait
 
-UNARY = words(
-    "abs negative square sqrt rsqrt exp log log1p sign round floor ceil sin cos tan tanh sigmoid relu relu6 elu selu "
-    "softplus reciprocal identity stop_gradient logical_not is_nan is_finite zeros_like ones_like"
-)
-BINARY = words(
-    "add subtract sub multiply mul divide div truediv floordiv mod floormod pow maximum minimum squared_difference"
-)
-COMPARISONS = words("equal not_equal less less_equal greater greater_equal logical_and logical_or")
-CONVERSIONS = words("cast to_float to_double to_int32 to_int64 convert_to_tensor constant convert_image_dtype")
-REDUCTIONS = words(
-    "reduce_sum reduce_mean reduce_max reduce_min reduce_prod reduce_all reduce_any argmax argmin count_nonzero "
-    "sum mean max min size shape"
-)
-ASSIGNMENTS = words("assign assign_add assign_sub")
-INFALLIBLE = words(
-    "get_next dequeue no_op merge_all merge_all_summaries global_variables_initializer local_variables_initializer "
-    "tables_initializer initialize_all_variables"
-)
-"""Building these cannot fail, whatever the data."""
+UNARY = trait("unary-ops")
+BINARY = trait("binary-ops")
+COMPARISONS = trait("comparison-ops")
+CONVERSIONS = trait("conversion-ops")
+REDUCTIONS = trait("reduction-ops")
+ASSIGNMENTS = trait("assignment-ops")
+INFALLIBLE = trait("infallible-ops")
 _ANY_SIZE = UNARY | BINARY | COMPARISONS | CONVERSIONS | REDUCTIONS | ASSIGNMENTS | INFALLIBLE
-_ANY_SIZE |= words("softmax clip_by_value l2_loss minimize variables_initializer Saver value read_value group")
+_ANY_SIZE |= trait("any-size-ops")
 
 
 def name_of(code: Code, op: ast.AST) -> str:

@@ -7,26 +7,21 @@ from collections.abc import Iterator
 
 from tfleaklint import knowledge
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.reach import Reach, reach_from, reach_of, statements_after
+from tfleaklint.analysis.flow.reach import Reach, reach_of, reach_onward
 from tfleaklint.analysis.flow.tree import argument, arguments, is_none, last_name, position, receiver
 from tfleaklint.analysis.flow.uses import Uses, change_to_result
 from tfleaklint.analysis.resources import Model, Resource
 from tfleaklint.analysis.trace import Event, events_in
-from tfleaklint.analysis.values import Tensor
+from tfleaklint.analysis.values import Instance
 from tfleaklint.fixes.safety.effects import VARIABLE_READERS, BuildEffects, is_slotless_step
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.verdicts import Doubt, Refusal
+from tfleaklint.knowledge import trait
 
-GRAPH_SEED = r"set_random_seed|set_seed|set_global_seeds|init_graph\([^)]*seed|tf_random_seed|\.seed\s*=[^=]"
-SCOPES = ("name_scope", "variable_scope", "device", "control_dependencies", "colocate_with", "as_default", "Session")
-RESETS = ("reset_default_graph", "clear_session")
-_NUMBERED_NODE = (
-    r"""(["'](?!Placeholder|input|dense|Variable)[A-Za-z_]\w*_(\d+|%[ds]|\{\w*\})(:\d["']))"""
-    r"""|get_operation_by_name\(["']\w+_(\d+|%[ds]|\{\w*\})["']"""
-)
-_LOOKS_UP_NODES = r"""["'][\w/.%{}]*:\d["']|get_(tensor|operation)_by_name|output_node_names|convert_variables_to"""
-_KERAS_SETTERS = ("set_learning_phase", "set_floatx", "set_epsilon", "set_image_data_format")
-_COLLECTION_WRITERS = ("add_to_collection", "add_to_collections", "add_loss", "get_collection_ref", "clear_collection")
+SCOPES = trait("graph-scopes")
+RESETS = trait("graph-resets")
+_KERAS_SETTERS = trait("keras-setters")
+_COLLECTION_WRITERS = trait("collection-writers")
 
 
 def require_one_graph(code: Code, loop: ast.AST) -> None:
@@ -49,7 +44,7 @@ def require_one_graph(code: Code, loop: ast.AST) -> None:
 
 def may_be_finalized(code: Code) -> bool:
     """Nothing can be built in a finalized graph, so an op that is never reached must not be built early."""
-    return code.mentions(r"\.finalize\(|Monitored\w*Session|Supervisor")
+    return bool(code.uses(*trait("graph-finalizers")))
 
 
 def require_steady_collections(code: Code, effects: BuildEffects, reach: Reach, *, trusting: bool = False) -> None:
@@ -58,7 +53,7 @@ def require_steady_collections(code: Code, effects: BuildEffects, reach: Reach, 
     if builds_keras and (setter := reach.call_named(*_KERAS_SETTERS)):
         raise Refusal(f"{code.quote(setter)} ({code.line(setter)}) changes what Keras builds")
     for reader in effects.readers:
-        if name_of(code, reader) == "get_collection" and code.mentions("get_collection_ref"):
+        if name_of(code, reader) == "get_collection" and code.uses("get_collection_ref"):
             raise Refusal(f"{code.quote(reader)} reads a collection that `get_collection_ref` lets the program change")
         if names_its_variables(code, reader):
             continue
@@ -103,16 +98,21 @@ def _flags(code: Code, call: ast.AST) -> frozenset[str]:
     return flags | {"variables"} if entry and entry.returns in ("layer", "model", "cell") else flags
 
 
+def _has_graph_seed(code: Code) -> bool:
+    stores = (each for each in code.attribute_stores("seed") if not isinstance(code.value(each.value), Instance))
+    return bool(code.uses(*trait("graph-seeders")) or code.keywords("tf_random_seed") or any(stores))
+
+
 def seed_doubts(code: Code, effects: BuildEffects, loop: ast.AST) -> Iterator[Doubt]:
-    seeded = code.mentions(GRAPH_SEED)
+    seeded = code.once(_has_graph_seed)
     for call in effects.random:
         # Keras draws each op's seed from NumPy's or Python's generator.
-        by_keras = "keras" in code.library_name(call) and code.mentions(r"\bseed\(")
+        by_keras = "keras" in code.library_name(call) and code.uses("seed")
         if seeded or by_keras or _may_have_seed(code, call):
             reason = f"{code.quote(call)} is seeded: each new op starts its sequence afresh, and one op continues it"
             yield Doubt(reason, "other random numbers will do")
     version = code.program.tf_version
-    if seeded and not (version and version[0] >= 2) and (later := _later_draw(code, loop)):
+    if seeded and not (version and version[0] >= 2) and (later := code.once(_later_draw, loop)):
         reason = (
             f"on TensorFlow 1 a graph seed makes the draws of {code.quote(later)} ({code.line(later)}) depend on the "
             "number of ops before it"
@@ -131,7 +131,7 @@ def _may_have_seed(code: Code, call: ast.Call) -> bool:
 
 def _later_draw(code: Code, loop: ast.AST) -> ast.AST | None:
     """Something that may build a random op once the loop has begun. Most variables start from one."""
-    later = reach_from(code, loop, *statements_after(code, loop))
+    later = reach_onward(code, loop)
     for call in sorted(later.calls, key=position):
         flags = _flags(code, call)
         starts_at_random = "variables" in flags and name_of(code, call) != "Variable"
@@ -140,42 +140,18 @@ def _later_draw(code: Code, loop: ast.AST) -> ast.AST | None:
             return call
     # Whoever imports a module goes on to build what they like.
     is_imported = code.tree(loop).source is not code.program.entry.source
-    for event in code.events if is_imported else _events_since(code, loop):
+    for event in code.events if is_imported else events_since(code, loop):
         if "random" in event.flags:
             code.open(event.site.unit)
             return event.site.node
     return later.unseen_call
 
 
-def _events_since(code: Code, loop: ast.AST) -> Iterator[Event]:
+def events_since(code: Code, loop: ast.AST) -> Iterator[Event]:
     """What the analysis saw happen once a loop had begun, by whatever calls it got there."""
     for root in code.program.roots:
         if starts := [each.start for each in root.loops if each.site.node is loop]:
             yield from (event for event in events_in(root.region) if event.time > min(starts))
-
-
-def naming_doubts(code: Code, effects: BuildEffects, loop: ast.AST) -> Iterator[Doubt]:
-    reason = "the program looks nodes up by name, and the numbers in names depend on what was built before"
-    if code.mentions(_NUMBERED_NODE):
-        raise Refusal(reason)
-    names = [name for op in effects.ops if isinstance(op, ast.Call) and (name := argument(op, None, "name"))]
-    if names and code.mentions(_LOOKS_UP_NODES):
-        yield Doubt(reason, "no name that is looked up changes")
-    later = [each.site.node for each in _events_since(code, loop) if each.kind in ("op", "variable")]
-    others = [each for each in later if isinstance(each, ast.Call) and each not in effects.ops]
-    texts = {given.value for call in others for given in arguments(call) if isinstance(given, ast.Constant)}
-    is_shared = any(isinstance(each, ast.Constant) and each.value in texts for each in names)
-    shown = [each for call in code.calls("print") for each in call.args]
-    shown += [read.value for read in code.attribute_reads("name")]
-    if is_shared or any(_is_numbered(code, each, later) for each in shown):
-        reason = "the program uses the name of a later op, whose number depends on what was built before"
-        yield Doubt(reason, "nothing depends on the numbers in names")
-
-
-def _is_numbered(code: Code, tensor: ast.AST, later: list[ast.AST]) -> bool:
-    value = code.value(tensor)
-    maker = value.built_by if isinstance(value, Tensor) and value.kind != "variable" else None
-    return maker is not None and maker.site.node in later
 
 
 def sharing_doubts(code: Code, node: ast.AST, effects: BuildEffects, uses: Uses) -> Iterator[Doubt]:

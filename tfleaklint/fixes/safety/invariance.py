@@ -35,9 +35,10 @@ from tfleaklint.analysis.values import (
 from tfleaklint.fixes.safety.effects import BuildEffects
 from tfleaklint.fixes.safety.objects import require_steady_object
 from tfleaklint.fixes.verdicts import Doubt, Refusal
+from tfleaklint.knowledge import trait
 
 _DIVISIONS = (ast.Div, ast.FloorDiv, ast.Mod)
-_RAISE_WHEN_EMPTY = purity.words("min max log sqrt int float index argmax argmin reshape stack concatenate")
+_RAISE_WHEN_EMPTY = trait("fail-when-empty")
 
 
 class Invariance:
@@ -166,7 +167,8 @@ class Invariance:
 
     def _settling_block(self, assignment: ast.Assign, read: ast.Name) -> ast.If | None:
         code, guard = self.code, order.first_use_guard(self.code, assignment)
-        flag = guard.test.left if guard and isinstance(guard.test, ast.Compare) else None
+        test = guard.test if guard else None
+        flag = test.left if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Is) else None
         if guard is None or not isinstance(flag, ast.Name) or assignment not in guard.body or guard.orelse:
             return None
         stores = [each for each in code.variable(flag).bindings if code.within(each, self.loop)]
@@ -273,7 +275,7 @@ def _may_have_no_variables(code: Code) -> bool:
     for site in sites:
         code.open(site.unit)
         tests = (each.test for each in code.lineage(site.node) if isinstance(each, ast.If))
-        if all("__name__" in ast.unparse(test) for test in tests):
+        if all(map(order.is_main_test, tests)):
             return False
     return bool(sites)
 

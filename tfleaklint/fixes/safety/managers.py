@@ -9,9 +9,10 @@ from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import reaching_definitions
 from tfleaklint.analysis.flow.reach import Reach
 from tfleaklint.analysis.flow.tree import is_dotted, last_name
+from tfleaklint.knowledge import trait
 
-_FILES = ("tf.gfile.", "tf.io.gfile.", "tf.python_io.", "tf.io.TFRecordWriter", "h5py.")
-_MAY_GIVE_ANY = ("builtins.", "contextlib.", "unittest.", "random.", "copy.", "functools.", "operator.")
+_FILES = tuple(trait("file-prefixes"))
+_MAY_GIVE_ANY = tuple(trait("give-any-prefixes"))
 
 
 def is_inert(code: Code, manager: ast.expr, depth: int = 3) -> bool:

@@ -12,8 +12,9 @@ from tfleaklint.analysis.flow.tree import arguments, is_dotted, last_name
 from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.values import Bound, Function, Instance
 from tfleaklint.fixes.verdicts import Refusal
+from tfleaklint.knowledge import trait
 
-_TRAINING = ("minimize", "apply_gradients")
+_TRAINING = trait("training-ops")
 _FILLED_BY = {"average": ("apply",), "get_slot": _TRAINING}
 """A look-up finds nothing until one of these has been called."""
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from tfleaklint.analysis.flow import order, purity
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.definitions import LONGEST_CHAIN, is_immutable, reaching_definitions
+from tfleaklint.analysis.flow.definitions import LONGEST_CHAIN, is_immutable, is_setting, reaching_definitions
 from tfleaklint.analysis.flow.tree import COMPREHENSIONS, LOOPS, argument, arguments, last_name, receiver, spreads
 from tfleaklint.analysis.resources import Session
 from tfleaklint.analysis.values import Class, External, Function, Instance, Module
@@ -15,14 +15,12 @@ from tfleaklint.fixes.safety import families, managers
 from tfleaklint.fixes.safety.graphs import SCOPES
 from tfleaklint.fixes.safety.invariance import Invariance, may_be_invariant
 from tfleaklint.fixes.verdicts import Doubt, Refusal
+from tfleaklint.knowledge import trait
 
-_RAISED_BY_RUNS = purity.words(
-    "OutOfRangeError CancelledError DeadlineExceededError ResourceExhaustedError FailedPreconditionError AbortedError "
-    "UnavailableError DataLossError KeyboardInterrupt StopIteration SystemExit"
-)
+_RAISED_BY_RUNS = trait("run-errors")
 _SOME_CASES = "it is reached only in some cases"
 _FLAGS = (ast.Name, ast.Attribute, ast.Subscript)
-_SIZES = purity.words("shape ndims ndim rank size dtype value")
+_SIZES = trait("size-attributes")
 
 
 class Surroundings:
@@ -211,7 +209,7 @@ def _roots(code: Code, start: ast.AST) -> set[object]:
             pending += filter(None, [receiver(node), *arguments(node)])
         elif not isinstance(node, (ast.Name, ast.Attribute)):
             pending += ast.iter_child_nodes(node)
-        elif not isinstance(code.value(node), External) or "flags" in ast.unparse(node).lower():
+        elif not isinstance(code.value(node), External) or is_setting(code, node):
             key = code.variable(node) if isinstance(node, ast.Name) else node.attr
             if key not in found:
                 found.add(key)

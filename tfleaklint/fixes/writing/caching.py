@@ -19,6 +19,7 @@ from tfleaklint.fixes.writing import building
 from tfleaklint.fixes.writing.building import Expression, expression
 from tfleaklint.fixes.writing.changes import Changes, Substitutions
 from tfleaklint.fixes.writing.names import Names
+from tfleaklint.knowledge import trait
 
 LONGEST_INLINE_KEY = 16
 
@@ -117,20 +118,17 @@ class Cache:
             return None
         if any(last_name(each) != "property" for each in method.decorator_list) or owner.decorator_list:
             return None
-        if any(last_name(each) != "object" for each in owner.bases) or code.mentions(r"__slots__|__setattr__|__new__"):
+        if any(last_name(each) != "object" for each in owner.bases) or _has_hooks(code, owner):
             return None
         # Taken from the class, a method can be given an object of any other.
-        if code.mentions(rf"\b{owner.name}\.{method.name}\b"):
+        if any(last_name(each.value) == owner.name for each in code.attribute_reads(method.name)):
             return None
-        if (
-            code.mentions(rf"class\s+\w+\s*\([^)]*\b{owner.name}\b")
-            or len(code.variable(method.args.args[0]).bindings) > 1
-        ):
+        if _has_subclass(code, owner) or len(code.variable(method.args.args[0]).bindings) > 1:
             return None
         # An object that holds nothing of TensorFlow's can be copied and pickled, until it is given ops.
         stored = (each.value for each in ast.walk(owner) if isinstance(each, ast.Assign) and _sets_attribute(each))
         is_tied = any(isinstance(code.value(each), (Tensor, Resource)) for each in stored)
-        if code.mentions(r"__dict__|vars\(self" if is_tied else r"__dict__|vars\(|deepcopy|[pP]ickle|dill|joblib"):
+        if _may_be_copied(code, is_tied=is_tied):
             return None
         found = [each for each in owner.body if isinstance(each, ast.FunctionDef) and each.name == "__init__"]
         usable = len(found) == 1 and found[0].args.args and self.changes.starts_line(self._first_statement(found[0]))
@@ -147,6 +145,20 @@ class Cache:
             event.kind == "reset" or (event.site.node is op and event.graph and event.graph.born > loop.start)
             for event, loop in graphs
         )
+
+
+def _has_hooks(code: Code, cls: ast.ClassDef) -> bool:
+    return any((cls, name) in code.tree(cls).variables for name in ("__slots__", "__setattr__", "__new__"))
+
+
+def _has_subclass(code: Code, cls: ast.ClassDef) -> bool:
+    reads = (each for tree in code.trees_with(cls.name) for each in tree.mentions.get(cls.name, ()))
+    return any(isinstance(code.parent(each), ast.ClassDef) for each in reads)
+
+
+def _may_be_copied(code: Code, *, is_tied: bool) -> bool:
+    listed = [each for call in code.calls("vars") for each in call.args if not is_tied or last_name(each) == "self"]
+    return bool(code.uses("__dict__") or listed or (not is_tied and code.uses(*trait("object-copiers"))))
 
 
 def _declaration(name: str) -> cst.BaseStatement:

@@ -9,13 +9,12 @@ import re
 from itertools import count
 
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.tree import FUNCTIONS, last_name, position, receiver, sole_target
+from tfleaklint.analysis.flow.tree import FUNCTIONS, Tree, last_name, position, receiver, sole_target
 from tfleaklint.analysis.values import External, Module
 from tfleaklint.fixes.verdicts import Refusal
+from tfleaklint.syntax.identifiers import unparsed_words
 
 LONGEST_NAME = 28
-_MAGIC_LINE = re.compile(r"(?m)^(?:[\w, ]+=)?[ \t]*[%!].*")
-_GLOBAL = re.compile(r"(?m)^(?:def |class )?(\w+) ?[=(:]")
 _PICK_NAMES = ("format", "format_map", "get", "eval", "exec")
 _OPERATORS: dict[type, tuple[str, str]] = {
     ast.Add: ("plus", "total"),
@@ -85,16 +84,12 @@ class Names:
     def __init__(self, code: Code, near: ast.AST, *, anywhere: bool = False) -> None:
         """`anywhere` gives names that may be used throughout the file, as globals and attributes are."""
         self.code, self._near = code, near
-        tree = code.tree(near)
         functions = [each for each in code.lineage(near) if isinstance(each, FUNCTIONS)]
-        scopes = {tree.source.tree, *ast.walk(functions[-1])} if functions else None
-        self._taken = {name for scope, name in tree.variables if anywhere or scopes is None or scope in scopes}
-        for cell in tree.source.cells.values():
-            # The tree lacks the names in magics and in cells that do not parse, and an attribute may be anywhere.
-            unread = cell.text if anywhere or cell.code is None else " ".join(_MAGIC_LINE.findall(cell.text))
-            self._taken.update(re.findall(r"\w+", unread))
-        if not functions and (tree.source.tree, "*") in tree.variables:
-            self._taken.update(name for unit in code.program.units for name in _GLOBAL.findall(unit.source.code))
+        self._in_use = code.once(_in_use, code.tree(near), functions[-1] if functions else None, anywhere)
+        self._given: set[str] = set()
+
+    def _is_taken(self, name: str) -> bool:
+        return name in self._in_use or name in self._given
 
     def fresh(self, wish: str) -> str:
         if listing := _later_listing(self.code, self._near):
@@ -102,15 +97,15 @@ class Names:
         if keyword.iskeyword(wish) or hasattr(builtins, wish):
             wish += "_op"
         choices = (wish if number == 1 else f"{wish}_{number}" for number in count(1))
-        name = next(each for each in choices if each not in self._taken)
-        self._taken.add(name)
+        name = next(each for each in choices if not self._is_taken(each))
+        self._given.add(name)
         return name
 
     def for_op(self, node: ast.AST) -> str:
         full, short = _described(self.code, node)
         wishes = (full, _result_name(self.code, node), short, "op")
         wish = next(each for each in wishes if each.isidentifier() and len(each) <= LONGEST_NAME)
-        return self.fresh(wish + "_op" if wish in self._taken and "_" not in wish else wish)
+        return self.fresh(wish + "_op" if self._is_taken(wish) and "_" not in wish else wish)
 
     def for_function(self, evaluation: ast.expr) -> str:
         """For the Keras function that takes the place of `K.eval(op)`."""
@@ -124,6 +119,15 @@ class Names:
     def for_placeholder(self, value: ast.AST, otherwise: str) -> str:
         word = word_for(value)
         return self.fresh(f"{word if word.isidentifier() else otherwise}_ph")
+
+
+def _in_use(code: Code, tree: Tree, function: ast.AST | None, anywhere: bool) -> set[str]:
+    scopes = {tree.source.tree, *ast.walk(function)} if function else None
+    taken = {name for scope, name in tree.variables if scopes is None or scope in scopes}
+    taken |= tree.identifiers if anywhere else unparsed_words(tree.source)
+    if function is None and (tree.source.tree, "*") in tree.variables:
+        taken.update(name for each in code.trees for scope, name in each.variables if scope is each.source.tree)
+    return taken
 
 
 def _later_listing(code: Code, node: ast.AST) -> ast.Call | None:

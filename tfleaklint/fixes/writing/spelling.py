@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator
 
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.order import is_bound_at
+from tfleaklint.analysis.flow.tree import Tree
+from tfleaklint.analysis.values import External
 from tfleaklint.fixes.verdicts import Refusal
 from tfleaklint.fixes.writing import building
 from tfleaklint.fixes.writing.changes import Changes
+from tfleaklint.knowledge import trait, version_sign
 from tfleaklint.source.dialects import needs_python3
-
-_ONLY_IN_V1 = r"\.(Session|InteractiveSession|placeholder|global_variables_initializer|get_variable|contrib|assign)\b"
 
 
 def imports_at(code: Code, node: ast.AST) -> Iterator[tuple[str, str]]:
     """Each name that only imports bind and that is surely bound at a node, with what it stands for."""
     tree = code.tree(node)
-    for name in sorted({name for _, name in tree.variables}):
+    for name in code.once(_library_names, tree):
         variable = tree.look_up(name, tree.scopes[node])
         if variable.bindings and all(isinstance(each, ast.alias) for each in variable.bindings):
-            meanings = {_meaning(code, each) for each in variable.bindings if isinstance(each, ast.alias)}
+            meanings = {tree.meaning(each) for each in variable.bindings if isinstance(each, ast.alias)}
             if len(meanings) == 1 and is_bound_at(code, variable, node):
                 yield name, meanings.pop()
         elif len(variable.bindings) == 1 and isinstance(assignment := code.parent(variable.bindings[0]), ast.Assign):
@@ -31,11 +31,13 @@ def imports_at(code: Code, node: ast.AST) -> Iterator[tuple[str, str]]:
                 yield name, spelling
 
 
-def _meaning(code: Code, alias: ast.alias) -> str:
-    statement = code.parent(alias)
-    if isinstance(statement, ast.ImportFrom):
-        return f"{'.' * statement.level}{statement.module}.{alias.name}"
-    return alias.name if alias.asname else alias.name.partition(".")[0]
+def _library_names(code: Code, tree: Tree) -> list[str]:
+    aliases = (
+        each
+        for each in tree.variables.values()
+        if any(isinstance(code.value(read), External) for read in each.reads[:1])
+    )
+    return sorted({tree.variable_of[each].name for each in tree.imports} | {each.name for each in aliases})
 
 
 def spelled(code: Code, node: ast.AST, dotted: str) -> str | None:
@@ -50,16 +52,24 @@ def spelled(code: Code, node: ast.AST, dotted: str) -> str | None:
 
 def graph_api(code: Code, node: ast.AST) -> str | None:
     """The module that has `placeholder`: `tf` or `tf.compat.v1`, say."""
-    text, version = code.tree(node).source.code, code.program.tf_version
+    tree = code.tree(node)
     plain, compatible = spelled(code, node, "tensorflow"), spelled(code, node, "tensorflow.compat.v1")
     if compatible and (plain is None or not compatible.startswith(plain + ".")):
         return compatible
     if plain is None:
         return None
-    rebound = re.search(rf"(?m)^\s*{re.escape(plain)}\s*=", text)
-    is_v1 = re.search(rf"(?<![\w.]){re.escape(plain)}{_ONLY_IN_V1}", text)
-    is_v1_program = version is not None and version[0] == 1 and "compat.v1" not in text
-    return None if rebound else plain if is_v1 or is_v1_program else compatible
+    return plain if code.once(_shows_graph_api, tree, plain) or _has_graph_api_at_top(code, tree) else compatible
+
+
+def _shows_graph_api(code: Code, tree: Tree, name: str) -> bool:
+    """Whether the file takes from a name something that only TensorFlow 1 has at its top level."""
+    taken = (code.parent(each) for each in tree.mentions.get(name, ()) if isinstance(each, ast.Name))
+    return any(isinstance(each, ast.Attribute) and version_sign(f"tensorflow.{each.attr}") == 1 for each in taken)
+
+
+def _has_graph_api_at_top(code: Code, tree: Tree) -> bool:
+    is_compatible = "v1" in tree.mentions or any(".compat.v1" in tree.meaning(each) for each in tree.imports)
+    return not is_compatible and (code.program.tf_version or (0,))[0] == 1
 
 
 def tensorflow(code: Code, changes: Changes, node: ast.AST) -> str:
@@ -70,10 +80,9 @@ def tensorflow(code: Code, changes: Changes, node: ast.AST) -> str:
     if alias := _rebound_alias(code, node):
         return alias
     model = next((each for each in tree.source.tree.body if _imports_from(each, "tensorflow")), None)
-    if model is None or re.search(r"\btf\b", tree.source.code) or not _comes_before(model, node):
+    if model is None or "tf" in tree.identifiers or not _comes_before(model, node):
         raise Refusal("the file does not import TensorFlow under a name that the fix could use")
-    version = code.program.tf_version
-    is_v1 = version is not None and version[0] == 1 and "compat.v1" not in tree.source.code
+    is_v1 = _has_graph_api_at_top(code, tree)
     add_import(changes, model, "import tensorflow as tf" if is_v1 else "import tensorflow.compat.v1 as tf")
     return "tf"
 
@@ -82,7 +91,7 @@ def _rebound_alias(code: Code, node: ast.AST) -> str | None:
     """`tf` after `tf = tf.compat.v1`, or a `try` that imports one of the two. A use shows what it has."""
     tree = code.tree(node)
     variable = tree.look_up("tf", tree.scopes[node])
-    shown = re.search(rf"(?<![\w.])tf{_ONLY_IN_V1}", tree.source.code)
+    shown = _shows_graph_api(code, tree, "tf")
     return "tf" if shown and variable.scope is tree.source.tree and is_bound_at(code, variable, node) else None
 
 
@@ -110,7 +119,7 @@ def keras_backend(code: Code, changes: Changes, node: ast.AST, package: str) -> 
         return found
     source = code.tree(node).source
     imports = [each for each in source.tree.body if _imports_from(each, package) and _comes_before(each, node)]
-    name = next((each for each in ("K", "keras_backend") if not re.search(rf"\b{each}\b", source.code)), None)
+    name = next((each for each in ("K", "keras_backend") if each not in code.tree(node).identifiers), None)
     if name is None:
         raise Refusal("there is no free name under which to import Keras's backend")
     add_import(
@@ -141,11 +150,16 @@ def _first_import(code: Code, node: ast.AST) -> ast.stmt:
 
 
 def is_python3(code: Code, node: ast.AST) -> bool:
-    """Code for TensorFlow 1 may be run by Python 2, however it is written."""
-    source, version = code.tree(node).source, code.program.tf_version
-    if source.python2:
+    """A program is taken for Python 3 unless some file of it is written for Python 2, or for both."""
+    return code.once(_is_python3, code.tree(node))
+
+
+def _is_python3(code: Code, tree: Tree) -> bool:
+    if tree.source.python2:
         return False
-    if source.is_notebook or (version is not None and version >= (2, 2)) or re.match(r"#!.*python3", source.code):
+    if needs_python3(tree.source.tree) or any(
+        isinstance(each, ast.Dict) and None in each.keys for each in tree.parents
+    ):
         return True
-    unpacks = any(isinstance(each, ast.Dict) and None in each.keys for each in code.tree(node).parents)
-    return unpacks or needs_python3(source.tree)
+    signs = trait("python2-signs")
+    return not code.uses(*signs) and not any(unit.python2 or unit.imported & signs for unit in code.program.units)
