@@ -147,6 +147,20 @@ def tensorflow(version: str) -> Path:
     return environment(f"tf-{version}", lambda folder, pins: _install(folder, pins, _find_python(pythons)))
 
 
+def unpinned(folder: Path, python: str, requirements: Sequence[str]) -> Path:
+    """The Python of an environment in `folder` with `requirements`, for work that CI does not do."""
+    stamp, ready = f"{PYTHON}\n{' '.join(requirements)}\n", folder / "ready"
+    if not (ready.is_file() and ready.read_text(encoding="utf-8") == stamp):
+        say(f"Setting up {folder} ...")
+        _run(installer(), "venv", "--clear", "--python", _find_python([python]), folder)
+        # tf-keras asks for the full TensorFlow, which tensorflow-cpu replaces.
+        (folder / "overrides.txt").write_text("tensorflow; sys_platform == 'none'\n", encoding="utf-8")
+        overrides = ("--override", folder / "overrides.txt")
+        _run(installer(), "pip", "install", "--python", folder / PYTHON, *overrides, *requirements)
+        ready.write_text(stamp, encoding="utf-8")
+    return folder / PYTHON
+
+
 def exit_with(main: Callable[[], int]) -> None:
     """Runs a script's `main`, with a message in place of a traceback."""
     try:
