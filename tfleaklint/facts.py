@@ -42,6 +42,8 @@ class Repetition(NamedTuple):
     is_endless: bool
     runs: bool
     """Whether a turn runs a graph, trains or predicts."""
+    times: int | None = None
+    """How often the fact happens in a whole run, outer loops included, where the source bounds that."""
 
 
 @dataclass(frozen=True, eq=False)

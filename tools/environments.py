@@ -152,11 +152,11 @@ def unpinned(folder: Path, python: str, requirements: Sequence[str]) -> Path:
     stamp, ready = f"{PYTHON}\n{' '.join(requirements)}\n", folder / "ready"
     if not (ready.is_file() and ready.read_text(encoding="utf-8") == stamp):
         say(f"Setting up {folder} ...")
-        _run(installer(), "venv", "--clear", "--python", _find_python([python]), folder)
+        run(installer(), "venv", "--clear", "--python", _find_python([python]), folder)
         # tf-keras asks for the full TensorFlow, which tensorflow-cpu replaces.
         (folder / "overrides.txt").write_text("tensorflow; sys_platform == 'none'\n", encoding="utf-8")
         overrides = ("--override", folder / "overrides.txt")
-        _run(installer(), "pip", "install", "--python", folder / PYTHON, *overrides, *requirements)
+        run(installer(), "pip", "install", "--python", folder / PYTHON, *overrides, *requirements)
         ready.write_text(stamp, encoding="utf-8")
     return folder / PYTHON
 

@@ -2,7 +2,7 @@
 
 Rules take their severity, words, advice and fixes from here, and never test a version themselves:
 
-    costs = costs_on(program.tf_version, graph_mode=program.graph_mode).given("model-trained")
+    costs = program.costs.given("model-trained")      # in a rule, `self.context.costs`
     if cost := costs.cost("model-trained"):
         cost.leaks, format_bytes(cost.bytes), format_seconds(cost.seconds)
     costs.cures("model-trained", "clear-session")      # False on 2.14 and 2.15
@@ -16,5 +16,6 @@ docs/versions.md lists every mechanism, cure and trait by name. A name that the 
 from tfleaklint.costs.lookup import Costs, costs_on
 from tfleaklint.costs.measurements import Cost, Release
 from tfleaklint.costs.units import format_bytes, format_seconds
+from tfleaklint.costs.weighing import Toll, weigh
 
-__all__ = ["Cost", "Costs", "Release", "costs_on", "format_bytes", "format_seconds"]
+__all__ = ["Cost", "Costs", "Release", "Toll", "costs_on", "format_bytes", "format_seconds", "weigh"]

@@ -33,7 +33,7 @@ def findings_of(program: Program, failed: Callable[[AnyRule, Exception], None], 
 
     placed = [Placed(fact, each.site.unit.source, each.site.node) for fact, each in witnesses.items()]
     order = {fact: index for index, fact in enumerate(witnesses)}
-    reported = run_rules([*RULES.values()], placed, program.tf_version, failed)
+    reported = run_rules([*RULES.values()], placed, program.costs, failed)
     fixer = fixes.Fixer(program) if with_fixes else None
     return [
         _found(each, witnesses[each.report.fact], fixer)

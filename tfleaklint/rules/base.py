@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import libcst as cst
     from libcst import CSTVisitor as _Visitor
 
+    from tfleaklint.costs import Costs
     from tfleaklint.fixes import Strategy
 else:
 
@@ -48,7 +49,8 @@ class Report(NamedTuple):
 class Context(Protocol):
     """What the engine tells a rule of the statement that it visits."""
 
-    release: tuple[int, ...] | None
+    costs: Costs
+    """What things cost on the program's release, and in its mode."""
 
     def parent(self, node: cst.CSTNode) -> cst.CSTNode | None: ...
 
@@ -143,9 +145,25 @@ class Rule(_Visitor, Generic[F]):
         severity: Severity | None = None,
         cost: Cost = "memory",
         fix: Replacement | None = None,
+        mechanism: str = "",
+        scale: float | None = 1,
+        costs: Costs | None = None,
     ) -> None:
-        """Report that something `does` its harm on every turn, where the user should look first, with its trail."""
-        loop, cause = fact.loop, fact.at
+        """Report that something `does` its harm on every turn, where the user should look first, with its trail.
+
+        With a `mechanism`, a row of the table of costs, the finding is weighed: there is none on a release that does
+        not pay that `cost`, and a note if the total is small. `scale` is how many times as much as the row's program
+        the user's costs, or None if that is not known. `costs` is for code in another mode than its program.
+        """
+        loop, cause, aside = fact.loop, fact.at, ""
+        if mechanism:
+            from tfleaklint.costs import weigh
+
+            toll = weigh(costs or self.context.costs, mechanism, cost, loop.times, scale)
+            if toll is None:
+                return
+            aside, remedy = toll.aside, f"{remedy} {toll.measured}".lstrip()
+            severity = "note" if toll.is_small else severity
         trail = [(loop.place, loop.framework or f"this loop {loop_does}")]
         for hop in fact.via:
             trail.append((hop.place, f"{hop.place.quote} {'resumes' if hop.resumes else 'calls'} `{hop.callee}`"))
@@ -159,7 +177,7 @@ class Rule(_Visitor, Generic[F]):
             often = f"each time, as {loop.framework}"
         else:
             often = f"on every turn of the loop at {loop.place.seen_from(at)}"
-        message = f"{subject} {does} {often}; {advice}"
+        message = f"{subject} {does} {often}{aside}; {advice}"
         self.report(fact, message, remedy, at=at, trail=trail, severity=severity, cost=cost, fix=fix)
 
 

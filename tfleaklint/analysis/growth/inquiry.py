@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Concatenate, NamedTuple, ParamSpec
 
+from tfleaklint.analysis.growth.bounds import times_in_all
 from tfleaklint.analysis.growth.turns import Effect, Turn
 from tfleaklint.analysis.program import Program
 from tfleaklint.analysis.trace import Event, Root
@@ -95,5 +96,6 @@ def on_every_turn(
     calls = effect.calls[1:] if turn.loop.framework else effect.calls
     via = tuple(Hop(place(call.site), call.name, call.resumes is not None) for call in calls)
     event = effect.event
-    fact = kind(place(event.site), repetition(turn), via, *details, **named)
+    loop = repetition(turn)._replace(times=times_in_all(turn, effect))
+    fact = kind(place(event.site), loop, via, *details, **named)
     return Witness(fact, event.site, event, turn, (effect,), [call.site for call in calls])

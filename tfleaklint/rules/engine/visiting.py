@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import libcst as cst
 
+from tfleaklint.costs import Costs
 from tfleaklint.facts import Fact
 from tfleaklint.findings import Fix
 from tfleaklint.rules.base import AnyRule, Replacement, Report
@@ -38,8 +39,8 @@ class Reported(NamedTuple):
 class Statement:
     """A statement's tree, with its facts."""
 
-    def __init__(self, fragment: Fragment | None, release: tuple[int, ...] | None) -> None:
-        self.release = release
+    def __init__(self, fragment: Fragment | None, costs: Costs) -> None:
+        self.costs = costs
         self.fragment = fragment
         self.facts: dict[cst.CSTNode, list[Fact]] = {}
 
@@ -69,11 +70,11 @@ class Statement:
 def run_rules(
     rules: Sequence[AnyRule],
     facts: Iterable[Placed],
-    release: tuple[int, ...] | None,
+    costs: Costs,
     failed: Callable[[AnyRule, Exception], None],
 ) -> Iterator[Reported]:
     """What the rules report. One that raises is `failed`, and the others still run."""
-    for statement in _statements(facts, release):
+    for statement in _statements(facts, costs):
         held = [fact for facts in statement.facts.values() for fact in facts]
         wrapper = cst.MetadataWrapper(statement.module, unsafe_skip_copy=True, cache={FactProvider: statement.facts})
         for rule in rules:
@@ -88,7 +89,7 @@ def run_rules(
                 failed(rule, error)
 
 
-def _statements(facts: Iterable[Placed], release: tuple[int, ...] | None) -> Iterable[Statement]:
+def _statements(facts: Iterable[Placed], costs: Costs) -> Iterable[Statement]:
     statements: dict[Fragment | None, Statement] = {}
     fragments = cache(Fragments)
     for fact, source, original in facts:
@@ -100,7 +101,7 @@ def _statements(facts: Iterable[Placed], release: tuple[int, ...] | None) -> Ite
             # What libcst cannot parse still leaks, so its fact is given on a stand-in.
             fragment, node = None, cst.Pass()
         if fragment not in statements:
-            statements[fragment] = Statement(fragment, release)
+            statements[fragment] = Statement(fragment, costs)
         statements[fragment].facts.setdefault(node, []).append(fact)
     return statements.values()
 

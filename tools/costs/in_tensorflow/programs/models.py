@@ -1,5 +1,6 @@
 """A model per turn."""
 
+import functools
 import multiprocessing
 
 import tensorflow as tf
@@ -22,6 +23,14 @@ def model_built(turns):
 
 
 model_built.after_each_turn(clear_session)
+
+
+@model_built.cure
+def build_once(turns):
+    """Built once, by a cached function, and `predict_on_batch`."""
+    cached = functools.lru_cache(maxsize=None)(build)
+    for _ in turns:
+        cached().predict_on_batch(X)
 
 
 @mechanism(window=3)
@@ -144,7 +153,17 @@ def _train_untraced():
     return compiled(run_eagerly=tf.executing_eagerly()).fit(X, Y, verbose=0)
 
 
-@mechanism(window=1)
+@mechanism(window=1, modes=EAGER)
+def model_trained_eagerly(turns):
+    """A model built and trained, with `run_eagerly=True`."""
+    for _ in turns:
+        _train_untraced()
+
+
+model_trained_eagerly.after_each_turn(clear_session)
+
+
+@mechanism(window=3)
 def history_kept(turns):
     """A model trained and cleared, whose `History` is kept."""
     kept = []
@@ -160,6 +179,29 @@ def history_dict(turns):
     for _ in turns:
         kept.append(_train_untraced().history)
         clear_session()
+
+
+def _cached_calls(turns, after_each):
+    @functools.lru_cache(maxsize=None)
+    def size(model):
+        return model.count_params()
+
+    for _ in turns:
+        size(build())
+        clear_session()
+        after_each(size)
+
+
+@mechanism(window=2)
+def model_kept(turns):
+    """A model built and cleared, which a cache holds as its key."""
+    _cached_calls(turns, lambda cached: None)
+
+
+@model_kept.cure
+def cache_clear(turns):
+    """The cache emptied too."""
+    _cached_calls(turns, lambda cached: cached.cache_clear())
 
 
 @mechanism(window=1)
