@@ -42,8 +42,12 @@ class Repetition(NamedTuple):
     is_endless: bool
     runs: bool
     """Whether a turn runs a graph, trains or predicts."""
+    turn_kind: str | None = None
+    """What one turn of a framework is, such as "request"."""
     times: int | None = None
     """How often the fact happens in a whole run, outer loops included, where the source bounds that."""
+    is_rare: bool = False
+    """It happens once for an epoch, a trial or a person's click, or on every so many turns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +80,8 @@ class OpsAdded(Repeated):
     is_fetched: bool
     """The op is written within what is run."""
     kind: Literal["same", "varies", "assign", "sum", "saver", "model"]
+    ops: int | None
+    """How many; None if they may hold arrays, or stand for a whole model."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,13 +95,49 @@ class GraphLeftOpen(Fact):
 @dataclass(frozen=True, eq=False)
 class ModelMade(Repeated):
     how: Literal["built", "loaded", "cloned"]
-    is_trained: bool
-    is_same: bool
-    """Nothing that it is made from changes from turn to turn."""
+    row: str
+    """Of the table of costs."""
+    scale: float | None
+    """Its size beside that of the table's model, where the source shows it."""
+    is_trained: bool = False
+    is_same: bool = False
+    """Earlier turns had one from the same place."""
+    keeps_memory: bool = True
+    """Else it costs only time."""
 
 
+@dataclass(frozen=True, eq=False)
+class ModelKept(Repeated):
+    """Each turn's model stays alive, since something that is kept holds it."""
+
+    holder: Place
+    held_as: Literal["history", "key"]
+    scale: float | None
+
+
+@dataclass(frozen=True, eq=False)
 class ModelRecompiled(Repeated):
     """A model that outlives the turn is compiled, and then trained."""
+
+    is_cleared: bool
+
+
+@dataclass(frozen=True, eq=False)
+class StateMade(Repeated):
+    """Something with variables, or a table, is made, used and dropped in eager mode."""
+
+    row: str
+
+
+@dataclass(frozen=True, eq=False)
+class RunPerItem(Repeated):
+    """A lasting model is run on one sample or batch, by a method that sets up a loop."""
+
+    method: str
+
+
+class WriterLeftOpen(Repeated):
+    """A TF 1 `FileWriter` is opened, and never closed."""
 
 
 class ClearedUncollected(Repeated):
@@ -132,8 +174,17 @@ class DatasetRewrapped(Repeated):
     """What holds the dataset."""
 
 
+class GeneratorDatasetMade(Repeated):
+    """`Dataset.from_generator` is called in eager mode."""
+
+
+@dataclass(frozen=True, eq=False)
 class FunctionRemade(Repeated):
     """A `tf.function` is made, called and dropped."""
+
+    trains: bool
+    definition: Place | None
+    """The `def` that it decorates."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,6 +195,50 @@ class Retraced(Repeated):
     new: Literal["number", "string", "object", "shape"]
     is_nested: bool
     """What is new is held by the argument, and is not the argument itself."""
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeFromData(Repeated):
+    """A lasting `tf.function` is called with an array whose shape is not fixed."""
+
+    argument: Place | None
+    source: Literal["data", "file", "request"]
+
+
+@dataclass(frozen=True, eq=False)
+class LoopUnrolled(Repeated):
+    """A long Python loop runs while a function is traced."""
+
+    turns: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class RandomDrawn(Repeated):
+    """An eager random op has a new seed each time."""
+
+    row: str
+    seed: Place | None
+    """The global seed that makes it so, if one does."""
+
+
+@dataclass(frozen=True, eq=False)
+class AttributeChanged(Repeated):
+    """An eager op is given a new Python value that becomes a part of its kernel."""
+
+    row: str
+
+
+@dataclass(frozen=True, eq=False)
+class TapeAroundLoop(Repeated):
+    tape: Place
+
+
+class PyFunctionCalled(Repeated):
+    """`tf.py_function` runs eagerly."""
+
+
+class LossAdded(Repeated):
+    """A lasting model or layer is given a function as a loss."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,7 +37,6 @@ GROWTHS = [
     Growth("TFL103", "nodes", ALL),
     Growth("TFL104", "nodes", ("1.15",)),
     Growth("TFL105", "nodes", ALL),
-    # In TensorFlow 2 what a model leaves behind is native memory, which has no objects to count.
     Growth("TFL201", "nodes", ("1.15",)),
     Growth("TFL202", "open_sessions", ALL),
     Growth("TFL203", "nodes", ("1.15",)),
@@ -49,8 +48,22 @@ GROWTHS = [
     Growth("TFL303", "stages", EAGER),
     Growth("TFL401", "traces", EAGER),
     Growth("TFL402", "traces", EAGER),
+    Growth("TFL208", "traces", EAGER),
+    Growth("TFL403", "traces", EAGER),
     Growth("TFL504", "forks", ("1.15",)),  # 2.15 idles for seconds after each epoch of a Sequence
 ]
+# A rule that measures bytes needs no line here, unless its example does not leak on both eager releases.
+BYTES_ON = {"TFL207": ("latest",), "TFL209": ALL, "TFL304": ("2.15",), "TFL604": ("2.15",)}
+KEEPS = [
+    Growth("TFL201", "heap", ("latest",)),
+    Growth("TFL203", "heap", ("latest",)),
+    *(
+        Growth(code, "heap", BYTES_ON.get(code, EAGER), (2, 4) if code == "TFL207" else (10, 60))
+        for code, rule in RULES.items()
+        if rule.measure == "bytes" and code not in {case.rule for case in GROWTHS}
+    ),
+]
+LEAST_BYTES = 3000
 SETTINGS = [
     Setting("TFL106", "graph_accepts_ops", ALL),
     Setting("TFL501", "session_takes_all_memory", ALL),
@@ -62,8 +75,12 @@ SETTINGS = [
 @cache
 def readings(version: str) -> Answers:
     jobs = {
-        f"{case.rule} {section} {turns}": [example(case.rule, section).with_turns(turns), case.meter, turns]
-        for case in (*GROWTHS, *SETTINGS)
+        f"{case.rule} {case.meter} {section} {turns}": [
+            example(case.rule, section).with_turns(turns),
+            case.meter,
+            turns,
+        ]
+        for case in (*GROWTHS, *KEEPS, *SETTINGS)
         if version in case.versions
         for section in (BAD, GOOD)
         for turns in case.turns
@@ -72,7 +89,7 @@ def readings(version: str) -> Answers:
 
 
 def read(case: Growth | Setting, version: str, section: str) -> list[int | str]:
-    return [readings(version)[f"{case.rule} {section} {turns}"] for turns in case.turns]
+    return [readings(version)[f"{case.rule} {case.meter} {section} {turns}"] for turns in case.turns]
 
 
 def on_each_version(cases: list[Growth] | list[Setting]) -> pytest.MarkDecorator:
@@ -81,7 +98,7 @@ def on_each_version(cases: list[Growth] | list[Setting]) -> pytest.MarkDecorator
 
 
 def test_every_rule_about_a_program_is_run() -> None:
-    assert {case.rule for case in (*GROWTHS, *SETTINGS)} == set(RULES) - {"TFL901"}
+    assert {case.rule for case in (*GROWTHS, *KEEPS, *SETTINGS)} == set(RULES) - {"TFL901"}
 
 
 @on_each_version(GROWTHS)
@@ -90,6 +107,14 @@ def test_only_the_bad_example_grows(case: Growth, version: str) -> None:
     assert all(isinstance(count, int) for count in bad + good), bad + good
     assert int(bad[1]) - int(bad[0]) >= case.turns[1] - case.turns[0]
     assert good[0] == good[1]
+
+
+@on_each_version(KEEPS)
+def test_only_the_bad_example_keeps_memory(case: Growth, version: str) -> None:
+    turns = case.turns[1] - case.turns[0]
+    bad, good = ((more - fewer) / turns for fewer, more in (read(case, version, each) for each in (BAD, GOOD)))
+    assert bad > LEAST_BYTES
+    assert good < bad / 4
 
 
 @on_each_version(SETTINGS)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -21,6 +22,7 @@ SECTIONS = ["What it does", "Why is this bad?", BAD, GOOD, "Not reported", "Fix 
 def lint(item: Example, folder: Path, *flags: str) -> list[tuple[int, str, str]]:
     (folder / "example.py").write_text(item.code, encoding="utf-8")
     command = [sys.executable, "-m", "tfleaklint", "example.py", "--isolated", "--no-cache", "--output-format", "json"]
+    command += " ".join(re.findall(r"The example needs `(.+)`", RULES[item.rule].page())).split()
     done = subprocess.run(
         [*command, "--extend-select", item.rule, *flags], cwd=folder, capture_output=True, text=True, check=False
     )

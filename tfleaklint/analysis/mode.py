@@ -6,17 +6,26 @@ import re
 
 from tfleaklint.analysis.interpreter.machine import ModeSign
 from tfleaklint.analysis.units import Unit
+from tfleaklint.knowledge import trait
 
 
 def version_of(signs: set[ModeSign], units: list[Unit], project_version: str | None) -> tuple[int, ...] | None:
     """The source is believed before the project, which only fills in what the source leaves open."""
-    declared = _parse(units[0].source.tf_version) or _parse(project_version)
+    stated = declared(units[0], project_version)
     shown = None
     if ("tf1 name" in signs) != ("tf2 name" in signs):
         shown = 1 if "tf1 name" in signs else 2
-    if shown is not None and (declared is None or declared[0] != shown):
+    if shown is not None and (stated is None or stated[0] != shown):
         return (shown,)
-    return declared or ((1,) if any(unit.source.python2 for unit in units) else None)
+    return stated or ((1,) if any(unit.source.python2 for unit in units) else None)
+
+
+def declared(entry: Unit, project_version: str | None) -> tuple[int, ...] | None:
+    return _parse(entry.source.tf_version) or _parse(project_version)
+
+
+def uses_legacy_keras(signs: set[ModeSign], units: list[Unit]) -> bool:
+    return "tf_keras" in signs or any(unit.imported & trait("legacy-keras-packages") for unit in units)
 
 
 def _parse(version: str | None) -> tuple[int, ...] | None:
@@ -29,4 +38,6 @@ def is_graph_mode(signs: set[ModeSign], version: tuple[int, ...] | None) -> bool
         return "eager on" not in signs
     if "eager use" in signs:
         return "default session" in signs and version is not None and version[0] == 1
-    return "default session" in signs or (version is not None and version[0] == 1)
+    if version is None:
+        return "default session" in signs or "graph call" in signs
+    return "default session" in signs or version[0] == 1

@@ -12,6 +12,7 @@ from tfleaklint.knowledge import trait
 
 _PARSERS, _SINGLE_FLAGS = trait("option-declarations"), trait("single-flags")
 _DECLARERS = _PARSERS | _SINGLE_FLAGS | trait("list-flags")
+_SWITCHES = {"store_true": False, "store_false": True}
 
 
 class Option(NamedTuple):
@@ -20,6 +21,8 @@ class Option(NamedTuple):
     """It is None unless the user gives it."""
     is_single: bool
     """It is one number or string, and not a list."""
+    switch: bool | None = None
+    """For one that takes no value, what it is when it is left out."""
 
 
 _DECLARED: WeakKeyDictionary[Unit, dict[str, list[Option]]] = WeakKeyDictionary()
@@ -59,4 +62,4 @@ def _read(call: ast.Call) -> tuple[list[str], Option]:
         is_plain = "type" not in keywords or _called(keywords["type"]) in ("int", "float", "str", "bool")
         gathers = "nargs" in keywords or action in ("append", "extend") or isinstance(default, (ast.List, ast.Dict))
         is_single = is_plain and not gathers
-    return names, Option(default, is_none and not is_given, is_single)
+    return names, Option(default, is_none and not is_given, is_single, _SWITCHES.get(str(action)))

@@ -17,23 +17,25 @@ from tfleaklint.analysis.interpreter import (
     statements,
 )
 from tfleaklint.analysis.interpreter.conditions import Condition
-from tfleaklint.analysis.interpreter.machine import Machine, ModeSign
+from tfleaklint.analysis.interpreter.machine import Handler, Machine, ModeSign
 from tfleaklint.analysis.models import HOOKS, gpu
 from tfleaklint.analysis.trace import Root
 from tfleaklint.analysis.units import Files, Site, Unit
 from tfleaklint.analysis.values import (
+    UNKNOWN,
     Arguments,
     Bound,
     Class,
     Function,
     Instance,
     Plain,
+    Resized,
     Value,
     Wrapped,
     altered,
     sole,
 )
-from tfleaklint.knowledge import Repeater
+from tfleaklint.costs import Costs, costs_on
 
 _Uncalled = tuple[Class | None, str, Function]
 _EXPRESSIONS = expressions.handlers()
@@ -52,6 +54,7 @@ class Program:
     """Whether ops outside any `Graph.as_default()` or session block are added to a graph."""
     tf_version: tuple[int, ...] | None
     """As much of the version as is known: `(1,)`, `(2, 15)`."""
+    costs: Costs
     signs: set[ModeSign]
     seen: dict[ast.AST, Value]
     """The value that each expression last had."""
@@ -67,17 +70,31 @@ class Program:
 
 
 def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
-    m = Machine(files, entry, _EXPRESSIONS, _STATEMENTS, HOOKS)
-    imports.run_module(m, m.main, entry, "__main__")
+    m = Machine(files, entry, _EXPRESSIONS, _STATEMENTS, HOOKS, costs_on(mode.declared(entry, project_version)))
+    _run_script(m)
     repeated: set[object] = set()
     _run_repeated_code(m, repeated)
     _run_uncalled_code(m)
     _run_repeated_code(m, repeated)
     m.visited.update({each.site.node: each.site.unit for each in m.configs if each.is_used})
     version = mode.version_of(m.signs, m.units, project_version)
-    return Program(
-        entry, m.units, m.roots, mode.is_graph_mode(m.signs, version), version, m.signs, m.seen, m.visited, m.guards
-    )
+    graph_mode = mode.is_graph_mode(m.signs, version)
+    costs = costs_on(version, tf_keras=mode.uses_legacy_keras(m.signs, m.units), graph_mode=graph_mode)
+    return Program(entry, m.units, m.roots, graph_mode, version, costs, m.signs, m.seen, m.visited, m.guards)
+
+
+def _run_script(m: Machine) -> None:
+    """A framework may run the whole script again and again, if the script turns out to draw its page."""
+    entry, scripts = m.entry, m.knowledge.repeaters.scripts
+    package = next((name for name in scripts if name in entry.imported), None)
+    if package is None or entry.source.is_notebook:
+        imports.run_module(m, m.main, entry, "__main__")
+        return
+    importing = next(node for node in entry.import_statements if package in ast.unparse(node))
+    with loops.looping(m, importing, "framework") as loop:
+        loop.framework, loop.turn_kind, loop.is_a_script = scripts[package].says, scripts[package].turn, True
+        imports.run_module(m, m.main, entry, "__main__")
+        loop.repeats = m.reruns
 
 
 def _run_repeated_code(m: Machine, done: set[object]) -> None:
@@ -87,25 +104,31 @@ def _run_repeated_code(m: Machine, done: set[object]) -> None:
             if method is not None and (cls, name) not in done:
                 done.add((cls, name))
                 bound = attributes.get(m, instance, name, method.node)
-                _repeat(m, bound, Site(method.unit, method.node), repeater, instance.invented)
-    for handler, site, repeater in m.repeated:
+                epochs = m.epochs.get(cls) if repeater.turn == "epoch" else None
+                _repeat(m, Handler(bound, Site(method.unit, method.node), repeater, epochs), instance.invented)
+    for handler in m.repeated:
         # A method is bound afresh each time that it is named, also by itself.
-        key = (site, getattr(_function_in(handler), "node", None))
+        key = (handler.site, getattr(_function_in(handler.callee), "node", None))
         if key not in done:
             done.add(key)
-            _repeat(m, handler, site, repeater, False)
+            _repeat(m, handler, False)
 
 
-def _repeat(m: Machine, callee: Value, site: Site, repeater: Repeater, invented: bool) -> None:
+def _repeat(m: Machine, handler: Handler, invented: bool) -> None:
     """Run a function as the body of the loop that a framework has."""
-    function = _function_in(callee)
+    function, site, repeater = _function_in(handler.callee), handler.site, handler.repeater
     if function is None:
         return
-    with m.new_root(function if invented else None), loops.looping(m, site.node, "framework") as loop:
-        loop.site, loop.turn_kind = site, repeater.turn
+    with m.new_root(function if invented else None), loops.looping(m, site.node, "framework", handler.times) as loop:
+        loop.site, loop.turn_kind, loop.pool = site, repeater.turn, handler.pool
         loop.framework = repeater.says.format("this lambda" if function.name == "lambda" else f"`{function.name}`")
         counter = altered(Plain("number", loop.start), distinct=True, since=loop.start)
-        calls.call(m, callee, Arguments([counter] if repeater.numbered else [], incomplete=True), site.node)
+        given = Arguments([counter] if repeater.numbered else [], incomplete=True)
+        if repeater.turn in ("request", "message"):
+            given.filler = altered(UNKNOWN, resized=Resized(loop.start, "request"))
+        calls.call(m, handler.callee, given, site.node)
+        for callback in handler.after_each:
+            calls.call(m, callback, Arguments(incomplete=True), site.node)
 
 
 def _function_in(value: Value | None) -> Function | None:
@@ -158,6 +181,9 @@ def _is_worth_a_run(m: Machine, cls: Class | None, function: Function) -> bool:
 
 def _run_alone(m: Machine, cls: Class | None, name: str, function: Function) -> None:
     unknown = Arguments(incomplete=True)
+    if cls is None and (repeater := m.knowledge.repeaters.by_signature(function.node)):
+        _repeat(m, Handler(function.decorated or function, Site(function.unit, function.node), repeater), True)
+        return
     if cls is None:
         with m.new_root(function):
             containers.escape(m, calls.call(m, function.decorated or function, unknown, function.node))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from tfleaklint.analysis.units import Site
-from tfleaklint.analysis.values import Object, Tensor, Value
+from tfleaklint.analysis.values import Container, Object, Tensor, Value
 
 
 class Graph(Object):
@@ -23,6 +23,12 @@ class Resource(Object):
     last_used = 0
     tensor: Tensor | None = None
     """What ties the ops of its methods to a graph."""
+    is_wide = False
+    """A layer that is given a large number."""
+    stored = False
+    """It was put in an attribute, to be used later."""
+    names: frozenset[str] = frozenset()
+    """The variables and attributes that it was assigned to in a loop."""
 
     def __init__(self, kind: str, site: Site, born: int) -> None:
         super().__init__(born)
@@ -41,15 +47,46 @@ class Session(Resource):
     """The `__del__` of the object that holds it closes it."""
     config: GpuConfig | None = None
     may_be_configured = False
-    names: frozenset[str] = frozenset()
-    """The variables and attributes that it was assigned to."""
+    is_first = False
+    """Nothing in sight has made the devices before it."""
 
 
 class Model(Resource):
     how: Literal["built", "loaded", "cloned"] = "built"
     part_of: Resource | None = None
-    stored = False
-    same_every_turn = False
+    varies = 0
+    """The start of the innermost loop on which what it is made from depends."""
+    source: Value | None = None
+    is_over_layers = False
+    """A functional model, whose weights are those of the layers between its inputs and its outputs."""
+    is_empty = False
+    """A `Sequential` to which nothing in sight has added a layer."""
+    hides_layers = False
+    """Code that is not in sight may have given it layers."""
+    saved_as = ""
+    """For a loaded one, the row of the table of costs for its kind of file."""
+    runs_eagerly = False
+    has_dropout = False
+    key_of: tuple[Site, Object | Container] | None = None
+    """Where it became the key of a cache, and that cache."""
+
+    @property
+    def same_every_turn(self) -> bool:
+        return not self.varies
+
+
+class History(Resource):
+    """What `fit` returns, which holds the model."""
+
+    def __init__(self, model: Model, site: Site, born: int) -> None:
+        super().__init__("history", site, born)
+        self.model = model
+
+
+class Writer(Resource):
+    """A TF 1 `FileWriter`."""
+
+    closed = False
 
 
 class Traced(Resource):
@@ -58,6 +95,8 @@ class Traced(Resource):
     inner: Value | None = None
     has_signature = False
     relaxes_shapes = False
+    trains = False
+    """It applies an optimizer."""
     result: Value | None = None
 
 
@@ -71,13 +110,15 @@ class Pipeline:
 
 class Dataset(Resource):
     parent: Dataset | None = None
-    origin: Literal["memory", "bytes", "names", "unknown"] = "unknown"
+    origin: Literal["memory", "bytes", "names", "small", "unknown"] = "unknown"
     endless: Site | None = None
     """The `repeat()` or the generator that makes it endless."""
     expanded: Site | None = None
     """The stage that makes its elements larger."""
     taken = False
     """A literal `take(n)` bounds it."""
+    is_ragged = False
+    """Its elements differ in shape."""
 
     def __init__(self, site: Site, born: int, pipeline: Pipeline) -> None:
         super().__init__("dataset", site, born)
@@ -99,6 +140,8 @@ class GpuConfig(Resource):
     """Where a memory option was set."""
     set_at = 0
     used_at = 0
+    sets_fraction = False
+    is_for_cpu = False
 
     @property
     def whole(self) -> GpuConfig:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from tfleaklint.analysis.units import Site
@@ -26,6 +26,17 @@ EventKind = Literal[
     "model",
     "model call",  # on data, which runs the model if the program is eager
     "compile",
+    "state",  # makes a layer, a metric, an optimizer, a variable or a table; its label is its row of the table of costs
+    "use",  # calls a layer on data, updates a metric, applies an optimizer or reads a table
+    "kernel",  # an op with an attribute that it has not had before; its label is its row of the table of costs
+    "taped",  # a model's call, or an op on a variable, under an open tape, which is its subject
+    "gradient",  # asks a tape, or resets it
+    "py function",
+    "loss added",
+    "writer",
+    "generator",  # `Dataset.from_generator`
+    "generators dropped",
+    "child",  # starts another process
     "session",
     "close",
     "finalize",
@@ -70,6 +81,8 @@ class Event(Node):
     anchor = NEVER
     varies = 0
     """The start of the innermost loop on which a Python or NumPy argument depends."""
+    embeds = False
+    """An argument may be an array, of which a graph keeps a copy."""
     symbolic = False
     tentative = False
     """An op only if it turns out to be run: a method of an object of unknown type."""
@@ -114,6 +127,10 @@ class Branch(Region):
 
     on_error = False
     """It handles an exception that a turn which goes well does not raise."""
+    is_periodic = False
+    """It runs on every so many turns."""
+    is_optional = False
+    """It does not run while the program's options have their defaults."""
 
     def __init__(self, condition: Condition | None) -> None:
         super().__init__()
@@ -122,6 +139,10 @@ class Branch(Region):
 
 class Elsewhere(Region):
     """Code whose effects do not stay: a child process's, a traced function's, or an eager branch's."""
+
+
+class IfEager(Region):
+    """The `call` of a Keras subclass. The ops that it builds are accounted for by the call of the whole."""
 
 
 class Write(NamedTuple):
@@ -133,6 +154,19 @@ class Write(NamedTuple):
 
 class Loop(Region):
     trips: int | None = None
+    usual_trips: int | None = None
+    """Its turns while the program's options have their defaults."""
+    varies = 0
+    """The start of the innermost loop on which what it goes over depends."""
+    is_python = False
+    """What it goes over is certainly no tensor or dataset, so that tracing unrolls it."""
+    reads_data = False
+    """Its items come from a generator of the user's."""
+    joins_threads = False
+    is_a_script = False
+    """Its body is a whole script, which a framework runs and does not call."""
+    pool: Site | None = None
+    """The pool of processes whose workers go through it."""
     repeats = True
     stacks = False
     """Each turn builds on a tensor from the turn before, as a stack of layers does."""
@@ -165,6 +199,11 @@ class Loop(Region):
         return "assigns to each" in self.evidence and self._written_as not in ("endless", "while", "framework")
 
     @property
+    def hidden_calls(self) -> int:
+        """How many of the calls that lead from it are a framework's, and so are not in the user's code."""
+        return int(bool(self.framework) and not self.is_a_script)
+
+    @property
     def style(self) -> LoopStyle:
         """What bounds it: the model, or else what it is written to go over."""
         return "model" if self.evidence and self.goes_over_model else self._written_as
@@ -179,6 +218,8 @@ class Root:
     loops: list[Loop]
     """Inner loops come before those that hold them."""
     events: list[Event]
+    unrolled: list[Loop] = field(default_factory=list)
+    """The Python loops that run while a function is traced."""
 
 
 def events_in(region: Region) -> Iterator[Event]:

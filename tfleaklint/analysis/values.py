@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from tfleaklint.analysis.units import FunctionNode, Site, Unit
 
@@ -22,6 +22,13 @@ PlainKind = Literal["number", "str", "bool", "array", "object"]
 MOST_ALTERNATIVES = 6
 
 
+class Resized(NamedTuple):
+    """A shape that is not the same on every turn of a loop."""
+
+    turn: int
+    source: Literal["data", "file", "request"]
+
+
 class Value:
     turn = 0
     """The start of the innermost loop on which it depends."""
@@ -30,6 +37,11 @@ class Value:
     born = 0
     maker = ""
     """The canonical name of the library call that made it, where that matters."""
+    few = False
+    """It holds one sample, or one batch."""
+    resized: Resized | None = None
+    usual: Const | None = None
+    """What it is unless an option, or a caller that is not in sight, says otherwise."""
 
 
 V = TypeVar("V", bound=Value)
@@ -70,6 +82,9 @@ class Plain(Value):
     """For the answer to `tf.executing_eagerly()` or its negation, which truth value means eager."""
     when_true: Condition | None = None
     when_false: Condition | None = None
+    predicted_by: Event | None = None
+    random_size = False
+    """A whole number that is drawn, or is the length of something whose length changes."""
 
     def __init__(self, kind: PlainKind, turn: int = 0) -> None:
         self.kind = kind
@@ -89,6 +104,10 @@ class Tensor(Value):
     initializes = False
     keras = False
     """Derived from a `keras.Input`."""
+    drops_out = False
+    """Computed through a dropout layer."""
+    opaque = False
+    """Derived from something of unknown type, which may be data or a part of a model."""
     models: frozenset[Model] = frozenset()
     """The Keras models through which it was computed."""
 
@@ -138,6 +157,7 @@ class Mapping(Container):
     frozen = False
     """A call's `**kwargs`, whose constants can be trusted."""
     factory: Value | None = None
+    keeps_keys = True
 
     def __init__(self, born: int) -> None:
         self.items: dict[object, Value] = {}
@@ -278,6 +298,9 @@ class Method(Value):
 class Wrapped(Object):
     """A function under one of the standard library's decorators."""
 
+    keeps_keys = False
+    """A cache that holds the arguments of many calls."""
+
     def __init__(
         self, how: Literal["property", "cached_property", "cache", "context"], inner: Value, born: int
     ) -> None:
@@ -318,6 +341,8 @@ class Either(Value):
 class Arguments:
     spread: Value | None = None
     """What a `*` of unknown length spreads."""
+    filler: Value
+    """What a parameter is if nothing in sight gives it."""
 
     def __init__(
         self, positional: list[Value] | None = None, keywords: dict[str, Value] | None = None, incomplete: bool = False
@@ -343,7 +368,7 @@ class Arguments:
         return latest_turn(self.all())
 
 
-UNKNOWN = Unknown()
+UNKNOWN = Arguments.filler = Unknown()
 NONE = Const(None)
 TRUE = Const(True)
 FALSE = Const(False)
@@ -484,7 +509,8 @@ def _merge_plain(first: Value, second: Value) -> Value | None:
     if not (isinstance(first, Plain) and isinstance(second, Plain)):
         return None
     merged = Plain(first.kind if first.kind == second.kind else "object", max(first.turn, second.turn))
-    merged.distinct = first.distinct and second.distinct
+    merged.distinct, merged.few = first.distinct and second.distinct, first.few and second.few
+    merged.resized = first.resized or second.resized
     return merged
 
 

@@ -89,8 +89,7 @@ def costs_on(version: tuple[int, ...] | None, *, tf_keras: bool = False, graph_m
     where Keras 3 is the default, and changes nothing on earlier releases.
     """
     measured = [release for release in releases() if not release.tf_keras]
-    if tf_keras:
-        legacy = [release for release in releases() if release.tf_keras]
+    if tf_keras and (legacy := [release for release in releases() if release.tf_keras]):
         measured = [release for release in measured if release.version < legacy[0].version] + legacy
     version = (version or ())[:2]
     if version:

@@ -12,7 +12,7 @@ _MB = 1024 * 1024
 FEW_TURNS = 25
 # The table's programs are about the smallest of their kind, so a loop is given the larger allowance only if it has so
 # few turns that a real program, at many times the cost, would still get through it.
-_SMALL: dict[Paid, tuple[float, float]] = {"memory": (100 * _MB, _MB), "time": (10, 0.25)}
+_SMALL: dict[Paid, tuple[float, float]] = {"memory": (100 * _MB, _MB), "time": (10, 2)}
 
 
 class Toll(NamedTuple):
@@ -43,7 +43,7 @@ class Toll(NamedTuple):
     @property
     def aside(self) -> str:
         """What a message adds, in brackets, to what happens on every turn."""
-        parts = [f"{self.times} times, about {self._words(self.total or 0)} in all"] if self.is_small else []
+        parts = [f"only {self.times} times: about {self._words(self.total or 0)} in all"] if self.is_small else []
         parts += [f"nothing is kept {self.spared}"] if self.spared else []
         return f" ({'; '.join(parts)})" if parts else ""
 

@@ -3,6 +3,7 @@
 from tfleaklint.knowledge.additions import VERBS, Additions
 from tfleaklint.knowledge.entries import FLAGS, KINDS, Entry, aliases, attribute, lookup, method, method_of_unknown
 from tfleaklint.knowledge.names import (
+    analysed_packages,
     canonical,
     distributions,
     exports,
@@ -25,6 +26,7 @@ __all__ = [
     "Repeater",
     "TurnKind",
     "aliases",
+    "analysed_packages",
     "attribute",
     "canonical",
     "distributions",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -30,6 +31,7 @@ FLAGS = {
     "loads": "takes weights from elsewhere: a run that only sets variables, or a model from a file",
     "clones": "makes a model like the one that it is given",
     "eager": "works only in eager mode",
+    "restores": "... from a SavedModel, and not as a Keras model",
     "clears": "drops the default graph, and all that Keras keeps",
 }
 
@@ -73,6 +75,13 @@ def declared() -> dict[str, Entry]:
     return {alias: entry for name, entry in listed.items() for alias in aliases(name)} | listed
 
 
+@cache
+def patterns() -> list[tuple[re.Pattern[str], Entry]]:
+    """The names of the data files that have a `*`, which stands for any letters."""
+    starred = (each for each in declared().items() if "*" in each[0])
+    return [(re.compile(re.escape(name).replace(r"\*", r"\w*")), entry) for name, entry in starred]
+
+
 def aliases(name: str) -> tuple[str, ...]:
     """Every canonical name of the same function or class, `name` among them: `tf.add` and `tf.math.add`."""
     row = _generated().get(name)
@@ -85,6 +94,7 @@ def lookup(name: str) -> Entry | None:
     entry = declared().get(name)
     if entry is None and (row := _generated().get(name)):
         entry = Entry(row[0], frozenset(row[1].split(",")) - {"-"})
+    entry = entry or next((listed for pattern, listed in patterns() if pattern.fullmatch(name)), None)
     return None if entry == _NOTHING_KNOWN else entry
 
 
@@ -92,6 +102,12 @@ def returning(kind: str) -> set[str]:
     """The functions whose result is of this kind."""
     candidates = {*declared(), *(name for row in rows("calls") if row[0] == kind for name in row[2:])}
     return {name for name in candidates if (entry := lookup(name)) and entry.returns == kind}
+
+
+def flagged(flag: str) -> set[str]:
+    """The functions that have this flag."""
+    candidates = {*declared(), *(name for row in rows("calls") if flag in row[1] for name in row[2:])}
+    return {name for name in candidates if (entry := lookup(name)) and flag in entry.flags}
 
 
 @cache

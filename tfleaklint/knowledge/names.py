@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import cache
 
-from tfleaklint.knowledge.reader import libraries, rows
+from tfleaklint.knowledge.reader import Library, libraries, rows
 
 
 @cache
@@ -32,12 +32,19 @@ def _homes() -> dict[str, list[str]]:
 @cache
 def tensorflow_packages() -> frozenset[str]:
     """The import names of TensorFlow, and of each library whose calls make or clear TensorFlow's objects."""
-    return frozenset(
-        package
-        for library in libraries()
-        if library.get("is-tensorflow") or "functions" in library or library.get("calls", {}).keys() - {"repeats"}
-        for package in library["imports"]
-    )
+    chosen = (library for library in libraries() if library.get("is-tensorflow", _makes_objects(library)))
+    return frozenset(package for library in chosen for package in library["imports"])
+
+
+@cache
+def analysed_packages() -> frozenset[str]:
+    """Also those of libraries that use TensorFlow in some of their calls only."""
+    chosen = (library for library in libraries() if _makes_objects(library))
+    return tensorflow_packages().union(*(library["imports"] for library in chosen))
+
+
+def _makes_objects(library: Library) -> bool:
+    return "functions" in library or bool(library.get("calls", {}).keys() - {"repeats"})
 
 
 @cache

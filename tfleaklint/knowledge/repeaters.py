@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -10,7 +11,18 @@ from typing import Literal, NamedTuple
 from tfleaklint.knowledge.reader import Library
 
 TurnKind = Literal[
-    "epoch", "batch", "step", "checkpoint", "request", "message", "trial", "fold", "frame", "item", "call"
+    "epoch",
+    "batch",
+    "step",
+    "checkpoint",
+    "request",
+    "interaction",
+    "message",
+    "trial",
+    "fold",
+    "frame",
+    "item",
+    "call",
 ]
 
 
@@ -22,6 +34,10 @@ class Repeater(NamedTuple):
     """For messages only, with `{}` for the function."""
     numbered: bool = False
     """Whether the function's first argument is the number of the turn."""
+    counted_by: str = ""
+    """The keyword that gives the number of turns."""
+    also_calls: str = ""
+    """The keyword that gives a list of functions to call after every turn."""
 
 
 @dataclass(slots=True)
@@ -36,6 +52,12 @@ class Repeaters:
     """By package and last name."""
     app_packages: set[str] = field(default_factory=set)
     """Their decorators are also methods of the objects that their classes make."""
+    app_calls: dict[tuple[str, str], Repeater] = field(default_factory=dict)
+    """By package and last name: methods of such objects that repeat the first function that they are given."""
+    signatures: dict[tuple[str, ...], Repeater] = field(default_factory=dict)
+    """By the parameters of a function that a platform finds by its name alone."""
+    scripts: dict[str, Repeater] = field(default_factory=dict)
+    """By package: they run the whole of a script that calls them."""
     subclasses: list[tuple[str, list[str], Repeater]] = field(default_factory=list)
     """A pattern for a base class's name, and the methods that are repeated."""
 
@@ -44,6 +66,7 @@ class Repeaters:
             self.add_call(name)
         for table in library.get("repeats", ()):
             repeater = Repeater(table["turn"], table["says"], table.get("numbered", False))
+            repeater = repeater._replace(counted_by=table.get("counted-by", ""), also_calls=table.get("also-calls", ""))
             for name in table.get("calls", ()):
                 if "keywords" in table:
                     self.keywords.setdefault(name, {}).update(dict.fromkeys(table["keywords"], repeater))
@@ -51,7 +74,11 @@ class Repeaters:
                     self.calls[name] = repeater
             for name in (*table.get("decorators", ()), *table.get("app-decorators", ())):
                 self.decorators |= {(package, name): repeater for package in library["imports"]}
-            self.app_packages.update(library["imports"] if "app-decorators" in table else ())
+            for name in table.get("app-calls", ()):
+                self.app_calls |= {(package, name): repeater for package in library["imports"]}
+            self.signatures |= {tuple(parameters): repeater for parameters in table.get("signatures", ())}
+            self.scripts |= dict.fromkeys(library["imports"] if table.get("whole-script") else (), repeater)
+            self.app_packages.update(library["imports"] if table.keys() & {"app-decorators", "app-calls"} else ())
             self.subclasses += [(base, table["methods"], repeater) for base in table.get("bases", ())]
 
     def add_call(self, name: str) -> None:
@@ -59,7 +86,19 @@ class Repeaters:
 
     def decorator(self, name: str) -> Repeater | None:
         """`name` is a function's, or a method's as in `flask.Flask().route`."""
-        return self.calls.get(name) or self.decorators.get((name.partition(".")[0], name.rpartition(".")[2]))
+        return self.calls.get(name) or self.decorators.get(_ends(name))
+
+    def call(self, name: str) -> Repeater | None:
+        is_method = "()." in name
+        return self.calls.get(name) or (self.app_calls.get(_ends(name)) if is_method else None)
+
+    def by_signature(self, function: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> Repeater | None:
+        return self.signatures.get(tuple(parameter.arg for parameter in function.args.args))
+
+    @property
+    def looping_packages(self) -> set[str]:
+        """Code that uses one of these may have a loop that no name in it shows."""
+        return {*self.scripts, *(package for package, _ in self.app_calls)}
 
     def methods_under(self, bases: Iterable[str]) -> dict[str, Repeater]:
         """The methods that are repeated in a subclass of these library classes."""
@@ -70,3 +109,7 @@ class Repeaters:
             if fnmatchcase(base, pattern)
             for method in methods
         }
+
+
+def _ends(name: str) -> tuple[str, str]:
+    return name.partition(".")[0], name.rpartition(".")[2]

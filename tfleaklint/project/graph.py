@@ -8,7 +8,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
-from tfleaklint.knowledge import tensorflow_packages
+from tfleaklint.knowledge import analysed_packages, tensorflow_packages
 from tfleaklint.project import roots
 from tfleaklint.project.disk import Disk
 from tfleaklint.project.linking import Linker, module_name
@@ -59,7 +59,7 @@ class ImportGraph:
 
     def may_reach_tensorflow(self, paths: Collection[str], packages: frozenset[str]) -> set[str]:
         """Also those that reach code that extends `sys.path`: only a run tells what that imports."""
-        packages |= tensorflow_packages()
+        packages |= analysed_packages()
         return self._reaching(
             paths, lambda path: self._imports_any(path, packages) or bool(self._linker.statements(path).folders)
         )

@@ -147,26 +147,28 @@ class Rule(_Visitor, Generic[F]):
         fix: Replacement | None = None,
         mechanism: str = "",
         scale: float | None = 1,
-        costs: Costs | None = None,
+        per_step: bool = False,
+        steps: Trail = (),
     ) -> None:
         """Report that something `does` its harm on every turn, where the user should look first, with its trail.
 
         With a `mechanism`, a row of the table of costs, the finding is weighed: there is none on a release that does
         not pay that `cost`, and a note if the total is small. `scale` is how many times as much as the row's program
-        the user's costs, or None if that is not known. `costs` is for code in another mode than its program.
+        the user's costs, or None if that is not known. `per_step` says that it is too little to matter once an epoch.
         """
         loop, cause, aside = fact.loop, fact.at, ""
         if mechanism:
             from tfleaklint.costs import weigh
 
-            toll = weigh(costs or self.context.costs, mechanism, cost, loop.times, scale)
+            toll = weigh(self.context.costs, mechanism, cost, loop.times, scale)
             if toll is None:
                 return
             aside, remedy = toll.aside, f"{remedy} {toll.measured}".lstrip()
-            severity = "note" if toll.is_small else severity
+            severity = "note" if toll.is_small or (per_step and loop.is_rare) else severity
         trail = [(loop.place, loop.framework or f"this loop {loop_does}")]
         for hop in fact.via:
             trail.append((hop.place, f"{hop.place.quote} {'resumes' if hop.resumes else 'calls'} `{hop.callee}`"))
+        trail += steps
         if fact.via:
             trail.append((cause, f"{cause.quote} {does}"))
         at, subject = cause, cause.quote

@@ -17,7 +17,7 @@ class ClearWithoutCollect(Rule[ClearedUncollected]):
     fact = ClearedUncollected
 
     def visit_fact(self, node: cst.CSTNode, fact: ClearedUncollected) -> None:
-        if (self.context.release or ()) >= (2, 16):
+        if self.context.costs.everywhere(lambda costs: costs.has("clear-session-collects")):
             return
         self.report_repeated(
             fact,

@@ -16,11 +16,15 @@ class CompileInLoop(Rule[ModelRecompiled]):
     fact, measure = ModelRecompiled, "compiles"
 
     def visit_fact(self, node: cst.CSTNode, fact: ModelRecompiled) -> None:
+        costs = self.context.costs
         self.report_repeated(
             fact,
             "compiles the same model again",
-            "compile it once, before the loop",
+            "compile it once, and to start afresh set the optimizer's variables back",
             "After each `compile`, `fit` builds another training function beside the old ones. To change the learning "
-            "rate, assign to the optimizer's; to train different layers in turn, compile a model for each.",
+            "rate, assign to the optimizer's; to train different layers in turn, compile a model for each."
+            + " To reset the optimizer, assign zeros to its variables, all but the learning rate."
+            + " `clear_session()` on each turn also cures it." * costs.cures("compile-again", "clear-session"),
             loop_does="trains the model",
+            mechanism="compile-again/clear-session" if fact.is_cleared else "compile-again",
         )

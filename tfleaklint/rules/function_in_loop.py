@@ -17,13 +17,17 @@ class FunctionInLoop(Rule[FunctionRemade]):
     fact, measure = FunctionRemade, "functions"
 
     def visit_fact(self, node: cst.CSTNode, fact: FunctionRemade) -> None:
+        keeps = fact.trains and self.context.costs.leaks("training-function-per-turn")
         self.report_repeated(
             fact,
             "makes a new `tf.function`, which is traced again,",
             "make it once, and pass what changes as tensors",
             "Traces belong to the function object, so a new one starts from none: each turn pays for tracing.",
             loop_does="calls it",
-            cost="time",
+            steps=[(fact.definition, "this function is defined anew")] if fact.definition else (),
+            cost="memory" if keeps else "time",
+            mechanism="training-function-per-turn" if fact.trains else "function-per-turn",
+            scale=10 if fact.trains else 1,  # The table's step has one variable.
         )
 
     @staticmethod

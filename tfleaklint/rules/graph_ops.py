@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     import libcst as cst
 
 _GROWS = "A graph never drops a node, and each new one slows every later run. "
+_OPS_IN_A_RUN = 5
+"""Most of what the table's one op costs is its run, which several ops share."""
 _FEED = "build it once on a placeholder, and feed the value"
 _CURES = {
     "same": ("", "Build the op once, before the loop, and run that same op on each turn."),
@@ -48,6 +50,8 @@ class _GraphGrowth(Rule[OpsAdded]):
             advice or f"build it once, {'and keep it' if fact.via or loop.framework else 'before the loop'}",
             _GROWS + remedy,
             loop_does="runs the graph" if loop.runs else "never ends" if loop.is_endless else "repeats it",
+            mechanism="graph-op",
+            scale=fact.ops and max(1, fact.ops / _OPS_IN_A_RUN),
         )
 
     @staticmethod

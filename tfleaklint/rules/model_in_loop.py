@@ -11,7 +11,14 @@ from tfleaklint.rules.base import Rule
 if TYPE_CHECKING:
     import libcst as cst
 
-_VERBS = {"built": "builds", "loaded": "loads", "cloned": "clones"}
+_VERBS = {"built": "build", "loaded": "load", "cloned": "clone"}
+_DOES = {how: f"{verb}s a new Keras model" for how, verb in _VERBS.items()}
+_REAL_MODEL = 10
+"""How many times as long as the table's a model is taken to load, where the source does not show its size."""
+_CACHE_IT = (
+    "If the same model comes back, build it before the loop, or put `functools.lru_cache` on its builder (in "
+    "Streamlit, `st.cache_resource`)."
+)
 _NOT_FREED = "`del` and `gc.collect()` do not release what Keras keeps for a model. "
 _CLEAR = "call `keras.backend.clear_session()` on each turn"
 
@@ -21,31 +28,49 @@ class ModelInLoop(Rule[ModelMade]):
     fact, measure = ModelMade, "models"
 
     def visit_fact(self, node: cst.CSTNode, fact: ModelMade) -> None:
+        if not fact.keeps_memory:
+            self._report_time(fact)
+            return
+        is_cleared = fact.row.endswith("/clear-session")
+        does = "trains a new Keras model, which clearing does not release," if is_cleared else _DOES[fact.how]
         advice, remedy = self._cure(fact)
-        self.report_repeated(fact, f"{_VERBS[fact.how]} a new Keras model", advice, _NOT_FREED + remedy)
+        self.report_repeated(fact, does, advice, _NOT_FREED + remedy, mechanism=fact.row, scale=fact.scale)
+
+    def _report_time(self, fact: ModelMade) -> None:
+        verb = _VERBS[fact.how]
+        self.report_repeated(
+            fact,
+            f"{verb}s the same Keras model again, which takes time,",
+            f"{verb} it once, and keep it",
+            f"{verb.capitalize()} the model before the loop, or in a cached function, and use that one on every turn.",
+            severity="warning",
+            cost="time",
+            mechanism=fact.row,
+            scale=_REAL_MODEL,
+            per_step=fact.how == "cloned",
+        )
 
     def _cure(self, fact: ModelMade) -> tuple[str, str]:
-        if fact.is_trained and self.context.release == (2, 15):
+        costs = self.context.costs
+        if fact.loop.turn_kind == "interaction" and not fact.is_trained:
+            return "make it once, in a cached function", _CACHE_IT
+        if fact.is_trained and costs.leaks("model-trained", "clear-session"):
             return "train each one in a process of its own", (
-                "On TensorFlow 2.15 even `clear_session()` leaves most of a trained model behind; a child process, "
-                "or a newer TensorFlow, does not."
+                f"On TensorFlow {costs.release} even `clear_session()` leaves most of a trained model behind; a child "
+                "process, or a newer TensorFlow, does not."
             )
         if fact.is_trained:
-            return _CLEAR, (
-                "Clear the session before each new model, once no earlier one is needed. On TensorFlow 2.15 that does "
-                "not cure a loop that trains: use a process per trial there."
+            unless = costs.differs(lambda other: other.leaks("model-trained", "clear-session"))
+            return _CLEAR + f" ({unless}, train each in a process of its own)" * bool(unless), (
+                "Clear the session before each new model, once no earlier one is needed."
             )
         if fact.how == "loaded" and fact.is_same:
             return "load it once, and keep it", "Load the model before the loop, and use that one on every turn."
         if fact.how == "loaded":
             return f"keep the loaded models in a cache, or {_CLEAR}", (
-                "If the same files come back, cache the loader by path. Otherwise clear the session between models, or "
-                "build one model and call `load_weights`."
+                "If the same files come back, cache the loader by path. Otherwise clear the session between models."
             )
-        return f"build it once or cache its builder, or {_CLEAR}", (
-            "If the same model comes back, build it before the loop or put `functools.lru_cache` on its builder. "
-            "Otherwise clear the session between models."
-        )
+        return f"build it once or cache its builder, or {_CLEAR}", f"{_CACHE_IT} Otherwise clear the session."
 
     @staticmethod
     def strategies() -> list[fixes.Strategy]:

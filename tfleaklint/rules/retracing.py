@@ -5,12 +5,16 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from tfleaklint import fixes
-from tfleaklint.facts import Retraced
+from tfleaklint.facts import Retraced, ShapeFromData
 from tfleaklint.rules.base import Rule
 
 if TYPE_CHECKING:
     import libcst as cst
 
+_REAL_FUNCTION = 10
+"""How many times as large as the table's, of four ops, a function is taken to be."""
+_KEEPS = "A tf.function keeps one graph for every trace."
+_SIGNATURE = "Give an `input_signature` with `None` for the size that changes."
 _AS_TENSOR = (
     "pass a tensor instead",
     "Wrap the value in `tf.constant`, or give an `input_signature`. `reduce_retracing` does not help.",
@@ -22,9 +26,11 @@ _NOVELTIES = {
     "shape": (
         "a new shape",
         "give it an `input_signature`",
-        "Give an `input_signature` with `None` for the size that changes, or `reduce_retracing=True`.",
+        _SIGNATURE,
     ),
 }
+_SOURCES = {"data": "the data", "file": "a file", "request": "the request"}
+_OPTIONS = {"reduce-retracing": "reduce_retracing", "experimental-relax-shapes": "experimental_relax_shapes"}
 
 
 class RetraceOnArgument(Rule[Retraced]):
@@ -39,10 +45,30 @@ class RetraceOnArgument(Rule[Retraced]):
             fact,
             f"is traced again, since {argument} {verb} {novelty},",
             advice,
-            f"A tf.function keeps one graph for every trace. {remedy}",
+            f"{_KEEPS} {remedy}",
             loop_does="calls it",
+            mechanism="retrace-on-shape" if fact.new == "shape" else "retrace-on-value",
+            scale=_REAL_FUNCTION,
         )
 
     @staticmethod
     def strategies() -> list[fixes.Strategy]:
         return [fixes.pass_tensor]
+
+
+class RetraceOnShape(Rule[ShapeFromData]):
+    code, name, severity = "TFL403", "retrace-on-shape", "warning"
+    fact, measure = ShapeFromData, "traces"
+
+    def visit_fact(self, node: cst.CSTNode, fact: ShapeFromData) -> None:
+        argument = fact.argument.quote if fact.argument else "an argument"
+        option = self.context.costs.first_cure("retrace-on-shape", *_OPTIONS)
+        self.report_repeated(
+            fact,
+            f"may be traced again, since {_SOURCES[fact.source]} decides the shape of {argument},",
+            "give it an `input_signature`" + (f" or `{_OPTIONS[option]}=True`" if option else ""),
+            f"{_KEEPS} {_SIGNATURE} Or pad to a few fixed sizes, which `jit_compile=True` needs in any case.",
+            loop_does="calls it",
+            mechanism="retrace-on-shape",
+            scale=_REAL_FUNCTION,
+        )

@@ -20,7 +20,6 @@ class Recipe:
 FURTHER = {
     "2.4": Recipe("3.8", "tensorflow-cpu==2.4.4 protobuf<3.21"),
     "2.10": Recipe("3.10", "tensorflow-cpu==2.10.1 numpy<1.24"),
-    "2.12": Recipe("3.10", "tensorflow-cpu==2.12.1"),
     "2.13": Recipe("3.10", "tensorflow-cpu==2.13.1"),
     "2.14": Recipe("3.11", "tensorflow-cpu==2.14.1 numpy<2"),
     "2.16": Recipe("3.11", "tensorflow-cpu==2.16.2 keras==3.3.3 tf-keras==2.16.0"),

@@ -3,6 +3,7 @@
 A meter is a generator: it sets itself up, yields while the example runs, and then yields its count.
 """
 
+import ctypes
 import gc
 import os
 from unittest import mock
@@ -34,6 +35,19 @@ def record_calls(owner, name, note=lambda *args, **kwargs: 1, calls=None):
 def nodes():
     yield
     yield len(tf.get_default_graph().get_operations())
+
+
+class _Mallinfo(ctypes.Structure):
+    _names = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
+    _fields_ = [(name, ctypes.c_uint) for name in _names.split()]
+
+
+def heap():
+    mallinfo = ctypes.CDLL(None).mallinfo
+    mallinfo.restype = _Mallinfo
+    yield
+    gc.collect()
+    yield mallinfo().uordblks + mallinfo().hblkhd
 
 
 def traces():

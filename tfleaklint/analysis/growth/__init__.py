@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfleaklint.analysis.growth import calls, datasets, gpu, graphs, models, sessions, tracing
+from tfleaklint.analysis.growth import calls, datasets, eager, gpu, graphs, models, runs, sessions, tracing
 from tfleaklint.analysis.growth.inquiry import Inquiry, Witness
 from tfleaklint.analysis.growth.turns import Turns
 from tfleaklint.analysis.program import Program
@@ -18,14 +18,22 @@ _ABOUT_A_TURN = (
     models.recompiled,
     models.uncollected,
     sessions.left_open,
+    sessions.writers,
+    runs.per_item,
+    eager.state_made,
+    eager.kernels,
+    eager.taped,
+    eager.py_functions,
+    eager.losses,
     datasets.rewrapped,
+    datasets.generators,
     tracing.remade,
     tracing.retraced,
     graphs.ops_added,
     graphs.left_open,
     calls.repeated,
 )
-_ABOUT_A_ROOT = (datasets.cached, gpu.unused, gpu.late, gpu.unlimited, gpu.forked)
+_ABOUT_A_ROOT = (datasets.cached, tracing.unrolled, gpu.unused, gpu.late, gpu.unlimited, gpu.forked)
 
 
 def find_growth(program: Program) -> Iterator[Witness]:

@@ -6,12 +6,12 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, on_every_turn, place
+from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, firsts, on_every_turn, place
 from tfleaklint.analysis.growth.turns import HANDFUL, Effect, Turn
 from tfleaklint.analysis.resources import Dataset
 from tfleaklint.analysis.units import Site
-from tfleaklint.analysis.values import UNKNOWN
-from tfleaklint.facts import CacheInMemory, CacheOfEndless, DatasetRewrapped
+from tfleaklint.analysis.values import UNKNOWN, Value, leaves
+from tfleaklint.facts import CacheInMemory, CacheOfEndless, DatasetRewrapped, GeneratorDatasetMade
 
 
 def cached(inquiry: Inquiry) -> Iterator[Witness]:
@@ -52,6 +52,22 @@ def rewrapped(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
         site = _added_stage(turn, effect, dataset)
         witness = on_every_turn(turn, effect, DatasetRewrapped, place(event.site))
         yield witness._replace(fact=replace(witness.fact, at=place(site)), site=site)
+
+
+def generators(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
+    """The default graph keeps each one's function, also in eager mode."""
+    if not turn.effects("generator") or turn.effects("reset") or turn.effects("generators dropped"):
+        return
+    if not inquiry.program.graph_mode and not turn.loop.goes_over_model:
+        dropped = (each for each in turn.certain("generator") if not _is_kept(turn, each.event.subject))
+        for effect in firsts(inquiry, turn, dropped):
+            yield on_every_turn(turn, effect, GeneratorDatasetMade)
+
+
+def _is_kept(turn: Turn, source: Value) -> bool:
+    written = (leaf for writes in turn.loop.writes.values() for write in writes for leaf in leaves(write.value))
+    stages = (each for each in written if isinstance(each, Dataset) and turn.keeper_of(each))
+    return isinstance(source, Dataset) and any(stage.descends_from(source) for stage in stages)
 
 
 def _added_stage(turn: Turn, effect: Effect, dataset: Dataset) -> Site:

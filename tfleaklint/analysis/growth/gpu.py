@@ -16,13 +16,22 @@ def _all_events(program: Program, kind: str) -> Iterator[Event]:
     return (event for root in program.roots for event in root.events if event.kind == kind)
 
 
+def _was_set_in_time(program: Program, flag: str) -> bool:
+    return any(flag in event.flags and event.cause is None for event in _all_events(program, "gpu setting"))
+
+
 def unused(inquiry: Inquiry) -> Iterator[Witness]:
     for event in inquiry.root.events:
         subject = event.subject
         if event.kind == "gpu config" and isinstance(subject, GpuConfig) and subject.setting and not subject.inside:
-            yield from _unused_config(subject, subject.setting)
+            yield from _unused_config(subject, subject.setting) if _matters(inquiry.program, subject) else ()
         elif event.kind == "session" and isinstance(subject, Session) and subject.config and subject.config.setting:
-            yield from _session_without_keras(inquiry, subject)
+            yield from _session_without_keras(inquiry, subject) if _matters(inquiry.program, subject.config) else ()
+
+
+def _matters(program: Program, config: GpuConfig) -> bool:
+    is_forced = not config.sets_fraction and _was_set_in_time(program, "forces growth")
+    return not (is_forced or config.is_for_cpu or _was_set_in_time(program, "no gpu"))
 
 
 def _unused_config(config: GpuConfig, setting: Site) -> Iterator[Witness]:
@@ -36,19 +45,31 @@ def _session_without_keras(inquiry: Inquiry, session: Session) -> Iterator[Witne
     # Keras takes the default session if there is one, and in eager mode it has none of its own.
     if session.interactive or session.escaped or session.last_used or not inquiry.program.graph_mode:
         return
+    # The first session's options hold for the whole process, and those of a later one are reported as late.
+    if (session.is_first and session.config and not session.config.sets_fraction) or _is_late(inquiry, session):
+        return
     run = next((each for each in _all_events(inquiry.program, "run") if isinstance(each.subject, Model)), None)
     if run is not None:
         yield Witness(SessionNotGivenToKeras(place(session.site), place(run.site)), session.site)
 
 
+def _is_late(inquiry: Inquiry, session: Session) -> bool:
+    return any(witness.site.node is session.site.node for witness in late(inquiry))
+
+
 def late(inquiry: Inquiry) -> Iterator[Witness]:
     # A function that is run by itself may follow, in truth, the constructor that has made the first session.
     in_time: set[str] = set() if inquiry.root.function is None else {"config"}
+    last_child = max((event.time for event in inquiry.root.events if event.kind == "child"), default=0)
     for event in inquiry.root.events:
-        if event.kind != "gpu setting":
+        if event.kind != "gpu setting" or ("variable" in event.flags and event.time < last_child):
             continue
         if event.cause is None or ("if eager" in event.flags and inquiry.program.graph_mode):
-            in_time.update([event.label, "set_memory_growth"] if event.label == "config" else [event.label])
+            if "no gpu" in event.flags:
+                return
+            in_time.add(event.label)
+            if event.label == "config" or "forces growth" in event.flags:
+                in_time.update(["config", "set_memory_growth"])
         # Setting again what was set in time is harmless.
         elif event.label not in in_time:
             setting = None if event.label == "config" else event.label

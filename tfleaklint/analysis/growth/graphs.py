@@ -13,6 +13,7 @@ from tfleaklint.analysis.shapes import TOO_MANY_FOR_A_MODEL
 from tfleaklint.analysis.trace import Event
 from tfleaklint.analysis.values import Tensor
 from tfleaklint.facts import GraphLeftOpen, OpsAdded
+from tfleaklint.knowledge import trait
 
 
 def ops_added(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
@@ -71,12 +72,20 @@ def _accumulates(turn: Turn, effect: Effect) -> bool:
 
 
 def _witness(turn: Turn, group: list[Effect]) -> Witness:
-    depth = 1 if turn.loop.framework else 0
+    depth = turn.loop.hidden_calls
     direct = [effect for effect in group if len(effect.calls) <= depth]
     first = (direct or group)[0].event
     fetched = [] if turn.loop.framework else [each for each in direct if _is_fetched(turn, each.event)]
     effect = _outermost(fetched or [each for each in direct or group if each.event.statement is first.statement])
-    return on_every_turn(turn, effect, OpsAdded, bool(fetched), _kind(turn, group))._replace(effects=group)
+    kind = _kind(turn, group)
+    is_light = kind != "model" and not any(_is_heavy(each.event) for each in group)
+    witness = on_every_turn(turn, effect, OpsAdded, bool(fetched), kind, len(group) if is_light else None)
+    return witness._replace(effects=group)
+
+
+def _is_heavy(op: Event) -> bool:
+    """Whether it may copy an array into the graph, or add nodes for the whole of a model."""
+    return op.embeds or "variables" in op.flags or op.label.rpartition(".")[2] in trait("model-wide-ops")
 
 
 def _kind(turn: Turn, group: list[Effect]) -> Literal["same", "varies", "assign", "sum", "saver", "model"]:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Concatenate, NamedTuple, ParamSpec
 
 from tfleaklint.analysis.growth.bounds import times_in_all
 from tfleaklint.analysis.growth.turns import Effect, Turn
 from tfleaklint.analysis.program import Program
-from tfleaklint.analysis.trace import Event, Root
+from tfleaklint.analysis.trace import Branch, Event, Root
 from tfleaklint.analysis.units import Site
 from tfleaklint.facts import Fact, Hop, Place, Repeated, Repetition
+from tfleaklint.knowledge import trait
 from tfleaklint.syntax.quoting import quote
 
 P = ParamSpec("P")
@@ -56,6 +57,17 @@ class Inquiry:
     def unsettled(self, effects: Iterable[Effect]) -> list[Effect]:
         return [effect for effect in effects if effect.event not in self.settled]
 
+    def is_eager(self, turn: Turn) -> bool:
+        """Whether a loop goes through steps or data, with TensorFlow running each op at once."""
+        program, function = self.program, self.root.function
+        if program.graph_mode or "other backend" in program.signs or turn.builds_a_model:
+            return False
+        if function is not None and not turn.loop.framework:
+            # Its callers, which are not in sight, may trace it.
+            is_keras_s = function.owner is not None and function.owner.foreign_bases
+            return turn.does_eager_work and not (is_keras_s and function.name in trait("traced-methods"))
+        return turn.loop.style not in ("unknown", "literal") or turn.does_eager_work
+
     def settle(self, effects: Iterable[Effect]) -> None:
         self.settled.update(effect.event for effect in effects)
 
@@ -71,7 +83,7 @@ def place(site: Site) -> Place:
 
 def repetition(turn: Turn) -> Repetition:
     loop = turn.loop
-    return Repetition(place(loop.site), loop.framework, loop.style == "endless", turn.runs)
+    return Repetition(place(loop.site), loop.framework, loop.style == "endless", turn.runs, loop.turn_kind)
 
 
 def by_statement(turn: Turn, effects: Iterable[Effect]) -> list[list[Effect]]:
@@ -92,10 +104,17 @@ def on_every_turn(
     **named: P.kwargs,
 ) -> Witness:
     """The fact of this `kind` that an effect repeats."""
-    # A framework's own call of the function is not in the user's code.
-    calls = effect.calls[1:] if turn.loop.framework else effect.calls
+    calls = effect.calls[turn.loop.hidden_calls :]
     via = tuple(Hop(place(call.site), call.name, call.resumes is not None) for call in calls)
     event = effect.event
-    loop = repetition(turn)._replace(times=times_in_all(turn, effect))
+    is_rare = turn.is_coarse or any(isinstance(each, Branch) and each.is_periodic for each in effect.regions)
+    loop = repetition(turn)._replace(times=times_in_all(turn, effect), is_rare=is_rare)
     fact = kind(place(event.site), loop, via, *details, **named)
     return Witness(fact, event.site, event, turn, (effect,), [call.site for call in calls])
+
+
+def firsts(inquiry: Inquiry, turn: Turn, effects: Iterable[Effect]) -> Iterator[Effect]:
+    """Settle those that happen often, and give the first of them for each statement."""
+    often = [effect for effect in inquiry.unsettled(effects) if turn.is_frequent(effect)]
+    inquiry.settle(often)
+    return (group[0] for group in by_statement(turn, often))

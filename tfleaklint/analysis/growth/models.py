@@ -1,44 +1,143 @@
-"""Keras models that are built, or compiled, again and again."""
+"""Keras models that are built, kept or compiled again and again."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from math import prod
 
-from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, by_statement, on_every_turn
+from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, by_statement, on_every_turn, place
 from tfleaklint.analysis.growth.turns import Effect, Turn
-from tfleaklint.analysis.resources import Model
-from tfleaklint.analysis.values import Value
-from tfleaklint.facts import ClearedUncollected, ModelMade, ModelRecompiled
+from tfleaklint.analysis.resources import History, Model, Resource
+from tfleaklint.analysis.trace import CLEARED, Loop
+from tfleaklint.analysis.values import Container, Unknown, Value, leaves
+from tfleaklint.facts import ClearedUncollected, ModelKept, ModelMade, ModelRecompiled
+from tfleaklint.knowledge import trait
 
 FEW_MODELS = 2
+LAYERS_IN_THE_TABLE = 2
+"""With weights, in the model that the costs were measured with."""
 
 
 def made(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
-    if not turn.effects("model") or turn.loop.goes_over_model or _clears(inquiry, turn):
+    if not turn.effects("model") or turn.loop.goes_over_model:
         return
-    leaks = [effect for effect in inquiry.unsettled(turn.certain("model")) if _leaks(inquiry, turn, effect)]
-    inquiry.settle(leaks)
-    for group in by_statement(turn, leaks):
-        model = group[0].event.subject
-        assert isinstance(model, Model)
-        is_for_training = not turn.runs and any(event.subject is model for event in turn.events("compile"))
-        is_trained = is_for_training or _trains(turn, model)
-        witness = on_every_turn(turn, group[0], ModelMade, model.how, is_trained, model.same_every_turn)
+    found = {
+        effect: witness
+        for effect in inquiry.unsettled(turn.certain("model"))
+        if isinstance(model := effect.event.subject, Model)
+        and model.part_of is None
+        and turn.is_frequent(effect, FEW_MODELS)
+        and (witness := _kept(turn, effect, model) or _dropped(inquiry, turn, effect, model))
+    }
+    inquiry.settle(found)
+    for group in by_statement(turn, found):
+        witness = next((found[each] for each in group if _keeps_memory(found[each])), found[group[0]])
         yield witness._replace(effects=group)
+
+
+def _keeps_memory(witness: Witness) -> bool:
+    return not isinstance(witness.fact, ModelMade) or witness.fact.keeps_memory
+
+
+def _kept(turn: Turn, effect: Effect, model: Model) -> Witness | None:
+    """What holds a model by accident keeps it, whatever is cleared."""
+    written = (write for writes in turn.loop.writes.values() for write in writes if write.how == "add")
+    for held in (leaf for write in written for leaf in leaves(write.value)):
+        if isinstance(held, History) and held.model is model and turn.keeper_of(held) and not turn.keeper_of(model):
+            witness = on_every_turn(turn, effect, ModelKept, place(held.site), "history", _scale(turn, model))
+            return witness._replace(origin=held.site)
+    if model.key_of is not None:
+        site, cache = model.key_of
+        is_emptied = (cache, CLEARED) in turn.loop.writes or (isinstance(cache, Container) and cache.shrinks)
+        is_ensemble = isinstance(cache, Container) and cache.last_used > turn.loop.end
+        if turn.outlives(cache.born) and not is_emptied and not is_ensemble:
+            return on_every_turn(turn, effect, ModelKept, place(site), "key", _scale(turn, model))
+    return None
+
+
+def _dropped(inquiry: Inquiry, turn: Turn, effect: Effect, model: Model) -> Witness | None:
+    program = inquiry.program
+    if "other backend" in program.signs or not _is_for_one_turn(inquiry, turn, effect, model):
+        return None
+    fit, scale = _training(turn, model), _scale(turn, model)
+    if _clears(inquiry, turn):
+        # Only a release that is known can be said to keep what is cleared.
+        if fit is None or model.runs_eagerly or not program.costs.leaks("model-trained", "clear-session"):
+            return None
+        return on_every_turn(turn, fit, ModelMade, model.how, "model-trained/clear-session", scale, is_trained=True)
+    is_trained = fit is not None or (not turn.runs and any(each.subject is model for each in turn.events("compile")))
+    core = next((part for part in _parts(turn, model) if part.saved_as), model)
+    row = _row(turn, model, core, is_trained, program.graph_mode)
+    keeps_memory = program.costs.given(row).leaks(row)
+    is_same = _is_same(turn, core)
+    if not keeps_memory and not (is_same and (core.saved_as or row in ("model-cloned", "named-model-built"))):
+        return None
+    how = "loaded" if core.saved_as and not keeps_memory else model.how
+    known = {"is_trained": is_trained, "is_same": is_same, "keeps_memory": keeps_memory}
+    return on_every_turn(turn, effect, ModelMade, how, row, scale, **known)
+
+
+def _parts(turn: Turn, model: Model) -> Iterator[Model]:
+    made = (event.subject for event in turn.events("model"))
+    return (part for part in made if isinstance(part, Model) and part.part_of is model)
+
+
+def _row(turn: Turn, model: Model, core: Model, is_trained: bool, graph_mode: bool) -> str:
+    """Eager TensorFlow keeps a kernel for each name of a variable, so what counts is whether the names are new."""
+    layers = {event.label for event in turn.events("state")} & {"layer", "named-layer"}
+    # The names of a model's variables start with its own, unless it is a functional one.
+    has_new_names = "layer" in layers or (bool(layers) and not model.is_over_layers)
+    is_a_view = model.is_over_layers and not any(op.label in trait("model-inputs") for op in turn.events("op"))
+    has_new_names |= (model.hides_layers or model.is_empty) and not model.saved_as and not is_a_view
+    has_new_names &= model.how == "built" and not model.saved_as
+    if is_trained:
+        return "model-trained" if has_new_names or graph_mode else "model-cloned-trained"
+    if has_new_names:
+        return "model-built"
+    if core.saved_as:
+        return "load-h5" if graph_mode else core.saved_as
+    if model.how == "cloned":
+        return "model-cloned"
+    return "named-model-built" if layers else "model-over-layers" if is_a_view else "model-without-weights"
+
+
+def _is_same(turn: Turn, model: Model) -> bool:
+    """Whether it comes from where an earlier turn's did, and nothing in the turn may have written there."""
+    loop = turn.loop
+    saves = any(event.label in trait("saving-methods") for event in turn.events("unknown call"))
+    if model.how == "loaded" and (saves or any({"trains", "whole"} <= run.flags for run in turn.events("run"))):
+        return False
+    if model.varies < loop.start or loop.turn_kind in ("request", "interaction"):
+        return True
+    inner = model.source.item_of if isinstance(model.source, Unknown) else None
+    return inner is not None and inner is not loop and inner.varies < loop.start
+
+
+def _scale(turn: Turn, model: Model) -> float | None:
+    """Its size beside that of the table's model, if the source shows all of its layers."""
+    if model.how != "built" or any(each.hides_layers or each.saved_as for each in (model, *_parts(turn, model))):
+        return None
+    count = 0
+    for effect in turn.effects("state"):
+        layer = effect.event.subject
+        if isinstance(layer, Resource) and layer.kind in ("layer", "model"):
+            trips = [region.trips or 0 for region in effect.regions if isinstance(region, Loop)]
+            if layer.is_wide or not all(trips):
+                return None
+            count += prod(trips)
+    return max(1, count / LAYERS_IN_THE_TABLE)
 
 
 def _clears(inquiry: Inquiry, turn: Turn) -> bool:
     """In eager mode Keras's state is not in the default graph, so it takes `clear_session`."""
     program = inquiry.program
-    shown = bool(program.signs & {"eager on", "eager use"}) or (program.tf_version or (0,))[0] == 2
+    shown = bool(program.signs & {"eager on", "eager use"}) or program.tf_version is not None
     is_eager = shown and not program.graph_mode
     return any(not is_eager or "clears" in event.flags for event in turn.events("reset"))
 
 
-def _leaks(inquiry: Inquiry, turn: Turn, effect: Effect) -> bool:
-    model, graph = effect.event.subject, effect.event.graph
-    if not isinstance(model, Model) or model.part_of is not None or not turn.is_frequent(effect, FEW_MODELS):
-        return False
+def _is_for_one_turn(inquiry: Inquiry, turn: Turn, effect: Effect, model: Model) -> bool:
+    graph = effect.event.graph
     if turn.is_short_and_cleared(effect) or (graph is not None and not turn.outlives(graph.born, effect)):
         return False
     keeper = turn.keeper_of(model)
@@ -65,26 +164,31 @@ def _is_kept(turn: Turn, model: Value | None) -> bool:
     return isinstance(model, Model) and turn.keeper_of(model) is not None
 
 
-def _trains(turn: Turn, model: Model) -> bool:
-    return any(event.subject is model and "trains" in event.flags for event in turn.events("run"))
+def _training(turn: Turn, model: Model) -> Effect | None:
+    runs = (effect for effect in turn.effects("run") if effect.event.subject is model)
+    return next((effect for effect in runs if "trains" in effect.event.flags), None)
 
 
 def recompiled(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
-    if turn.loop.goes_over_model or _clears(inquiry, turn):
+    program = inquiry.program
+    if not turn.effects("compile") or turn.loop.goes_over_model or "other backend" in program.signs:
+        return
+    is_cleared = _clears(inquiry, turn)
+    if is_cleared and not program.costs.leaks("compile-again", "clear-session"):
         return
     again = [
         effect
         for effect in inquiry.unsettled(turn.certain("compile"))
         if isinstance(model := effect.event.subject, Model)
         and turn.outlives(model.born)
-        and _trains(turn, model)
+        and _training(turn, model)
         and turn.is_frequent(effect, FEW_MODELS)
     ]
     inquiry.settle(again)
     nodes = {effect.event.site.node for effect in again}
     inquiry.settle(effect for effect in turn.effects("op") if effect.event.site.node in nodes)
     for group in by_statement(turn, again):
-        yield on_every_turn(turn, group[0], ModelRecompiled)
+        yield on_every_turn(turn, group[0], ModelRecompiled, is_cleared)
 
 
 def uncollected(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:

@@ -1,14 +1,14 @@
-"""Sessions that are opened on every turn and never closed."""
+"""Sessions and writers that are opened on every turn and never closed."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import Literal
 
-from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, by_statement, on_every_turn
+from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, by_statement, firsts, on_every_turn
 from tfleaklint.analysis.growth.turns import Effect, Turn
-from tfleaklint.analysis.resources import Session
-from tfleaklint.facts import SessionLeftOpen
+from tfleaklint.analysis.resources import Session, Writer
+from tfleaklint.facts import SessionLeftOpen, WriterLeftOpen
 
 FEW_SESSIONS = 2
 
@@ -37,12 +37,12 @@ def _fate(inquiry: Inquiry, turn: Turn, effect: Effect) -> Literal["interactive"
     return "interactive" if session.interactive else "stored" if stored else "dropped"
 
 
-def _is_closed(turn: Turn, session: Session) -> bool:
+def _is_closed(turn: Turn, session: Session | Writer) -> bool:
     """Each turn closes its own session, or the one that the turn before left under the same name."""
     return any(
         event.subject is session
         or event.label in session.names
-        or (isinstance(event.subject, Session) and turn.outlives(event.subject.born))
+        or (type(event.subject) is type(session) and turn.outlives(event.subject.born))
         for event in turn.events("close")
     )
 
@@ -52,3 +52,17 @@ def _is_in_service(inquiry: Inquiry, turn: Turn, session: Session) -> bool:
     if turn.loop.style in ("endless", "framework"):
         return False
     return session.last_used > turn.loop.end or session.escaped or inquiry.root.function is not None
+
+
+def writers(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
+    if not turn.effects("writer") or turn.builds_a_model:
+        return
+    still_open = (
+        effect
+        for effect in turn.certain("writer")
+        if isinstance(writer := effect.event.subject, Writer)
+        and not (writer.closed or writer.escaped or _is_closed(turn, writer))
+        and (turn.keeper_of(writer) is None or turn.loop.style in ("endless", "framework"))
+    )
+    for effect in firsts(inquiry, turn, still_open):
+        yield on_every_turn(turn, effect, WriterLeftOpen)

@@ -6,19 +6,24 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, by_statement, on_every_turn, place
-from tfleaklint.analysis.growth.turns import Turn
+from tfleaklint.analysis.growth.turns import Turn, Turns
 from tfleaklint.analysis.resources import Resource, Traced
+from tfleaklint.analysis.trace import Event
 from tfleaklint.analysis.units import Site
 from tfleaklint.analysis.values import Function, Instance, Mapping, Plain, Sequence, Tensor, Value, leaves, sole
-from tfleaklint.facts import FunctionRemade, Retraced
+from tfleaklint.facts import FunctionRemade, LoopUnrolled, Place, Retraced, ShapeFromData
 
+MANY_OPS = 1000
+MANY_STEPS = 50
+"""Of an optimizer. An unrolled loop with fewer, and fewer ops in all, is traced in a second or two."""
 _Novelty = tuple[Literal["number", "string", "object", "shape"], bool]
 """What is new in an argument, and whether the argument only holds it."""
 
 
 def remade(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
     # A function that makes variables can be traced only once, so a new model needs a new one.
-    if turn.loop.goes_over_model or turn.effects("model") or turn.makes_variables:
+    makes_layers = any(getattr(event.subject, "kind", "") == "layer" for event in turn.events("state"))
+    if turn.loop.goes_over_model or turn.effects("model") or turn.effects("variable") or makes_layers:
         return
     called = {event.subject for event in turn.events("traced call")}
     anew = [
@@ -28,19 +33,29 @@ def remade(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
         and function in called
         and not turn.outlives(function.born)
         and turn.keeper_of(function) is None
-        and not _uses_new_optimizer(turn, function)
+        and not _captures_new_state(turn, function)
         and turn.is_frequent(effect)
     ]
     inquiry.settle(anew)
     for group in by_statement(turn, anew):
-        yield on_every_turn(turn, group[0], FunctionRemade)
+        function = group[0].event.subject
+        assert isinstance(function, Traced)
+        yield on_every_turn(turn, group[0], FunctionRemade, function.trains, _decorated(group[0].event))
 
 
-def _uses_new_optimizer(turn: Turn, function: Traced) -> bool:
+def _decorated(made: Event) -> Place | None:
+    is_a_decorator = made.site.node in getattr(made.statement, "decorator_list", ())
+    return place(Site(made.site.unit, made.statement)) if is_a_decorator else None
+
+
+def _captures_new_state(turn: Turn, function: Traced) -> bool:
     scope = function.inner.closure if isinstance(function.inner, Function) else None
     return scope is not None and any(
-        isinstance(value, Resource) and value.kind == "optimizer" and value.born > turn.loop.start
-        for value in scope.names.values()
+        isinstance(value, (Resource, Tensor))
+        and value.kind in ("optimizer", "variable")
+        and value.born > turn.loop.start
+        for held in scope.names.values()
+        for value in leaves(held, 1)
     )
 
 
@@ -55,11 +70,41 @@ def retraced(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
             new = _new_value(turn, value) if node is not None else None
             if new is None and _grows(turn, value):
                 new = None if function.relaxes_shapes and not isinstance(sole(value), Sequence) else ("shape", False)
-            if new is not None:
+            source = None if function.relaxes_shapes else _source_of_shape(turn, value)
+            if new is not None or source is not None:
                 inquiry.settle([effect])
                 argument = place(Site(event.site.unit, node)) if node else None
-                yield on_every_turn(turn, effect, Retraced, argument, *new)
+                if new is not None:
+                    yield on_every_turn(turn, effect, Retraced, argument, *new)
+                elif source is not None:
+                    yield on_every_turn(turn, effect, ShapeFromData, argument, source)
                 break
+
+
+def _source_of_shape(turn: Turn, value: Value) -> Literal["data", "file", "request"] | None:
+    for leaf in leaves(value, 1):
+        is_array = isinstance(leaf, Tensor) or (isinstance(leaf, Plain) and leaf.kind == "array")
+        if is_array and leaf.resized and leaf.resized.turn >= turn.loop.start:
+            return leaf.resized.source
+    return None
+
+
+def unrolled(inquiry: Inquiry) -> Iterator[Witness]:
+    turns = Turns()
+    for loop in inquiry.root.unrolled:
+        if not loop.is_python or loop.goes_over_model:
+            continue
+        turn = turns[loop]
+        ops = inquiry.unsettled(turn.effects("op"))
+        steps = [each for each in ops if each.event.label.startswith("optimizer.")]
+        count = loop.trips or loop.usual_trips
+        if count is None:
+            is_long = bool(steps) and loop.reads_data
+        else:
+            is_long = count * len(ops) >= MANY_OPS or (bool(steps) and count >= MANY_STEPS)
+        if ops and is_long and not (turn.builds_a_model and not steps):
+            inquiry.settle(ops)
+            yield on_every_turn(turn, (steps or ops)[0], LoopUnrolled, count)
 
 
 def _new_value(turn: Turn, value: Value) -> _Novelty | None:

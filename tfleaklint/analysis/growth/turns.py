@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tfleaklint.analysis.interpreter.conditions import SetUp
 from tfleaklint.analysis.interpreter.iteration import is_part_of_a_model
-from tfleaklint.analysis.trace import Branch, Call, Elsewhere, Event, EventKind, Loop, Node, Region
+from tfleaklint.analysis.trace import Branch, Call, Elsewhere, Event, EventKind, IfEager, Loop, Node, Region
 from tfleaklint.analysis.values import Container, Instance, Object, Tensor, Value, leaves
 
 SMALL_LOOP = 4
@@ -22,6 +22,7 @@ class Path(NamedTuple):
 
     region: Region
     outer: Path | None
+    is_eager: bool
 
 
 class Effect(NamedTuple):
@@ -67,6 +68,8 @@ class Turn:
         pending: list[tuple[Node, Path | None, bool]] = [(child, None, False) for child in reversed(loop.children)]
         while pending:
             node, path, reused = pending.pop()
+            if path is not None and path.is_eager and isinstance(node, Event) and node.kind in ("op", "variable"):
+                continue
             if node.leaves <= loop.start or isinstance(node, Elsewhere):
                 continue
             if isinstance(node, Event):
@@ -79,7 +82,8 @@ class Turn:
                 self._set_up += [] if node.condition.is_in_doubt() else [node]
             elif isinstance(node, Region) and id(node.children) not in walked:
                 walked.add(id(node.children))
-                inner, reused = Path(node, path), reused or (isinstance(node, Call) and node.reused)
+                inner = Path(node, path, isinstance(node, IfEager) or (path is not None and path.is_eager))
+                reused = reused or (isinstance(node, Call) and node.reused)
                 pending.extend((child, inner, reused) for child in reversed(node.children))
 
     def _is_set_up(self, branch: Branch, path: Path | None) -> bool:
@@ -93,6 +97,10 @@ class Turn:
         resumed = path.region.resumes if path and isinstance(path.region, Call) else None
         judge = self._turns[resumed] if resumed else self
         return branch.condition.stops(branch, judge.loop, judge._set_up)
+
+    @property
+    def outer(self) -> Turn | None:
+        return self._turns[self.loop.parent] if self.loop.parent else None
 
     def effects(self, kind: EventKind) -> list[Effect]:
         return self._effects.get(kind, [])
@@ -165,6 +173,20 @@ class Turn:
     def is_run_loop(self) -> bool:
         return not self.builds_a_model and (self.runs or self.loop.style in ("endless", "framework"))
 
+    @cached_property
+    def does_eager_work(self) -> bool:
+        return bool(self.effects("eager") or self.effects("traced call")) or self.runs
+
+    @cached_property
+    def is_coarse(self) -> bool:
+        """Whether a turn is an epoch, a trial or a person's click, of which a job has hundreds at most."""
+        if self.loop.turn_kind in ("epoch", "trial", "fold", "checkpoint", "interaction"):
+            return True
+        if any("trains" in run.flags and "whole" in run.flags for run in self.events("run")):
+            return True
+        work = (effect for kind in ("run", "traced call", "eager", "use") for effect in self.effects(kind))
+        return any(isinstance(region, Loop) and _may_be_long(region) for effect in work for region in effect.regions)
+
     def times(self, effect: Effect) -> int | None:
         """How often an effect happens over the whole loop, if constants say."""
         total, leaves_from = self.loop.trips, effect.event.leaves
@@ -200,3 +222,7 @@ class Turn:
             is_long = self.loop.style == "count" and (self.loop.trips or 0) > HANDFUL
             return is_long or self.loop.style in ("while", "endless", "framework")
         return times is None or times > few
+
+
+def _may_be_long(loop: Loop) -> bool:
+    return loop.repeats and not loop.goes_over_model and (loop.trips is None or loop.trips > HANDFUL)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from tfleaklint import knowledge
-from tfleaklint.analysis.interpreter import calls, containers, guards, imports, names
+from tfleaklint.analysis.interpreter import calls, containers, guards, imports, names, sizes
 from tfleaklint.analysis.interpreter.conditions import FirstUse, Holds
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.resources import GpuConfig, Traced
@@ -21,6 +21,7 @@ from tfleaklint.analysis.values import (
     External,
     Function,
     Instance,
+    Method,
     Module,
     Namespace,
     Object,
@@ -52,7 +53,9 @@ def external(m: Machine, spelling: str) -> Value:
     found = m.externals.get(spelling)
     if found is None:
         is_number = spelling in knowledge.trait("number-constants")
-        found = m.externals[spelling] = _NUMBER if is_number else External(knowledge.canonical(spelling), spelling)
+        name = knowledge.canonical(spelling)
+        found = _NUMBER if is_number else m.hooks.library_value(m, spelling) or External(name, spelling)
+        m.externals[spelling] = found
         if version := knowledge.version_sign(spelling):
             m.signs.add("tf1 name" if version == 1 else "tf2 name")
     return found
@@ -119,10 +122,13 @@ def _missing(m: Machine, instance: Instance, name: str, node: ast.AST) -> Value:
         return Namespace(instance)
     if name == "start" and instance.cls and (worker := m.hooks.worker_base(instance.cls)):
         return Bound(external(m, worker), Arguments([], {"target": get(m, instance, "run", node)}))
+    if name == "join" and instance.cls and m.hooks.worker_base(instance.cls):
+        return Method(UNKNOWN, name)
     if instance.base is not None:
         return m.hooks.get_attribute(m, instance.base, name, node)
     if instance.cls and not name.startswith("__"):
-        return calls.call_special(m, instance, "__getattr__", Arguments([Const(name)]), node) or UNKNOWN
+        fallback = sizes.of_field(instance)
+        return calls.call_special(m, instance, "__getattr__", Arguments([Const(name)]), node) or fallback
     return UNKNOWN
 
 
@@ -202,7 +208,7 @@ def store(m: Machine, owner: Value, name: str, value: Value, node: ast.AST, *, s
         containers.escape(m, value)
         return
     held[name] = join(old, value) if m.context.undecided_since > owner.born or name == "?" else value
-    m.hooks.note_stored(owner, value)
+    m.hooks.note_stored(m, owner, name, value, node)
     if isinstance(owner, Object):
         for holder in owner.holders:
             containers.hold(m, holder, value, 1)

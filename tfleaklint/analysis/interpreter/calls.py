@@ -6,7 +6,7 @@ import ast
 
 from tfleaklint.analysis.interpreter import attributes, containers, definitions, effort, statements
 from tfleaklint.analysis.interpreter.conditions import CacheMiss, Holds
-from tfleaklint.analysis.interpreter.machine import Flow, Frame, Machine
+from tfleaklint.analysis.interpreter.machine import SHOWN_BY_USE, Flow, Frame, Machine
 from tfleaklint.analysis.signatures import bind
 from tfleaklint.analysis.trace import Branch, Call
 from tfleaklint.analysis.values import (
@@ -27,6 +27,7 @@ from tfleaklint.analysis.values import (
     Sequence,
     Value,
     Wrapped,
+    altered,
     join,
     join_all,
     sole,
@@ -76,7 +77,7 @@ def call(m: Machine, callee: Value, arguments: Arguments, node: ast.AST) -> Valu
     if isinstance(callee, Bound):
         given = callee.arguments
         merged = Arguments(given.positional + arguments.positional, given.keywords | arguments.keywords)
-        merged.incomplete = given.incomplete or arguments.incomplete
+        merged.incomplete, merged.filler = given.incomplete or arguments.incomplete, arguments.filler
         if callee.replaceable is None:
             return call(m, callee.callee, merged, node)
         with m.inside(Branch(Holds(callee.replaceable, "none"))):
@@ -94,7 +95,7 @@ def call(m: Machine, callee: Value, arguments: Arguments, node: ast.AST) -> Valu
         if result is not None:
             return result
         if callee.base is not None:
-            return m.hooks.call_object(m, callee.base, arguments, node)
+            return m.hooks.call_subclass(m, callee, arguments, node)
     return m.hooks.call_object(m, callee, arguments, node)
 
 
@@ -110,6 +111,8 @@ def _call_either(m: Machine, callee: Either, arguments: Arguments, node: ast.AST
 
 def _call_wrapped(m: Machine, callee: Wrapped, arguments: Arguments, node: ast.AST) -> Value:
     if callee.how == "cache":
+        for key in arguments.all() if m.context.loops else ():
+            containers.note_key(m, callee, key, node)
         with m.inside(Branch(CacheMiss(callee, arguments.all()))):
             return call(m, callee.inner, arguments, node)
     result = call(m, callee.inner, arguments, node)
@@ -182,10 +185,17 @@ def _run(m: Machine, function: Function, arguments: Arguments, inert_depth: int)
         flow = statements.run_block(m, definition.body)
         result = join(frame.result, NONE) if flow == Flow.FALLS else frame.result or UNKNOWN
         caller.exited |= flow == Flow.EXITS and frame.result is None and m.context.undecided_since < scope.born
+    if frame.signs_before is not None:
+        m.signs -= SHOWN_BY_USE - frame.signs_before
     m.active.pop()
     m.depths[definition] -= 1
     m.frame = caller
     return result
+
+
+def _unless_given(default: Value) -> Value:
+    either = join(default, UNKNOWN)
+    return altered(either, usual=default) if isinstance(default, Const) else either
 
 
 def _bind_parameters(m: Machine, function: Function, arguments: Arguments, scope: Scope) -> None:
@@ -198,8 +208,8 @@ def _bind_parameters(m: Machine, function: Function, arguments: Arguments, scope
             value = function.defaults.get(name)
             # An empty file name is the one default that is taken at its word when the callers are not in sight.
             if value is not None and arguments.incomplete and text_of(value) != "":
-                value = join(value, UNKNOWN)
-        value = value or UNKNOWN
+                value = _unless_given(value)
+        value = value or arguments.filler
         bound[name] = definitions.annotated(m, parameter.annotation, value) if parameter.annotation else value
     if parameters.vararg:
         unsure = Sequence("tuple", None, m.tick(), join_all([*rest, UNKNOWN]))

@@ -64,6 +64,16 @@ class InDoubt(Condition):
         return True
 
 
+class SideBySide(Condition):
+    """A thread is started. Workers that one loop starts, and does not wait for, are all at work at once."""
+
+    is_a_worker = False
+    """It has a loop of its own, or trains."""
+
+    def stops(self, branch: Branch, loop: Loop, set_up: SetUp) -> bool:
+        return self.is_a_worker and loop.style in ("count", "literal", "unknown") and not loop.joins_threads
+
+
 @dataclass(slots=True)
 class FirstUse(Condition):
     """Something that was born at this time has not been used yet."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from tfleaklint.analysis.interpreter import attributes, calls, guards, iteration, names
+from tfleaklint.analysis.interpreter import attributes, calls, guards, iteration, names, sizes
 from tfleaklint.analysis.interpreter.conditions import CacheMiss
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.resources import Dataset, Resource
@@ -26,10 +26,12 @@ from tfleaklint.analysis.values import (
     Tensor,
     Unknown,
     Value,
+    Wrapped,
     altered,
     alternatives,
     integer_of,
     join,
+    leaves,
     sole,
     text_of,
     unknown,
@@ -52,6 +54,11 @@ def any_part(m: Machine, value: Value, node: ast.AST) -> Value:
 
 def subscript(m: Machine, node: ast.Subscript) -> Value:
     whole, key = m.evaluate(node.value), m.evaluate(node.slice)
+    part = _part(m, whole, key, node)
+    return sizes.of_part(m, part, sole(whole), sole(key), node) if m.context.loops else part
+
+
+def _part(m: Machine, whole: Value, key: Value, node: ast.Subscript) -> Value:
     container = sole(whole)
     if isinstance(container, Tensor):
         if ((container.nested or container is not whole) and not isinstance(node.slice, ast.Tuple)) or isinstance(
@@ -167,6 +174,8 @@ def store_item(m: Machine, container: Value, key: Value, value: Value, node: ast
             container.items[key.value] = join(old, value)
         else:
             container.complete = False
+            if m.context.loops:
+                note_key(m, container, key, node)
         container.key = join(container.key, key)
         container.element = join(container.element, value)
         m.note_write((container, ITEMS), value, "add")
@@ -218,6 +227,14 @@ def remove(m: Machine, container: Value) -> None:
     if isinstance(container, Sequence):
         container.items = None
         m.note_write((container, ITEMS), NONE, "remove")
+
+
+def note_key(m: Machine, cache: Wrapped | Mapping, key: Value, node: ast.AST) -> None:
+    """A cache keeps its keys alive, and with them the Keras models that they are or hold."""
+    for part in leaves(key, 1):
+        for held in (part, *(part.attributes.values() if isinstance(part, Instance) else ())):
+            if (model := m.hooks.as_model(held)) and cache.keeps_keys:
+                model.key_of = m.site(node), cache
 
 
 def note_cleared(m: Machine, cache: Object | Container) -> None:

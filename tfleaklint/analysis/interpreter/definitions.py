@@ -54,6 +54,7 @@ def define_function(m: Machine, node: ast.FunctionDef) -> Flow:
     function = make_function(m, node)
     value = _decorate(m, function, node.decorator_list) if node.decorator_list else function
     function.decorated = value
+    m.hooks.note_annotations(m, function)
     names.bind(m, node.name, value, node)
     return Flow.FALLS
 
@@ -113,12 +114,15 @@ def define_class(m: Machine, node: ast.ClassDef) -> Flow:
 def instantiate(m: Machine, cls: Class, arguments: Arguments, node: ast.AST, *, invented: bool = False) -> Instance:
     instance = Instance(cls, m.tick())
     instance.invented = invented
+    unknown_calls = m.unknown_calls
     if cls.foreign_bases:
         instance.base = m.hooks.base_of(m, cls, arguments, node)
     if calls.call_special(m, instance, "__init__", arguments, node) is None:
         instance.attributes.update(zip(cls.fields, arguments.positional, strict=False))
         instance.attributes.update(arguments.keywords if cls.fields else ())
         calls.call_special(m, instance, "__post_init__", Arguments(), node)
+    if isinstance(instance.base, Model):
+        instance.base.hides_layers |= m.unknown_calls > unknown_calls
     if (
         isinstance(finalizer := cls.find("__del__"), Function)
         and "close" in finalizer.unit.mentions(finalizer.node).called
@@ -145,6 +149,6 @@ def annotated(m: Machine, annotation: ast.expr, value: Value) -> Value:
         return Model("model", site, 0)
     if isinstance(declared, Class):
         instance = Instance(declared, 0)
-        instance.invented = True
+        instance.invented, instance.resized = True, value.resized
         return m.instances.get(declared, instance)
     return value

@@ -88,6 +88,13 @@ def outcome(when_true: Condition | None, when_false: Condition | None, turn: int
     return result
 
 
+def is_periodic(test: ast.expr) -> bool:
+    """`step % 100 == 0`, alone or among other tests."""
+    parts = test.values if isinstance(test, ast.BoolOp) else [test]
+    tested = (getattr(part, "left", getattr(part, "operand", None)) for part in parts)
+    return any(isinstance(each, ast.BinOp) and isinstance(each.op, ast.Mod) for each in tested)
+
+
 def asks_if_eager(m: Machine, test: ast.expr) -> bool | None:
     """Which outcome of a test means that TensorFlow is eager, if that is what it asks."""
     answer = m.seen.get(test)

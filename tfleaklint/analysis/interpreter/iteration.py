@@ -19,6 +19,7 @@ from tfleaklint.analysis.values import (
     LoopStyle,
     Mapping,
     Plain,
+    Resized,
     Sequence,
     Tensor,
     Unknown,
@@ -39,6 +40,8 @@ class Items:
     trips: int | None = None
     sources: list[Value] = field(default_factory=list)
     """Generators and objects whose code runs for each item."""
+    usual_trips: int | None = None
+    is_python: bool = False
 
 
 class Iterable(Value):
@@ -62,15 +65,19 @@ def items_of(m: Machine, value: Value, node: ast.AST) -> Items:
     if isinstance(value, Generator):
         outermost = value.loops[0] if value.loops else None
         style, trips = (outermost.style, outermost.trips) if outermost else ("literal", 2)
-        return Items(value.element or UNKNOWN, style, trips, [value])
+        usual_trips = outermost.usual_trips if outermost else None
+        return Items(value.element or UNKNOWN, style, trips, [value], usual_trips, is_python=True)
     if isinstance(value, Dataset):
         m.emit("read", node, value)
-        certain = value.pipeline.certain
-        return Items(altered(m.hooks.existing_tensor(m, "tensor"), nested=True), "data") if certain else Items(UNKNOWN)
+        if not value.pipeline.certain:
+            return Items(UNKNOWN)
+        resized = Resized(0, "data") if value.is_ragged else None
+        return Items(altered(m.hooks.existing_tensor(m, "tensor"), nested=True, few=True, resized=resized), "data")
     if isinstance(value, Tensor):
         return Items(value, "model") if value.nested else Items(m.hooks.existing_tensor(m, "tensor"), "count")
     if isinstance(value, Plain):
-        return Items(altered(Plain("str" if value.kind == "str" else "array"), narrow=value.narrow))
+        element = altered(Plain("str" if value.kind == "str" else "array"), narrow=value.narrow)
+        return Items(element, is_python=True)
     if isinstance(value, Instance) and value.cls:
         return _instance_items(m, value, node)
     styles = {items_of(m, each, node).style for each in alternatives(value) if isinstance(each, Container)}
@@ -93,7 +100,7 @@ def _container_items(m: Machine, container: Container) -> Items:
     )
     if any(is_part_of_a_model(each) or _will_be_a_part(each) for each in held):
         style = "model"
-    return Items(element, style or ("literal" if trips else "unknown"), trips)
+    return Items(element, style or ("literal" if trips else "unknown"), trips, is_python=True)
 
 
 def is_part_of_a_model(value: Value) -> bool:
@@ -144,6 +151,8 @@ def _resume(m: Machine, generator: Generator, node: ast.AST) -> None:
 
 def _on_this_turn(element: Value, loop: Loop, depth: int = 3) -> Value:
     element = widened(element) if isinstance(element, Const) and loop.trips != 1 else element
+    if element.resized:
+        element = altered(element, resized=element.resized._replace(turn=loop.start))
     if isinstance(element, Unknown):
         return altered(element, turn=loop.start, item_of=loop)
     if isinstance(element, Plain):
@@ -165,4 +174,6 @@ def zipped(m: Machine, parts: list[Items], *, product: bool = False) -> Iterable
         for count in trips:
             total = total and total * count
     style: LoopStyle = next((each for each in order if each in styles), "unknown")
-    return Iterable(Items(element, style, total, [source for part in parts for source in part.sources]))
+    sources = [source for part in parts for source in part.sources]
+    usual_trips = None if product else min(filter(None, (part.usual_trips for part in parts)), default=None)
+    return Iterable(Items(element, style, total, sources, usual_trips, all(part.is_python for part in parts)))

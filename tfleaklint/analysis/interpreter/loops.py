@@ -46,7 +46,9 @@ def looping(m: Machine, node: ast.AST, style: LoopStyle, trips: int | None = Non
     context.loops.pop()
     m.leave(outer)
     context.visits, context.inert_calls = visits, max(inert_calls, context.inert_calls)
-    if loop.children and not context.traced and not (m.frame.inert_depth and _only_builds(loop, context)):
+    if loop.children and context.traced:
+        context.root.unrolled.append(loop)
+    elif loop.children and not (m.frame.inert_depth and _only_builds(loop, context)):
         context.root.loops.append(loop)
 
 
@@ -55,13 +57,15 @@ def _only_builds(loop: Loop, context: Context) -> bool:
     events = context.root.events
     recent = takewhile(lambda event: event.time > loop.start, reversed(events))
     is_long = loop.style == "endless" or loop.after_a_run or (loop.trips or 0) >= TOO_MANY_FOR_A_MODEL
-    return not is_long and all(event.kind in ("unknown call", "variable") for event in recent)
+    return not is_long and all(event.kind in ("unknown call", "variable", "state") for event in recent)
 
 
 def run_for(m: Machine, node: ast.For) -> Flow:
     items = iteration.items_of(m, m.evaluate(node.iter), node.iter)
     shape = m.frame.unit.loop_shape(node)
     with looping(m, node, "while" if items.style == "endless" and shape.has_exit else items.style, items.trips) as loop:
+        loop.usual_trips, loop.reads_data = items.usual_trips, bool(items.sources)
+        loop.is_python, loop.varies = items.is_python, m.seen[node.iter].turn
         before = _start_any_turn(m, shape, loop)
         names.assign(m, node.target, iteration.take(m, items, node.iter, loop))
         _run_body(m, node, loop, before)
@@ -108,7 +112,7 @@ def _start_any_turn(m: Machine, shape: LoopShape, loop: Loop) -> dict[str, Value
         if isinstance(general, Plain) and general.kind == "number" and name in shape.stepped:
             general = altered(general, turn=loop.start, distinct=True, since=general.since or loop.start)
         elif isinstance(general, Plain):
-            general = Plain(general.kind, loop.start)
+            general = altered(Plain(general.kind, loop.start), few=general.few)
         scope[name] = general
     for name in shape.lengthened:
         grown = scope.get(name)
@@ -178,5 +182,5 @@ def _comprehend(
             m.leave(region)
     frame.scope = outer
     if isinstance(result, Sequence) and len(node.generators) == 1:
-        result.trips = items.trips
+        result.trips, result.few = items.trips, m.seen[clause.iter].few
         result.style = loop.style if loop.style in ("model", "literal") else None

@@ -9,18 +9,40 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from tfleaklint.analysis.interpreter.conditions import Condition
 from tfleaklint.analysis.interpreter.hooks import Hooks
 from tfleaklint.analysis.resources import GpuConfig, Graph, Resource
 from tfleaklint.analysis.trace import Call, Elsewhere, Event, EventKind, Location, Loop, Region, Root, Write
 from tfleaklint.analysis.units import Files, Site, Unit
-from tfleaklint.analysis.values import UNKNOWN, Class, Function, Generator, Instance, Module, Scope, Sequence, Value
+from tfleaklint.analysis.values import (
+    UNKNOWN,
+    Class,
+    Function,
+    Generator,
+    Instance,
+    Module,
+    Scope,
+    Sequence,
+    Value,
+)
+from tfleaklint.costs import Costs
 from tfleaklint.knowledge import Repeater
 
 R = TypeVar("R", bound=Region)
-ModeSign = Literal["eager off", "eager on", "default session", "eager use", "tf1 name", "tf2 name"]
+ModeSign = Literal[
+    "eager off",
+    "eager on",
+    "default session",
+    "graph call",  # of a function that is of use only in graph mode
+    "eager use",
+    "tf1 name",
+    "tf2 name",
+    "tf_keras",
+    "other backend",  # Keras runs on JAX or PyTorch
+]
+SHOWN_BY_USE: frozenset[ModeSign] = frozenset({"default session", "graph call", "eager use", "tf1 name", "tf2 name"})
 PRESENT = 10**9
 """Where time starts. What is worked out on demand, such as an import, happens before it."""
 
@@ -56,6 +78,20 @@ class Frame:
         self.inert_since = 0
         self.rest_condition: Condition | None = None
         """Set by a statement that may leave, for the statements after it."""
+        self.signs_before: set[ModeSign] | None = None
+        """Set once the function has returned in one mode, so that the rest of it shows nothing of the program's."""
+
+
+class Handler(NamedTuple):
+    """A function that a framework will call again and again."""
+
+    callee: Value
+    site: Site
+    repeater: Repeater
+    times: int | None = None
+    after_each: tuple[Value, ...] = ()
+    """What the framework also calls on every turn."""
+    pool: Site | None = None
 
 
 @dataclass(slots=True)
@@ -75,6 +111,7 @@ class Context:
     region: Region
     graphs: list[Graph] = field(default_factory=list)
     variable_scopes: list[Resource] = field(default_factory=list)
+    tapes: list[Resource] = field(default_factory=list)
     loops: list[Loop] = field(default_factory=list)
     visits: defaultdict[object, Visits] = field(default_factory=lambda: defaultdict(Visits))
     undecided_since: int = 0
@@ -94,7 +131,10 @@ class Machine:
         expressions: dict[type, Callable[[Machine, Any], Value]],
         statements: dict[type, Callable[[Machine, Any], Flow]],
         hooks: Hooks,
+        costs: Costs,
     ) -> None:
+        self.costs = costs
+        """Of the release that the project declares."""
         self.hooks = hooks
         self.files = files
         self.knowledge = files.knowledge
@@ -121,8 +161,13 @@ class Machine:
         self.defined: dict[ast.AST, Function | Class] = {}
         """The entry's own functions and classes."""
         self.instances: dict[Class, Instance] = {}
-        self.repeated: list[tuple[Value, Site, Repeater]] = []
-        """Functions that a framework will call again and again."""
+        self.repeated: list[Handler] = []
+        self.epochs: dict[Class, int | None] = {}
+        """For a class of callbacks, how many epochs the program trains for with one."""
+        self.seed: Site | None = None
+        """Where the global seed was set."""
+        self.reruns = False
+        """Whether the script draws a page, and so is run again for every interaction."""
         self.signs: set[ModeSign] = set()
         self.externals: dict[str, Value] = {}
         self.sought: set[tuple[Instance, str]] = set()

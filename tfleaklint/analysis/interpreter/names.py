@@ -7,7 +7,7 @@ import builtins
 
 from tfleaklint.analysis.interpreter import attributes, containers, imports
 from tfleaklint.analysis.interpreter.machine import Machine
-from tfleaklint.analysis.resources import Dataset, Session
+from tfleaklint.analysis.resources import Dataset, Session, Writer
 from tfleaklint.analysis.trace import Location
 from tfleaklint.analysis.values import (
     UNKNOWN,
@@ -75,7 +75,7 @@ def note_store(
 ) -> None:
     """Record a store made in a loop, for the rules that ask what the next turn will find there."""
     m.note_write(location, new, "step" if stepped else "set")
-    if isinstance(new, Session):
+    if isinstance(new, (Session, Writer)):
         new.names |= {location[1]}
     elif isinstance(new, Dataset) and old is not None:
         before = sole(old)

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from tfleaklint.analysis.interpreter import calls, guards
+from tfleaklint.analysis.interpreter import calls, guards, sizes
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.values import (
     Arguments,
@@ -61,6 +61,13 @@ def unary(m: Machine, node: ast.UnaryOp) -> Value:
 
 def binary(m: Machine, node: ast.AST, op: ast.operator, left: Value, right: Value) -> Value:
     left, right = sole(left), sole(right)
+    result = _binary(m, node, op, left, right)
+    if left.few or right.few or left.resized or right.resized:
+        return sizes.of_operation(result, left, right, node)
+    return result
+
+
+def _binary(m: Machine, node: ast.AST, op: ast.operator, left: Value, right: Value) -> Value:
     if isinstance(left, Const) and isinstance(right, Const) and (folded := _fold(op, left.value, right.value)):
         return folded
     first, second = widened(left), widened(right)

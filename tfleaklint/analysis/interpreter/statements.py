@@ -8,7 +8,7 @@ from typing import Any
 
 from tfleaklint.analysis.interpreter import containers, definitions, guards, imports, loops, names, operators
 from tfleaklint.analysis.interpreter.conditions import Condition, FirstUse
-from tfleaklint.analysis.interpreter.machine import Flow, Machine
+from tfleaklint.analysis.interpreter.machine import SHOWN_BY_USE, Flow, Machine
 from tfleaklint.analysis.mentions import dotted
 from tfleaklint.analysis.shapes import own_nodes
 from tfleaklint.analysis.trace import Branch, Elsewhere, Region
@@ -100,7 +100,10 @@ def _if(m: Machine, node: ast.If) -> Flow:
     eager = guards.asks_if_eager(m, node.test)
     if eager is not None:
         return _by_mode(m, *((node.body, node.orelse) if eager else (node.orelse, node.body)))
-    first, second = run_alternatives(m, [(Branch(when_true), node.body), (Branch(when_false), node.orelse)])
+    taken, other = Branch(when_true), Branch(when_false)
+    if m.context.loops:
+        taken.is_periodic = guards.is_periodic(node.test)
+    first, second = run_alternatives(m, [(taken, node.body), (other, node.orelse)])
     if bool(first) != bool(second):
         m.frame.rest_condition = when_false if first else when_true
     return min(first, second)
@@ -115,7 +118,9 @@ def _by_mode(m: Machine, if_eager: list[ast.stmt], if_graph: list[ast.stmt]) -> 
     eager_names, eager_result = frame.scope.names, frame.result
     frame.scope.names, frame.result = before, result
     graph_flow = run_branch(m, Branch(None), if_graph)
-    m.signs -= {"default session", "eager use", "tf1 name", "tf2 name"} - signs
+    m.signs -= SHOWN_BY_USE - signs
+    if bool(eager_flow) != bool(graph_flow) and frame.signs_before is None:
+        frame.signs_before = signs
     if graph_flow < Flow.RAISES:
         return graph_flow
     frame.scope.names, frame.result = eager_names, eager_result
@@ -207,7 +212,7 @@ def _first_use(m: Machine, node: ast.Try) -> Condition:
 
 def _with(m: Machine, node: ast.With) -> Flow:
     graphs, scopes = m.context.graphs, m.context.variable_scopes
-    depth, scope_depth = len(graphs), len(scopes)
+    depth, scope_depth, tapes = len(graphs), len(scopes), m.context.tapes
     managers = []
     for item in node.items:
         managers.append(sole(m.evaluate(item.context_expr)))
@@ -217,6 +222,7 @@ def _with(m: Machine, node: ast.With) -> Flow:
     flow = run_block(m, node.body)
     m.frame.statement = node
     del graphs[depth:], scopes[scope_depth:]
+    m.context.tapes = tapes
     for manager, item in zip(managers, node.items, strict=True):
         m.hooks.leave(m, manager, item.context_expr)
     return flow

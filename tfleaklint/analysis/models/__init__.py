@@ -6,6 +6,7 @@ Importing a model registers its handlers, and `HOOKS` hands them all to the inte
 from tfleaklint.analysis.interpreter.hooks import Hooks
 from tfleaklint.analysis.models import (
     dispatch,
+    environment,
     frameworks,
     functions,
     gpu,
@@ -13,9 +14,11 @@ from tfleaklint.analysis.models import (
     members,
     ops,
     python,
+    reruns,
     sessions,
     stdlib,
     type_tests,
+    workers,
 )
 from tfleaklint.analysis.models.registry import HANDLERS
 
@@ -26,6 +29,7 @@ HOOKS = Hooks(
     has_handler=HANDLERS.__contains__,
     call_method=members.call_method,
     call_object=members.call_object,
+    call_subclass=keras.call_subclass,
     call_for_each=frameworks.call_for_each,
     get_attribute=members.get,
     enter=sessions.enter,
@@ -34,11 +38,13 @@ HOOKS = Hooks(
     existing_tensor=ops.existing,
     as_model=keras.as_model,
     base_of=keras.base_of,
-    worker_base=frameworks.worker_base,
+    worker_base=workers.worker_base,
     traced_for_instance=functions.for_instance,
+    note_annotations=frameworks.note_annotations,
+    library_value=reruns.library_value,
     note_decorator=frameworks.note_decorator,
     note_stored=keras.note_stored,
     sets_gpu_options=gpu.sets_options,
     set_gpu_option=gpu.set_option,
-    set_environment_variable=gpu.set_variable,
+    set_environment_variable=environment.set_variable,
 )

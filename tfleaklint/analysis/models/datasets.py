@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from tfleaklint.analysis import options
 from tfleaklint.analysis.interpreter import calls, containers, iteration
@@ -13,12 +14,14 @@ from tfleaklint.analysis.models.registry import Weight, argument_node, cued_by, 
 from tfleaklint.analysis.resources import Dataset, Pipeline, Resource
 from tfleaklint.analysis.trace import events_in
 from tfleaklint.analysis.values import (
+    NONE,
     UNKNOWN,
     Arguments,
     Const,
     External,
     Generator,
     Plain,
+    Resized,
     Unknown,
     Value,
     altered,
@@ -44,6 +47,8 @@ def source(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Datase
     given = list(leaves(arguments.first()))
     if short in trait("in-memory-datasets"):
         dataset.origin = "bytes" if any(isinstance(each, Plain) and each.narrow for each in given) else "memory"
+    elif name == "tfds.load" and re.split("[/:]", text_of(arguments.first("name")) or "")[0] in trait("small-datasets"):
+        dataset.origin = "small"
     elif short == "list_files":
         dataset.origin = "names"
     elif short in trait("endless-datasets") or (
@@ -51,6 +56,7 @@ def source(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Datase
     ):
         dataset.endless = dataset.site
     elif short == "from_generator":
+        m.emit("generator", node, dataset)
         with m.elsewhere(traced=False):
             produced = sole(calls.call(m, arguments.first("generator"), Arguments(incomplete=True), node))
         if isinstance(produced, Generator) and produced.loops and produced.loops[0].style == "endless":
@@ -81,7 +87,8 @@ def method(m: Machine, dataset: Dataset, name: str, arguments: Arguments, node: 
     if name == "as_numpy_iterator":
         dataset.pipeline.certain = True
         m.emit("read", node, dataset)
-        return iteration.Iterable(iteration.Items(Plain("array"), "data"))
+        element = altered(Plain("array"), few=True, resized=Resized(0, "data") if dataset.is_ragged else None)
+        return iteration.Iterable(iteration.Items(element, "data"))
     if name not in trait("dataset-stages"):
         return None
     if name in trait("distinctive-dataset-stages") or "num_parallel_calls" in arguments.keywords:
@@ -94,6 +101,11 @@ def method(m: Machine, dataset: Dataset, name: str, arguments: Arguments, node: 
 
 
 def _describe(m: Machine, stage: Dataset, name: str, arguments: Arguments, node: ast.AST) -> None:
+    if name in trait("padding-stages"):
+        sizes = [each for given in leaves(arguments.get(1, "padded_shapes") or NONE) for each in leaves(given)]
+        stage.is_ragged = any(is_none(size) or integer_of(size) == -1 for size in sizes)
+    elif name in ("map", "flat_map", "interleave", "apply"):
+        stage.is_ragged = False
     if name == "repeat":
         if _is_for_ever(arguments.get(0, "count")):
             stage.endless, stage.taken = stage.endless or stage.site, False

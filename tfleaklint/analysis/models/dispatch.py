@@ -8,22 +8,28 @@ from collections.abc import Callable
 from tfleaklint.analysis.interpreter import containers
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import (
+    arrays,
     datasets,
     frameworks,
     keras,
     numeric,
     ops,
     sessions,
+    state,
 )
 from tfleaklint.analysis.models.registry import HANDLERS, with_nodes
+from tfleaklint.analysis.resources import Session
 from tfleaklint.analysis.values import Arguments, Container, Object, Plain, Value, altered, unknown
 from tfleaklint.knowledge import trait
 
 
 def call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     if name in m.knowledge.triggers or name in m.knowledge.makers:
-        return watched(m, name, arguments, node, lambda: _call(m, name, arguments, node))
-    return _call(m, name, arguments, node)
+        result = watched(m, name, arguments, node, lambda: _call(m, name, arguments, node))
+    else:
+        result = _call(m, name, arguments, node)
+    is_of_a_library = m.context.loops and not name.startswith("builtins.")
+    return arrays.of_call(m, name, result, arguments, node) if is_of_a_library else result
 
 
 def watched(m: Machine, name: str, arguments: Arguments, node: ast.AST, make_call: Callable[[], Value]) -> Value:
@@ -51,12 +57,19 @@ def _call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
             or call_unknown(m, arguments, node, name)
         )
     if entry.returns == "model":
+        if "restores" in entry.flags and (
+            len(arguments.positional) > 2 or isinstance(arguments.first("sess"), Session)
+        ):
+            return call_unknown(m, arguments, node, name)
         return keras.make_model(m, name, arguments, node, entry.flags)
     if "clears" in entry.flags:
         return sessions.reset(m, name, node, entry.flags)
     if entry.returns == "dataset":
         return datasets.source(m, name, arguments, node)
     result = ops.apply(m, node, name, entry.returns, entry.flags, arguments.all())
+    if m.context.loops:
+        state.note_call(m, name, entry, result, arguments, node)
+    keras.note_layer(result, name, arguments)
     if isinstance(result, Plain) or entry.returns not in ("tensor", "variable", "operation", "tensors"):
         for argument in arguments.all():
             containers.escape(m, argument)
@@ -71,8 +84,8 @@ def call_unknown(m: Machine, arguments: Arguments, node: ast.AST, name: str = ""
         ops.note_parts_of_model(arguments.all())
     if "use_multiprocessing" in arguments.keywords and m.frame.function and m.frame.function.name == "__init__":
         keras.note_loader_options(m, m.frame.function.owner, arguments, node)
-    frameworks.note_scheduled(m, name, arguments, node)
-    m.unknown_calls += 1
+    frameworks.note_unknown_call(m, name, arguments, node)
+    m.unknown_calls += getattr(getattr(node, "func", None), "attr", "") != "__init__"  # A base class's adds nothing.
     if m.context.loops:
         m.emit("unknown call", node, label=name)
     return unknown(m.turn)

@@ -1,30 +1,28 @@
-"""Code that calls the user's functions: servers, tuners, callbacks, threads and child processes."""
+"""Code that calls the user's functions: servers, callbacks, and loops such as `map`."""
 
 from __future__ import annotations
 
 import ast
-from functools import cache
 
 from tfleaklint.analysis.interpreter import calls, containers, iteration, loops
-from tfleaklint.analysis.interpreter.machine import Machine
-from tfleaklint.analysis.models import sessions
-from tfleaklint.analysis.models.registry import Weight, cued_by, handles, loops_for
+from tfleaklint.analysis.interpreter.machine import Handler, Machine
+from tfleaklint.analysis.models import searches, sessions, workers
+from tfleaklint.analysis.models.registry import Weight, cued_by, handles, loops_for, weighs
 from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.values import (
     UNKNOWN,
     Arguments,
     Bound,
-    Class,
     External,
     Function,
     Instance,
-    Mapping,
     Method,
     Plain,
     Sequence,
     Tensor,
     Value,
     altered,
+    integer_of,
     join,
     join_all,
     leaves,
@@ -33,68 +31,71 @@ from tfleaklint.analysis.values import (
 )
 from tfleaklint.knowledge import Repeater, trait
 
-_FOLDS = Repeater("fold", "scikit-learn calls {} for every fold")
+_STEPS = Repeater("step", "the optimizer calls {} after every step")
 _REQUESTS = Repeater("request", "the server calls {} for every request")
 _RESCHEDULING = Repeater("call", "{} schedules itself again")
 
 
-@cache
-def _remembered() -> frozenset[str]:
-    return trait("remembered-makers") | trait("process-pools") | trait("thread-pools") | trait("image-generators")
-
-
-@cache
-def _estimator_endings() -> tuple[str, ...]:
-    return (*trait("model-wrappers"), *trait("estimator-pipelines"))
-
-
 def result_of(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Resource | None:
     """An object whose methods will matter, remembered by what made it."""
-    if name.endswith(_estimator_endings()):
-        return _estimator(m, name, arguments, node)
+    if estimator := searches.estimator(m, name, arguments, node):
+        return estimator
     is_app = name.partition(".")[0] in m.knowledge.repeaters.app_packages and name.rpartition(".")[2][:1].isupper()
-    if not is_app and name not in _remembered():
+    if not is_app and name not in trait("remembered-makers") and name not in trait("image-generators"):
         return None
     made = Resource("framework", m.site(node), m.tick())
     made.maker = name
     return made
 
 
-def _estimator(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Resource | None:
-    """A scikit-learn estimator that has a Keras model built for every fit."""
-    if name.rpartition(".")[2] in trait("model-wrappers"):
-        builder = sole(arguments.get(0, "build_fn") or arguments.get(0, "model") or UNKNOWN)
-        if isinstance(builder, (Function, Bound)):
-            wrapper = Resource("wrapped builder", m.site(node), m.tick())
-            wrapper.attributes["build_fn"] = builder
-            return wrapper
-    return _wrapper_among(arguments)
-
-
-def _wrapper_among(arguments: Arguments) -> Resource | None:
-    held = (leaf for given in arguments.all() for leaf in leaves(given))
-    return next((each for each in held if isinstance(each, Resource) and each.kind == "wrapped builder"), None)
-
-
 def note_call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> None:
     repeaters = m.knowledge.repeaters
-    if repeater := repeaters.calls.get(name):
+    if repeater := repeaters.call(name):
         given = [value for value in map(sole, arguments.all()) if isinstance(value, (Function, Bound, Instance))]
-        for function in given[:1]:
-            m.repeated.append((function, m.site(node), repeater))
+        times = None if m.context.loops else integer_of(arguments.keywords.get(repeater.counted_by))
+        after_each = tuple(leaves(arguments.keywords.get(repeater.also_calls, Sequence("list", [], 0))))
+        m.repeated += [Handler(function, m.site(node), repeater, times, after_each) for function in given[:1]]
     elif by_keyword := repeaters.keywords.get(name):
         for keyword, repeater in by_keyword.items():
             if keyword in arguments.keywords:
-                m.repeated.append((arguments.keywords[keyword], m.site(node), repeater))
-    elif name.rpartition(".")[2] in trait("searches") and (wrapper := _wrapper_among(arguments)):
-        m.repeated.append((wrapper.attributes["build_fn"], m.site(node), _FOLDS))
+                m.repeated.append(Handler(arguments.keywords[keyword], m.site(node), repeater))
+    elif name.rpartition(".")[2] in trait("searches"):
+        searches.note_search(m, name, arguments, node)
+    elif name.partition(".")[0] in repeaters.scripts:
+        m.reruns |= m.context.root is m.roots[0]
+    elif name in trait("launchers"):
+        m.emit("child", node)
 
 
-def note_scheduled(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> None:
+@cued_by("keyword", trait("step-callbacks"), Weight.AT_ONCE)
+def note_unknown_call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> None:
     if name.rpartition(".")[2] in trait("schedulers"):
         for given in map(sole, arguments.all()):
             if (given.callee if isinstance(given, Bound) else given) is m.frame.function:
-                m.repeated.append((given, m.site(node), _RESCHEDULING))
+                m.repeated.append(Handler(given, m.site(node), _RESCHEDULING))
+    is_optimizer = name.rpartition(".")[2] in trait("minimizers")
+    for keyword, given in arguments.keywords.items():
+        if keyword in trait("step-callbacks") or (is_optimizer and keyword == "callback"):
+            m.repeated.append(Handler(given, m.site(node), _STEPS))
+
+
+@weighs(lambda: trait("request-types"), Weight.AT_ONCE)
+def note_annotations(m: Machine, function: Function) -> None:
+    """A framework may find its handlers, or what they depend on, in the annotations of their parameters."""
+    parameters = function.node.args
+    for parameter in (*parameters.args, *parameters.kwonlyargs) if function.unit is m.entry else ():
+        annotation = parameter.annotation
+        if isinstance(annotation, ast.Subscript) and isinstance(annotation.slice, ast.Tuple):
+            for part in annotation.slice.elts[1:]:
+                if isinstance(part, ast.Call):
+                    m.evaluate(part)
+        elif isinstance(annotation, (ast.Attribute, ast.Name)) and _is_request(m, function, annotation):
+            m.repeated.append(Handler(function, m.site(function.node), _REQUESTS))
+
+
+def _is_request(m: Machine, function: Function, annotation: ast.expr) -> bool:
+    types = [name for name in trait("request-types") if name.partition(".")[0] in function.unit.imported]
+    return bool(types) and function.owner is None and getattr(m.evaluate(annotation), "name", "") in types
 
 
 def note_decorator(m: Machine, expression: ast.expr, function: Value) -> None:
@@ -106,26 +107,7 @@ def note_decorator(m: Machine, expression: ast.expr, function: Value) -> None:
     else:
         return
     if repeater := m.knowledge.repeaters.decorator(name):
-        m.repeated.append((function, m.site(expression), repeater))
-
-
-def worker_base(cls: Class) -> str | None:
-    return next((name for name in cls.foreign_bases if name in (*trait("processes"), "threading.Thread")), None)
-
-
-@handles(" ".join([*trait("processes"), "threading.Thread"]))
-def _start_worker(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
-    given, keywords = sole(arguments.get(3, "args") or UNKNOWN), sole(arguments.get(4, "kwargs") or UNKNOWN)
-    passed = Arguments(list(given.items or ()) if isinstance(given, Sequence) else [], incomplete=True)
-    if isinstance(keywords, Mapping):
-        passed.keywords = {str(key): value for key, value in keywords.items.items()}
-    target = arguments.get(1, "target") or UNKNOWN
-    if name in trait("processes"):
-        with m.elsewhere(traced=False):
-            calls.call(m, target, passed, node)
-    else:
-        calls.call(m, target, passed, node)
-    return UNKNOWN
+        m.repeated.append(Handler(function, m.site(expression), repeater))
 
 
 @cued_by("member", ["add_url_rule"], Weight.AT_ONCE)
@@ -136,15 +118,18 @@ def method(m: Machine, receiver: Resource, name: str, arguments: Arguments, node
         given = sole(arguments.get(1, "args") or UNKNOWN)
         items = given.items if isinstance(given, Sequence) else None
         return calls.call(m, arguments.first("fn"), Arguments(list(items or ()), incomplete=True), node)
+    if isinstance(receiver, workers.Pool):
+        return workers.pool_method(m, receiver, name, arguments, node)
+    if receiver.kind in ("tuner", "splitter"):
+        return searches.method(m, receiver, name, arguments, node)
     if receiver.kind != "framework":
         return None
-    spelled = f"{receiver.maker}().{name}"
-    if spelled in trait("processes"):
-        return _start_worker(m, spelled, arguments, node)
+    if receiver.maker == "multiprocessing.get_context" and name in ("Process", "Pool"):
+        return m.hooks.call(m, f"multiprocessing.{name}", arguments, node)
+    if m.knowledge.repeaters.call(f"{receiver.maker}().{name}") and arguments.all():
+        return receiver  # Listeners are chained.
     if receiver.maker in trait("image-generators") and name.startswith("flow"):
         return iteration.Iterable(iteration.Items(Plain("array"), "endless"))
-    if name == "Pool":
-        return result_of(m, "multiprocessing.Pool", arguments, node)
     if name == "enter_context":
         entered = sessions.enter(m, arguments.first(), node)
         sessions.leave(m, arguments.first(), node)
@@ -153,15 +138,8 @@ def method(m: Machine, receiver: Resource, name: str, arguments: Arguments, node
         calls.call(m, arguments.first(), Arguments(arguments.positional[1:], arguments.keywords), node)
         return UNKNOWN
     if name == "add_url_rule" and (view := arguments.get(2, "view_func")):
-        m.repeated.append((view, m.site(node), _REQUESTS))
-    if receiver.maker in trait("process-pools") and arguments.positional:
-        with m.elsewhere(traced=False):
-            calls.call(m, arguments.first(), Arguments(incomplete=True), node)
-        return UNKNOWN
-    if receiver.maker in trait("thread-pools") and name == "submit":
-        calls.call(m, arguments.first(), Arguments(arguments.positional[1:], arguments.keywords), node)
-        return UNKNOWN
-    return map_over(m, name, arguments, node) if receiver.maker in trait("thread-pools") and "map" in name else None
+        m.repeated.append(Handler(view, m.site(node), _REQUESTS))
+    return None
 
 
 def call_for_each(m: Machine, function: Value, items: Value, node: ast.AST) -> None:
@@ -184,7 +162,7 @@ def _map_structure(m: Machine, name: str, arguments: Arguments, node: ast.AST) -
     return join(altered(result, nested=True), UNKNOWN) if isinstance(result, Tensor) else unknown(m.turn)
 
 
-@loops_for(["map", "imap", "imap_unordered", "starmap", "map_async"])
+@loops_for(["map"])
 @handles("builtins.map")
 def map_over(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     """`map(f, xs)` is a loop that calls `f`."""

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import ast
 
-from tfleaklint.analysis.interpreter import calls
+from tfleaklint.analysis.interpreter import calls, containers
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import ops
 from tfleaklint.analysis.models.registry import Weight, handles, with_nodes
 from tfleaklint.analysis.resources import Dataset, Resource, Traced
+from tfleaklint.analysis.trace import events_in
 from tfleaklint.analysis.values import (
     NONE,
+    UNKNOWN,
     Arguments,
     Const,
     Instance,
@@ -25,6 +27,7 @@ from tfleaklint.analysis.values import (
     truth,
     unknown,
 )
+from tfleaklint.knowledge import trait
 
 
 @handles("tf.function tf.contrib.eager.defun")
@@ -50,7 +53,7 @@ def for_instance(m: Machine, method: Traced, instance: Instance, name: str, node
     own = instance.attributes.get(f"{name} traced")
     if not isinstance(own, Traced):
         own = instance.attributes[f"{name} traced"] = altered(method, born=instance.born, holders=instance.holders)
-        if instance.cls is not None and not instance.cls.foreign_bases:
+        if instance.cls is not None and trait("plain-bases").issuperset(instance.cls.foreign_bases):
             m.emit("function", node, own)
     return own
 
@@ -67,9 +70,20 @@ def call(m: Machine, traced: Traced, arguments: Arguments, node: ast.AST) -> Val
             m.emit("read", node, dataset)
     if traced.result is None:
         traced.result = unknown(0)
-        with m.elsewhere(traced=True):
-            traced.result = calls.call(m, traced.inner, arguments, node)
+        with m.elsewhere(traced=True) as region:
+            traced.result = calls.call(m, traced.inner, _as_seen_inside(m, arguments), node)
+        traced.trains = any(event.label.startswith("optimizer.") for event in events_in(region))
     return _as_tensors(m, traced.result, ops.build(m, node, "tf.function", arguments.all(), frozenset({"stateful"})))
+
+
+def _as_seen_inside(m: Machine, arguments: Arguments) -> Arguments:
+    """A traced function is given tensors for arrays, over which AutoGraph loops without unrolling."""
+
+    def seen(value: Value) -> Value:
+        return ops.existing(m, "tensor") if isinstance(value, Plain) and value.kind == "array" else value
+
+    keywords = {name: seen(value) for name, value in arguments.keywords.items()}
+    return Arguments(list(map(seen, arguments.positional)), keywords, arguments.incomplete)
 
 
 def _as_tensors(m: Machine, result: Value, tensor: Tensor) -> Value:
@@ -92,3 +106,13 @@ def _run_eagerly(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> 
 @handles("tf.make_template", weight=Weight.INERT)
 def _template(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     return arguments.get(1, "func_") or unknown(0)
+
+
+@handles("tf.py_function tf.contrib.eager.py_func")
+def _py_function(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    for argument in arguments.all():
+        containers.escape(m, argument)
+    if arguments.get(1, "inp") is None:
+        return UNKNOWN  # A decorator.
+    m.emit("py function", node)
+    return ops.apply(m, node, name, "unknown", frozenset({"op", "stateful"}), arguments.all())

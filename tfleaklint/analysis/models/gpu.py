@@ -12,10 +12,11 @@ from tfleaklint.analysis.values import (
     NONE,
     UNKNOWN,
     Arguments,
-    Const,
     Mapping,
     Plain,
+    Sequence,
     Value,
+    integer_of,
     is_none,
     sole,
     text_of,
@@ -104,33 +105,22 @@ def _make_devices(m: Machine, name: str, arguments: Arguments, node: ast.AST) ->
 )
 def _configure_devices(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     _setting(m, node, name.rpartition(".")[2], m.context.runtime_started)
-    return NONE
-
-
-@handles("os.putenv os.environ.setdefault")
-def _put_variable(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
-    set_variable(m, arguments.first(), arguments.get(1) or UNKNOWN, node)
-    return NONE
-
-
-@handles("os.environ.update")
-def _put_variables(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
-    given = arguments.first()
-    for key, value in [*(given.items.items() if isinstance(given, Mapping) else ()), *arguments.keywords.items()]:
-        set_variable(m, Const(key), value, node)
+    if isinstance(devices := arguments.first("devices"), Sequence) and devices.items == []:
+        m.context.root.events[-1].flags |= {"no gpu"}
     return NONE
 
 
 @cued_by("string", _VARIABLES, Weight.ON_IMPORT)
 @cued_by("keyword", _VARIABLES, Weight.ON_IMPORT)
-def set_variable(m: Machine, key: Value, value: Value, node: ast.AST) -> None:
-    name = text_of(key) or ""
+def set_variable(m: Machine, name: str, value: Value, node: ast.AST) -> None:
     if name in trait("gpu-choice-variables"):
         _setting(m, node, name, m.context.driver_started)
+        m.context.root.events[-1].flags |= {"variable"}
         if text_of(value) in ("", "-1"):
             m.context.root.events[-1].flags |= {"no gpu"}
     elif name in trait("gpu-memory-variables"):
         _setting(m, node, name, m.context.runtime_started)
+        m.context.root.events[-1].flags |= {"variable", "forces growth"} if text_of(value) == "true" else {"variable"}
 
 
 @handles("tf.ConfigProto tf.GPUOptions")
@@ -158,6 +148,9 @@ def options_of(m: Machine, config: GpuConfig, name: str, node: ast.AST) -> Value
 @cued_by("keyword", trait("gpu-memory-options"), Weight.ON_IMPORT)
 def set_option(m: Machine, config: GpuConfig, name: str, value: Value, node: ast.AST) -> None:
     whole, given = config.whole, sole(value)
+    if name == "device_count" and isinstance(given, Mapping) and integer_of(given.items.get("GPU")) == 0:
+        whole.is_for_cpu = True
+    whole.sets_fraction |= name == "per_process_gpu_memory_fraction" or getattr(given, "sets_fraction", False)
     if isinstance(given, GpuConfig):
         given.inside = whole
         whole.setting, whole.set_at = given.setting, given.set_at
@@ -171,9 +164,10 @@ def configure(m: Machine, session: Session, config: Value | None, node: ast.AST)
         session.config = given.whole
         given.whole.used_at = m.tick()
     session.may_be_configured = not is_none(given)
+    session.is_first = m.context.runtime_started is None
     if session.may_be_configured or session.interactive:
         # Only the first session's options count.
         _setting(m, node, "config", m.context.runtime_started)
-        if not (session.config and session.config.setting):
+        if not (session.config and session.config.setting) or session.config.is_for_cpu:
             m.context.root.events[-1].cause = None
     start_runtime(m, node)

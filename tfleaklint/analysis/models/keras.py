@@ -5,17 +5,21 @@ from __future__ import annotations
 import ast
 
 from tfleaklint.analysis.interpreter import calls, containers
+from tfleaklint.analysis.interpreter.iteration import Iterable
 from tfleaklint.analysis.interpreter.machine import Machine
-from tfleaklint.analysis.models import gpu, ops
-from tfleaklint.analysis.models.registry import Weight, argument_node, cued_by
-from tfleaklint.analysis.resources import Dataset, Model, Resource
-from tfleaklint.analysis.trace import NEVER
+from tfleaklint.analysis.models import gpu, ops, state
+from tfleaklint.analysis.models.registry import Weight, argument_node, cued_by, handles
+from tfleaklint.analysis.resources import Dataset, Graph, History, Model, Resource
+from tfleaklint.analysis.trace import NEVER, IfEager
 from tfleaklint.analysis.values import (
     NONE,
+    UNKNOWN,
     Arguments,
     Class,
+    Const,
     Container,
     Function,
+    Generator,
     Instance,
     Plain,
     Sequence,
@@ -24,13 +28,16 @@ from tfleaklint.analysis.values import (
     Value,
     altered,
     alternatives,
+    integer_of,
     leaves,
     sole,
+    text_of,
     truth,
 )
 from tfleaklint.knowledge import trait
 
 KERAS = frozenset({"keras"})
+WIDEST_SMALL_LAYER = 1024
 
 
 def make_model(m: Machine, name: str, arguments: Arguments, node: ast.AST, flags: frozenset[str]) -> Model:
@@ -38,14 +45,36 @@ def make_model(m: Machine, name: str, arguments: Arguments, node: ast.AST, flags
     model.maker, model.graph = name, m.graph
     model.how = "loaded" if "loads" in flags else "cloned" if "clones" in flags else "built"
     model.part_of = _being_built(m)
-    model.same_every_turn = not arguments.turn
+    model.varies, model.source = arguments.turn, arguments.first("filepath")
     model.tensor = ops.existing(m, "tensor")
+    is_from_a_zoo = name.startswith(tuple(trait("model-zoos")))
+    if model.how == "loaded" or is_from_a_zoo:
+        model.saved_as = _row_for_loading(arguments, flags) if model.how == "loaded" else "load-h5"
     if model.how == "built":
+        model.is_empty = name.endswith("Sequential")
         _absorb(model, arguments.all())
-    if model.how != "built" or name.startswith(tuple(trait("model-zoos"))) or _knows_its_input(arguments):
+        model.is_over_layers = name in trait("model-types") and not name.endswith("Sequential")
+        model.hides_layers |= "." in name and name not in trait("model-types")
+    if model.how != "built" or is_from_a_zoo or _knows_its_input(arguments):
         gpu.start_eager_runtime(m, node)
     m.emit("model", node, model, name).graph = m.graph if m.context.graphs else None
     return model
+
+
+def _row_for_loading(arguments: Arguments, flags: frozenset[str]) -> str:
+    """A file of unknown kind is taken for today's, which holds its optimizer."""
+    if "restores" in flags:
+        return "load-saved-model"
+    if truth(arguments.get(2, "compile")) is False:
+        return "load-h5"
+    is_h5 = (text_of(arguments.first("filepath")) or "").endswith((".h5", ".hdf5"))
+    return "load-h5-compiled" if is_h5 else "load-keras-compiled"
+
+
+def note_layer(made: Value, name: str, arguments: Arguments) -> None:
+    if isinstance(made, Resource) and made.tensor is not None and made.kind == "layer":
+        made.tensor.drops_out = name.rpartition(".")[2] in trait("dropouts")
+        made.is_wide = any((integer_of(each) or 0) > WIDEST_SMALL_LAYER for each in arguments.all())
 
 
 def _knows_its_input(arguments: Arguments) -> bool:
@@ -65,18 +94,23 @@ def _absorb(whole: Model, pieces: list[Value]) -> None:
     for piece in pieces:
         for leaf in (each for held in leaves(piece) for each in alternatives(held)):
             tensor = leaf.tensor if isinstance(leaf, Resource) and leaf.kind == "layer" else leaf
+            whole.is_empty &= not isinstance(tensor, Tensor)
+            whole.has_dropout |= isinstance(tensor, Tensor) and tensor.drops_out
+            whole.hides_layers |= isinstance(tensor, Unknown) or (isinstance(tensor, Tensor) and tensor.opaque)
             for part in tensor.models if isinstance(tensor, Tensor) else filter(None, [as_model(leaf)]):
                 if part is not whole:
                     part.part_of = whole
 
 
-def note_stored(owner: Value, value: Value) -> None:
-    """A model in an attribute is there to be used later."""
+def note_stored(m: Machine, owner: Value, name: str, value: Value, node: ast.AST) -> None:
+    """What is in an attribute is there to be used later."""
+    if isinstance(owner, Graph) and name in trait("generator-stores"):
+        m.emit("generators dropped", node)
     held = sole(value)
     if isinstance(held, Container) and isinstance(owner, Instance):
         held.last_used = NEVER
-    elif model := as_model(held):
-        model.stored = True
+    elif isinstance(part := held.base if isinstance(held, Instance) else held, Resource):
+        part.stored = True
 
 
 def _being_built(m: Machine) -> Resource | None:
@@ -94,9 +128,15 @@ def base_of(m: Machine, cls: Class, arguments: Arguments, node: ast.AST) -> Valu
     for name in cls.foreign_bases:
         entry = m.knowledge.lookup(name)
         if entry is not None and entry.returns == "model":
-            return make_model(m, cls.name, arguments, node, ops.NO_FLAGS)
+            model = make_model(m, cls.name, arguments, node, ops.NO_FLAGS)
+            model.hides_layers = name not in trait("model-types")
+            state.note_subclass(m, cls, model, node)
+            return model
         if entry is not None and entry.returns in ("layer", "optimizer", "cell", "loss", "metric"):
-            return Resource(entry.returns, m.site(node), m.tick())
+            made = Resource(entry.returns, m.site(node), m.tick())
+            if entry.returns == "layer":
+                state.note_subclass(m, cls, made, node)
+            return made
         if name.startswith("keras.callbacks."):
             callback = Resource("callback", m.site(node), m.tick())
             model = callback.attributes["model"] = Model("model", m.site(node), 0)
@@ -112,7 +152,10 @@ def method(m: Machine, model: Model, name: str, arguments: Arguments, node: ast.
     if name == "compile":
         ops.build(m, node, "model.compile", [model.tensor] if model.tensor else [], KERAS | {"variables"})
         m.emit("compile", node, model)
+        model.runs_eagerly = truth(arguments.keywords.get("run_eagerly")) is True
         return NONE
+    if name == "add_loss":
+        return state.add_loss(m, model, arguments, node)
     if name.startswith(("fit", "predict", "evaluate")):
         note_multiprocessing(m, arguments, node)
         data = arguments.first("x")
@@ -122,7 +165,39 @@ def method(m: Machine, model: Model, name: str, arguments: Arguments, node: ast.
         for argument in arguments.all():
             containers.escape(m, argument)
         _clear_through_callbacks(m, arguments.keywords.get("callbacks", NONE), node)
+        _count_epochs(m, arguments)
     return None
+
+
+def _count_epochs(m: Machine, arguments: Arguments) -> None:
+    for callback in leaves(arguments.keywords.get("callbacks", NONE)):
+        if isinstance(callback, Instance) and callback.cls is not None:
+            is_once = not m.context.loops and m.context.root.function is None and callback.cls not in m.epochs
+            m.epochs[callback.cls] = integer_of(arguments.get(3, "epochs")) if is_once else None
+
+
+def describe_run(m: Machine, model: Value, name: str, result: Value, arguments: Arguments, node: ast.AST) -> Value:
+    """Say on a run's event how much it is given, and hand back the `History` of a `fit`."""
+    event = result.predicted_by if isinstance(result, Plain) else None
+    if event is not None:
+        data = list(leaves(arguments.first("x"), 1)) or [UNKNOWN]
+        event.label, event.varies = name, arguments.first("x").turn or max(each.turn for each in data)
+        if _goes_through_more(name, data[0], arguments):
+            event.flags |= {"whole"}
+        elif data[0].few or arguments.first("x").few:
+            event.flags |= {"few"}
+    if isinstance(model, Model) and name in ("fit", "fit_generator"):
+        return History(model, m.site(node), m.tick())
+    return result
+
+
+def _goes_through_more(name: str, data: Value, arguments: Arguments) -> bool:
+    if (
+        isinstance(data, (Dataset, Generator, Instance, Iterable))
+        or trait("whole-data-keywords") & arguments.keywords.keys()
+    ):
+        return True
+    return name == "fit" and integer_of(arguments.get(3, "epochs") or Const(1)) != 1
 
 
 def _clear_through_callbacks(m: Machine, callbacks: Value, node: ast.AST) -> None:
@@ -154,6 +229,24 @@ def _is_data(m: Machine, value: Value) -> bool:
     return isinstance(value, Plain) or (isinstance(value, Tensor) and not value.keras)
 
 
+def call_subclass(m: Machine, instance: Instance, arguments: Arguments, node: ast.AST) -> Value:
+    """In eager mode the whole of a subclass's `call` runs every time."""
+    assert instance.base is not None
+    may_be_eager = not (m.in_graph or m.context.traced or m.signs & {"default session", "eager off"})
+    is_symbolic = any(isinstance(each, Tensor) and each.keras for each in leaves(arguments.first()))
+    if (
+        m.context.loops
+        and may_be_eager
+        and not is_symbolic
+        and getattr(instance.base, "kind", "") in ("model", "layer")
+    ):
+        tapes, m.context.tapes = m.context.tapes, []
+        with m.inside(IfEager()):
+            calls.call_special(m, instance, "call", arguments, node)
+        m.context.tapes = tapes
+    return m.hooks.call_object(m, instance.base, arguments, node)
+
+
 def call_layer(m: Machine, layer: Resource, arguments: Arguments, node: ast.AST) -> Value:
     inputs = [layer.tensor, *arguments.all()] if isinstance(layer, Model) and layer.tensor else arguments.all()
     flags = KERAS | {"variables"} if layer.kind in ("model", "layer") else frozenset({"variables", "random"})
@@ -161,12 +254,46 @@ def call_layer(m: Machine, layer: Resource, arguments: Arguments, node: ast.AST)
     tensor.nested = (
         layer.kind == "model" or any(word in layer.maker for word in trait("recurrent-name-parts")) or not layer.maker
     )
+    tensor.few = arguments.first().few
+    if m.context.loops and not tensor.keras:
+        state.note_use(m, layer, arguments, node)
     if isinstance(layer, Model):
         tensor.models |= {layer}
+        tensor.drops_out |= layer.has_dropout
         if any(_is_data(m, each) for each in leaves(arguments.first())):
             m.emit("model call", node, layer)
     elif layer.tensor is not None:
         tensor.models |= layer.tensor.models
+        tensor.drops_out |= layer.tensor.drops_out
     if layer.kind == "cell":
         return Sequence("tuple", [altered(tensor, nested=False), altered(tensor, nested=True)], m.tick())
     return tensor
+
+
+@handles(" ".join(trait("pipelines")), weight=Weight.ACTS)
+def _pipeline(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    given = arguments.get(1, "model") or NONE
+    if text_of(arguments.keywords.get("framework")) == "tf" and isinstance(sole(given), (Const, Plain)):
+        return make_model(m, name, arguments, node, frozenset({"loads", "restores"}))
+    for argument in arguments.all():
+        containers.escape(m, argument)
+    return UNKNOWN
+
+
+@handles("keras.config.set_backend", weight=Weight.ON_IMPORT)
+def _set_backend(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    _choose_backend(m, arguments.first("backend"))
+    return NONE
+
+
+@cued_by("string", trait("backend-variables") | trait("legacy-keras-variables"), Weight.ON_IMPORT)
+def set_variable(m: Machine, name: str, value: Value) -> None:
+    if name in trait("backend-variables"):
+        _choose_backend(m, value)
+    elif name in trait("legacy-keras-variables") and (text_of(value) or "").lower() in ("1", "true"):
+        m.signs.add("tf_keras")
+
+
+def _choose_backend(m: Machine, backend: Value) -> None:
+    if text_of(backend) not in (None, "tensorflow") and not m.context.undecided_since:
+        m.signs.add("other backend")

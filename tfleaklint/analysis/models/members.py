@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 
 from tfleaklint import knowledge
-from tfleaklint.analysis.interpreter import attributes, containers, operators
+from tfleaklint.analysis.interpreter import attributes, containers, operators, options, sizes
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import (
+    arrays,
     datasets,
     dispatch,
     frameworks,
@@ -17,10 +18,11 @@ from tfleaklint.analysis.models import (
     numeric,
     ops,
     sessions,
+    state,
     stdlib,
 )
 from tfleaklint.analysis.models.registry import loops_for
-from tfleaklint.analysis.resources import Dataset, GpuConfig, Graph, Model, Resource, Session, Traced
+from tfleaklint.analysis.resources import Dataset, GpuConfig, Graph, History, Model, Resource, Session, Traced, Writer
 from tfleaklint.analysis.values import (
     NONE,
     UNKNOWN,
@@ -50,11 +52,17 @@ def get(m: Machine, owner: Value, name: str, node: ast.AST) -> Value:
     if isinstance(owner, Unknown):
         if name in trait("model-part-attributes"):
             ops.note_parts_of_model([owner])
-        return Method(owner, name) if _is_called(m, node) else unknown(owner.turn)
+        if _is_called(m, node):
+            return Method(owner, name)
+        return altered(UNKNOWN, usual=options.declared(m, name)) if owner.maker == "options" else sizes.of_field(owner)
     if isinstance(owner, GpuConfig):
         return gpu.options_of(m, owner, name, node)
     if isinstance(owner, Resource) and name in owner.attributes:
         return owner.attributes[name]
+    if isinstance(owner, History) and name == "model":
+        return owner.model
+    if isinstance(owner, History) and not _is_called(m, node):
+        return unknown(m.turn)
     if name == "graph" and isinstance(owner, (Tensor, Resource)):
         return owner.graph or UNKNOWN
     if isinstance(owner, (Tensor, Resource)) and (member := knowledge.attribute(owner.kind, name)):
@@ -91,6 +99,17 @@ def _part_of(m: Machine, owner: Tensor | Resource, returns: str) -> Tensor:
 
 
 def call_method(m: Machine, receiver: Value, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    result = _call_by_maker(m, receiver, name, arguments, node)
+    if not m.context.loops or not isinstance(result, (Plain, Unknown, Tensor)):
+        return result
+    is_array = isinstance(receiver, (Plain, Tensor)) or (
+        isinstance(receiver, Unknown) and (name == "reshape" or not arguments.first().few)
+    )
+    given = Arguments([receiver, *arguments.positional], arguments.keywords) if is_array else arguments
+    return arrays.of_call(m, name, result, given, node)
+
+
+def _call_by_maker(m: Machine, receiver: Value, name: str, arguments: Arguments, node: ast.AST) -> Value:
     if not receiver.maker:
         return _call_method(m, receiver, name, arguments, node)
     spelled = f"{receiver.maker}().{name}"
@@ -138,6 +157,14 @@ def _special_method(m: Machine, receiver: Value, name: str, arguments: Arguments
         return containers.any_part(m, receiver, node)
     if isinstance(receiver, Namespace):
         return _namespace_method(m, receiver.instance, name, arguments, node)
+    if isinstance(receiver, Writer):
+        return sessions.writer_method(m, receiver, name, node)
+    if isinstance(receiver, Resource) and receiver.kind == "tape":
+        return sessions.tape_method(m, receiver, name, node)
+    if isinstance(receiver, Resource) and receiver.kind == "layer" and name == "add_loss":
+        return state.add_loss(m, receiver, arguments, node)
+    if isinstance(receiver, Resource) and name in trait("state-methods") and m.context.loops:
+        state.note_use(m, receiver, arguments, node)
     if isinstance(receiver, Resource):
         return frameworks.method(m, receiver, name, arguments, node)
     return None
@@ -166,7 +193,8 @@ def _listed_method(
     if "run" in member.flags:
         fetched = receiver if isinstance(receiver, Tensor) and "loads" not in member.flags else None
         holder = node.func.value if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) else None
-        return sessions.run(m, node, receiver, fetched, holder if fetched else None, member.flags)
+        result = sessions.run(m, node, receiver, fetched, holder if fetched else None, member.flags)
+        return keras.describe_run(m, receiver, name, result, arguments, node) if isinstance(receiver, Model) else result
     if "op" not in member.flags:
         tensor = _looked_up(m, receiver, member.returns, arguments)
         tensor.nested = "nested" in member.flags
@@ -209,7 +237,10 @@ def _method_of_unknown(m: Machine, receiver: Value, name: str, arguments: Argume
         keras.note_multiprocessing(m, arguments, node)
     if name in ("append", "add", "extend"):
         m.note_write((UNKNOWN, "[]"), arguments.first(), "add")
-    return sessions.method_of_unknown(m, receiver, name, arguments, node)
+    known = sessions.method_of_unknown(m, receiver, name, arguments, node)
+    if known is not None and name in trait("looping-runs") and "verbose" in arguments.keywords:
+        return keras.describe_run(m, receiver, name, known, arguments, node)  # scikit-learn's take no such keyword.
+    return altered(UNKNOWN, maker="options") if name in trait("option-parsers") else known
 
 
 def call_object(m: Machine, callee: Value, arguments: Arguments, node: ast.AST) -> Value:

@@ -37,8 +37,8 @@ def call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value | 
             "rounding-functions"
         )
         return altered(Plain("number", arguments.turn), distinct=moving)
-    if name in trait("byte-image-loaders"):
-        return altered(Plain("array"), narrow=True)
+    if name in trait("small-array-loaders"):
+        return Plain("array")
     if not name.startswith(_array_prefixes()) or name in trait("not-array-functions"):
         return None
     for value in given:

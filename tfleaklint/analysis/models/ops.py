@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterable
 
 from tfleaklint.analysis.interpreter.machine import Machine
-from tfleaklint.analysis.models import gpu
+from tfleaklint.analysis.models import gpu, state
 from tfleaklint.analysis.models.registry import Weight, handles
 from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.values import (
@@ -47,7 +47,7 @@ def build(
     m: Machine,
     node: ast.AST,
     label: str,
-    inputs: Iterable[Value],
+    inputs: list[Value],
     flags: frozenset[str] = NO_FLAGS,
     kind: str = "tensor",
 ) -> Tensor:
@@ -65,6 +65,11 @@ def build(
                 tensor.turn = held.turn
             if not isinstance(held, Tensor):
                 event.varies = max(event.varies, held.turn)
+                if isinstance(held, Unknown):
+                    tensor.opaque |= value is inputs[0]
+                    event.embeds = True
+                elif isinstance(held, Plain) and held.kind not in ("number", "bool"):
+                    event.embeds = True
                 continue
             if not entered and held.graph.born > newest:
                 tensor.graph, newest = held.graph, held.graph.born
@@ -78,10 +83,14 @@ def build(
                 tensor.models |= held.models
             if held.keras:
                 tensor.keras = True
+            if held.opaque or held.drops_out:
+                tensor.opaque, tensor.drops_out = tensor.opaque or held.opaque, tensor.drops_out or held.drops_out
     event.subject, event.flags, event.graph = tensor, flags, tensor.graph
     event.anchor, event.symbolic = tensor.anchor, tensor.symbolic
     event.tentative = bool(event.presumes) and not is_certain
     tensor.built_by = event
+    if m.context.tapes and m.context.loops:
+        state.note_taped(m, node, inputs, flags)
     if not tensor.symbolic and label != "keras.Input" and ("variables" in flags or not tensor.keras):
         gpu.start_eager_runtime(m, node)
     return tensor
@@ -109,6 +118,8 @@ def apply(m: Machine, node: ast.AST, name: str, returns: str, flags: frozenset[s
             tensor.loads_weights = _assigns_by_turn(m, first)
         if short == "placeholder" and name.startswith("tf.") and not m.context.graphs:
             m.signs.add("default session")
+        elif name in trait("graph-mode-calls") and not m.context.graphs and not m.context.traced:
+            m.signs.add("graph call")
         if "variables" in flags:
             tensor.turn = 0
     else:
@@ -193,7 +204,7 @@ def result_of(m: Machine, node: ast.AST, name: str, returns: str, tensor: Tensor
         return Plain("array" if returns == "array" else "object", max(turn, m.turn))
     if returns == "unknown":
         return unknown(m.turn)
-    if returns in ("optimizer", "metric", "strategy"):
+    if returns in ("metric", "strategy") or (returns == "optimizer" and m.costs.has("optimizer-starts-runtime")):
         gpu.start_eager_runtime(m, node)
     made = Resource(returns, m.site(node), m.tick())
     made.maker, made.graph = name, tensor.graph

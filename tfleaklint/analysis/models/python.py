@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from tfleaklint.analysis.interpreter import attributes, calls, containers, guards, iteration, loops, operators
+from tfleaklint.analysis.interpreter import attributes, calls, containers, guards, iteration, loops, operators, options
 from tfleaklint.analysis.interpreter.conditions import Holds
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import frameworks
@@ -48,18 +48,24 @@ _AS_TEXT = ("__str__", "__repr__")
 )
 def _range(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     limits = [sole(value) for value in arguments.positional[:3]]
-    numbers = [number for number in map(integer_of, limits) if number is not None]
-    trips = None
-    if numbers and len(numbers) == len(limits) and numbers[2:] != [0] and max(map(abs, numbers)) < 2**60:
-        trips = len(range(*numbers))
     model_sized = any(isinstance(limit, Plain) and limit.model_sized for limit in limits)
-    return iteration.Iterable(iteration.Items(iteration.counter(), "model" if model_sized else "count", trips))
+    items = iteration.Items(iteration.counter(), "model" if model_sized else "count", _length_of_range(limits))
+    items.usual_trips = _length_of_range([options.usual(m, limit) or limit for limit in arguments.positional[:3]])
+    items.is_python = items.usual_trips is not None or all(isinstance(limit, (Const, Plain)) for limit in limits)
+    return iteration.Iterable(items)
+
+
+def _length_of_range(limits: list[Value]) -> int | None:
+    numbers = [number for number in map(integer_of, limits) if number is not None]
+    if numbers and len(numbers) == len(limits) and numbers[2:] != [0] and max(map(abs, numbers)) < 2**60:
+        return len(range(*numbers))
+    return None
 
 
 @handles("enumerate", BUILTINS)
 def _enumerate(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     items = iteration.items_of(m, arguments.first("iterable"), node)
-    return iteration.zipped(m, [iteration.Items(iteration.counter(), "endless"), items])
+    return iteration.zipped(m, [iteration.Items(iteration.counter(), "endless", is_python=True), items])
 
 
 @handles("builtins.zip six.moves.zip itertools.izip itertools.zip_longest itertools.product")
@@ -113,6 +119,7 @@ def _next(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
 @handles("builtins.dict collections.OrderedDict collections.Counter weakref.WeakKeyDictionary")
 def _dict(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     mapping = Mapping(m.tick())
+    mapping.keeps_keys = not name.startswith("weakref.")
     containers.fill(m, mapping, arguments, node)
     return mapping
 
@@ -121,6 +128,7 @@ def _dict(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
 def _len(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     given = arguments.first()
     size = Plain("number", given.turn)
+    size.random_size = given.resized is not None
     _ask_instances(m, [given], ("__len__",), node)
     if isinstance(given, Container):
         used = given.last_used
@@ -163,6 +171,8 @@ def _number(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value
         number.turn = m.turn
     number.distinct = name.endswith("float") and measured and bool(number.turn)
     number.model_sized = isinstance(given, Plain) and given.model_sized
+    if (usual := options.usual(m, given)) and str(usual.value).isdecimal():
+        number.usual = Const(int(str(usual.value)))
     return number
 
 

@@ -29,6 +29,7 @@ F = TypeVar("F")
 HANDLERS: dict[str, Handler] = {}
 WEIGHTS: dict[str, Weight | None] = {}
 CUES: dict[CueForm, dict[str, Weight]] = {"member": {}, "keyword": {}, "string": {}}
+WEIGHED: list[tuple[Callable[[], Iterable[str]], Weight]] = []
 LOOPING: set[str] = set()
 """The last names of the calls that are loops, as `map` is."""
 
@@ -47,6 +48,12 @@ def handles(names: str, prefix: str = "", *, weight: Weight | None = None) -> Ca
 def cued_by(form: CueForm, names: Iterable[str], weight: Weight = Weight.ACTS) -> Callable[[F], F]:
     """Tell the prefilter of the attributes or methods, keywords or strings that a model looks for by name."""
     CUES[form].update(dict.fromkeys(names, weight))
+    return lambda model: model
+
+
+def weighs(functions: Callable[[], Iterable[str]], weight: Weight = Weight.ACTS) -> Callable[[F], F]:
+    """Tell the prefilter of names that a model looks for, and that have no handler."""
+    WEIGHED.append((functions, weight))
     return lambda model: model
 
 

@@ -8,7 +8,7 @@ from tfleaklint.analysis.interpreter import calls, containers
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import gpu, ops
 from tfleaklint.analysis.models.registry import Weight, argument_node, cued_by, handles
-from tfleaklint.analysis.resources import Graph, GraphContext, Resource, Session
+from tfleaklint.analysis.resources import Graph, GraphContext, Resource, Session, Writer
 from tfleaklint.analysis.trace import Event
 from tfleaklint.analysis.values import (
     FALSE,
@@ -80,18 +80,10 @@ def _executing_eagerly(m: Machine, name: str, arguments: Arguments, node: ast.AS
     return FALSE if m.in_graph else altered(Plain("bool"), means_eager=True)
 
 
-@handles("tf.GradientTape tf.contrib.eager.GradientTape", weight=Weight.INERT)
+@handles("tf.GradientTape tf.contrib.eager.GradientTape")
 def _tape(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     note_eager_use(m, node)
     return Resource("tape", m.site(node), m.tick())
-
-
-@handles(
-    "tf.set_random_seed tf.random.set_random_seed tf.random.set_seed keras.utils.set_random_seed", weight=Weight.INERT
-)
-def _seed(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
-    m.emit("seed", node, label=name)
-    return NONE
 
 
 def note_eager_use(m: Machine, node: ast.AST) -> None:
@@ -149,7 +141,32 @@ def _set_value(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Va
 @handles("keras.backend.function")
 def _backend_function(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     ops.build(m, node, name, arguments.all(), kind="operation")
+    m.signs.add("graph call")
     return Resource("callable", m.site(node), m.tick())
+
+
+@handles("tf.summary.FileWriter tf.train.SummaryWriter")
+def _writer(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    writer = Writer("writer", m.site(node), m.tick())
+    m.emit("writer", node, writer).embeds = not is_none(arguments.get(1, "graph") or NONE)
+    return writer
+
+
+def writer_method(m: Machine, writer: Writer, name: str, node: ast.AST) -> Value:
+    writer.last_used = m.tick()
+    if name in ("close", "__exit__"):
+        _close(m, writer, node)
+    return NONE
+
+
+def tape_method(m: Machine, tape: Resource, name: str, node: ast.AST) -> Value | None:
+    if name == "stop_recording":
+        paused = Resource("tape paused", m.site(node), m.tick())
+        paused.attributes["tape"] = tape
+        return paused
+    if name in ("gradient", "jacobian", "batch_jacobian", "reset"):
+        tape.last_used = m.emit("gradient", node, tape, name).time
+    return None
 
 
 def _unknown_graph(m: Machine, value: Value) -> Graph:
@@ -190,6 +207,7 @@ def run(
     if "perhaps" not in flags:
         gpu.start_runtime(m, node)
     result = Plain("array", m.turn)
+    result.predicted_by = event
     if isinstance(fetches, Sequence) and fetches.items is not None:
         return Sequence("list", [result] * len(fetches.items), m.tick())
     return result
@@ -246,7 +264,7 @@ def _as_default(m: Machine, graph: Graph, node: ast.AST) -> GraphContext:
 
 
 def _close(m: Machine, session: Value, node: ast.AST) -> Event:
-    if isinstance(session, Session):
+    if isinstance(session, (Session, Writer)):
         session.closed = True
     event = m.emit("close", node, session)
     holder = node.func.value if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) else None
@@ -259,6 +277,9 @@ def method_of_unknown(m: Machine, receiver: Value, name: str, arguments: Argumen
     if name == "close":
         _close(m, receiver, node)
         return NONE
+    if name == "join" and not arguments.positional:
+        for loop in m.context.loops:
+            loop.joins_threads = True
     if name == "as_default" and not arguments.all():
         # It may be a session's or a summary writer's, so it shows nothing of the mode: only whether it is fresh.
         return _as_default(m, _unknown_graph(m, receiver), node) if receiver.turn else None
@@ -287,6 +308,10 @@ def enter(m: Machine, manager: Value, node: ast.AST) -> Value:
         return manager.graph if isinstance(manager, GraphContext) else manager
     if isinstance(manager, Resource) and manager.kind == "variable scope":
         m.context.variable_scopes.append(manager)
+    elif isinstance(manager, Resource) and manager.kind == "tape":
+        m.context.tapes = [*m.context.tapes, manager]
+    elif isinstance(manager, Resource) and manager.kind == "tape paused":
+        m.context.tapes = [tape for tape in m.context.tapes if tape is not manager.attributes["tape"]]
     if isinstance(manager, Generator) and manager.is_context:
         m.context.graphs.extend(graph for graph in manager.graphs if graph not in m.context.graphs)
         return manager.element or UNKNOWN
@@ -296,7 +321,7 @@ def enter(m: Machine, manager: Value, node: ast.AST) -> Value:
 
 
 def leave(m: Machine, manager: Value, node: ast.AST) -> None:
-    if isinstance(manager, Session):
+    if isinstance(manager, (Session, Writer)):
         _close(m, manager, node)
     elif isinstance(manager, Instance):
         calls.call_special(m, manager, "__exit__", Arguments([UNKNOWN] * 3), node)

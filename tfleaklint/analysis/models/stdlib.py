@@ -34,6 +34,8 @@ from tfleaklint.analysis.values import (
 )
 
 _KEEPS_NOTHING = External("functools.lru_cache(0)", "functools.lru_cache(0)")
+_KEEPS_A_FEW = External("functools.lru_cache(few)", "functools.lru_cache(few)")
+_FEW_KEYS = 8
 
 
 @handles(_KEEPS_NOTHING.name)
@@ -46,12 +48,13 @@ def _partial(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Valu
     return Bound(arguments.first(), Arguments(arguments.positional[1:], arguments.keywords, arguments.incomplete))
 
 
-@handles("functools.lru_cache functools.cache")
+@handles(f"functools.lru_cache functools.cache {_KEEPS_A_FEW.name}")
 def _cache(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     given = arguments.first()
     if isinstance(given, (Function, Bound, Wrapped, External, Resource)):
-        return Wrapped("cache", given, m.tick())
-    return _KEEPS_NOTHING if integer_of(arguments.get(0, "maxsize")) == 0 else External(name, name)
+        return altered(Wrapped("cache", given, m.tick()), keeps_keys=name != _KEEPS_A_FEW.name)
+    size = integer_of(arguments.get(0, "maxsize"))
+    return _KEEPS_NOTHING if size == 0 else _KEEPS_A_FEW if size and size <= _FEW_KEYS else External(name, name)
 
 
 @handles("functools.cached_property")
@@ -116,7 +119,7 @@ def _reiterate(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Va
 def _choose(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     chosen = containers.any_part(m, arguments.first(), node)
     chosen = Plain(chosen.kind, m.turn) if isinstance(chosen, Plain) else chosen
-    return chosen if name.endswith("choice") else m.sequence(chosen)
+    return chosen if name.endswith("choice") else altered(m.sequence(chosen), few=True)
 
 
 @handles(

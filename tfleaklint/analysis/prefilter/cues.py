@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from tfleaklint import knowledge
-from tfleaklint.analysis.models.registry import CUES, LOOPING, WEIGHTS, Weight
+from tfleaklint.analysis.models.registry import CUES, LOOPING, WEIGHED, WEIGHTS, Weight
 from tfleaklint.knowledge import Knowledge, entries, trait
 
 
@@ -20,14 +20,18 @@ class Cues:
         self.functions: dict[str, Weight] = {}
         """By canonical name. What a module or a class weighs, so does all that is in it."""
         self.looping = LOOPING
+        self._looping_packages = known.repeaters.looping_packages
         for name, weight in WEIGHTS.items():
             self._add([name], _by_default(name) if weight is None else weight)
         self._add((name for name, entry in known.listed.items() if entry.returns == "model"), Weight.ACTS)
         self._add((name for name, entry in known.listed.items() if "clears" in entry.flags), Weight.ACTS)
         self._add((*entries.returning("model"), *trait("model-zoos")), Weight.ACTS)
+        for functions, weight in WEIGHED:
+            self._add(functions(), weight)
+        self.patterns = [pattern for pattern, _ in entries.patterns()]
         # A framework's loop is one that the code does not show, and a rule may need none.
         self._add((*known.repeaters.calls, *known.repeaters.keywords, *known.triggers), Weight.AT_ONCE)
-        runs = [name for (_, name), entry in entries.members("methods").items() if "run" in entry.flags]
+        runs = [name for (_, name), entry in entries.members("methods").items() if entry.flags & {"run", "eager"}]
         for name in (*runs, *(name.rpartition(".")[2] for name in known.triggers if "()" in name)):
             self.members.setdefault(name, Weight.ACTS)
         self.decorators = {name for _, name in known.repeaters.decorators}
@@ -53,8 +57,10 @@ class Cues:
 
     def of_function(self, spelled: str) -> Weight:
         name = knowledge.canonical(spelled)
-        if self.repeaters.decorator(name):
+        if self.repeaters.decorator(name) or name.partition(".")[0] in self._looping_packages:
             return Weight.AT_ONCE
+        if any(pattern.match(name) for pattern in self.patterns):
+            return Weight.ACTS
         while name and name not in self.functions:
             name = name.rpartition(".")[0]
         return self.functions.get(name, Weight.INERT)

@@ -117,6 +117,8 @@ class Prefilter:
     def _may_repeat(self, node: ast.stmt, mentions: Mentions) -> bool:
         """Whether it has a loop, or a function that something else may call in one."""
         own = isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) and self.cues.repeaters.by_signature(node):
+            return True
         return self._has_loop(mentions) or mentions.functions > own or bool(getattr(node, "decorator_list", ()))
 
     def _is_suspect(self, chunk: Chunk, mentions: Mentions) -> bool:

@@ -59,6 +59,14 @@ def from_generator(turns):
 
 
 @from_generator.cure
+def reset_graph(turns):
+    """`reset_default_graph()`, which `clear_session()` calls too."""
+    for turn in turns:
+        from_generator.run([turn])
+        tf.compat.v1.reset_default_graph()
+
+
+@from_generator.cure
 def from_tensor_slices(turns):
     """`from_tensor_slices`."""
     for _ in turns:
@@ -81,7 +89,7 @@ def _step_through(turns, dataset):
         next(elements)
 
 
-@mechanism(window=20, modes=EAGER)
+@mechanism(window=100, modes=EAGER)  # A cache's file has a buffer, which must fill first.
 def cache_in_memory(turns):
     """An element of 256 KB that passes `cache()` for the first time."""
     _step_through(turns, Dataset.range(1000).map(_large).cache())

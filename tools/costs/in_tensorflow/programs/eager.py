@@ -55,6 +55,15 @@ def in_function(turns):
         draw()
 
 
+@seeded_random.cure
+def clear_session(turns):
+    """`clear_session()` on every turn."""
+    tf.random.set_seed(1)
+    for _ in turns:
+        tf.random.uniform([4])
+        tf.keras.backend.clear_session()
+
+
 @mechanism(window=20, modes=EAGER)
 def reseeded_random(turns):
     """`tf.random.set_seed` and then a `tf.random` op."""

@@ -28,6 +28,16 @@ def seeded_dropout_layer(turns):
     _dropout(turns)
 
 
+@seeded_dropout_layer.cure
+def in_function(turns):
+    """Inside one `tf.function`."""
+    tf.compat.v2.random.set_seed(1)
+    layer = keras.layers.Dropout(0.5)
+    step = tf.function(lambda: layer(X, training=True))
+    for _ in turns:
+        step()
+
+
 @mechanism(window=10, modes=EAGER)
 def keras_seeded_dropout_layer(turns):
     """One `Dropout` layer called in training, after `keras.utils.set_random_seed`."""
@@ -60,3 +70,12 @@ def backend_random(turns):
     needs(keras.backend, "random_normal")
     for _ in turns:
         keras.backend.random_normal([4])
+
+
+@backend_random.cure
+def generator(turns):
+    """`tf.random.Generator`."""
+    needs(tf.random, "Generator")
+    random = tf.random.Generator.from_seed(1)
+    for _ in turns:
+        random.normal([4])

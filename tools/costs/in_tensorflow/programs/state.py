@@ -45,6 +45,14 @@ def dropout_layer(turns):
         keras.layers.Dropout(0.5)(X, training=True)
 
 
+@dropout_layer.cure
+def hoist(turns):
+    """Made once."""
+    dropout = keras.layers.Dropout(0.5)
+    for _ in turns:
+        dropout(X, training=True)
+
+
 @mechanism(window=8, modes=EAGER)
 def loss_object(turns):
     """A loss object, made and called."""
@@ -136,6 +144,13 @@ def renamed_variable(turns):
     """A `tf.Variable` with a new name each time."""
     for turn in turns:
         tf.Variable(Y, name=f"weights_{turn}").numpy()
+
+
+@renamed_variable.cure
+def same_name(turns):
+    """The same name each time."""
+    for _ in turns:
+        tf.Variable(Y, name="weights").numpy()
 
 
 @mechanism(window=8, modes=EAGER)

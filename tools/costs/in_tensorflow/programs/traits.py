@@ -5,6 +5,7 @@ import inspect
 
 import tensorflow as tf
 from registry import trait
+from tensorflow.python.eager import context
 
 from programs.common import X, build, keras
 
@@ -66,3 +67,10 @@ def graph_seed_counts_ops():
             return tf.compat.v1.get_seed(None)
 
     return seed_after(0) != seed_after(1)
+
+
+@trait
+def optimizer_starts_runtime():
+    """Making a Keras optimizer starts the eager runtime."""
+    keras.optimizers.Adam()
+    return context.context()._context_handle is not None

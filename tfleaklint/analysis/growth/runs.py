@@ -1,0 +1,40 @@
+"""`predict`, `fit` and `evaluate`, where they are called for one sample or batch at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, firsts, on_every_turn
+from tfleaklint.analysis.growth.turns import Turn
+from tfleaklint.analysis.trace import Event
+from tfleaklint.facts import RunPerItem
+from tfleaklint.knowledge import trait
+
+SHORT_LOOP = 25
+
+
+def per_item(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
+    program = inquiry.program
+    if not turn.effects("run") or program.graph_mode or "other backend" in program.signs or turn.loop.goes_over_model:
+        return
+    # Beside a whole training, or the making of a model, the call costs nothing to speak of.
+    if turn.effects("model") or any({"whole", "trains"} <= run.flags for run in turn.events("run")):
+        return
+    small = (
+        effect
+        for effect in turn.certain("run")
+        if _is_small(turn, effect.event) and turn.is_frequent(effect, SHORT_LOOP)
+    )
+    for effect in firsts(inquiry, turn, small):
+        yield on_every_turn(turn, effect, RunPerItem, effect.event.label)
+
+
+def _is_small(turn: Turn, run: Event) -> bool:
+    loop = turn.loop
+    if run.label not in trait("looping-runs") or "whole" in run.flags or not turn.outlives(run.subject.born):
+        return False
+    if "few" in run.flags:
+        return True
+    # What arrives while a program waits for it comes a piece at a time.
+    is_served = loop.turn_kind in ("request", "message", "frame", "step", "item", "interaction")
+    return run.label == "predict" and (is_served or (loop.style in ("while", "endless") and run.varies >= loop.start))

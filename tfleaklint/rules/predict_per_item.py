@@ -1,0 +1,35 @@
+"""`predict`, `fit` or `evaluate` on one sample or batch at a time."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from tfleaklint.facts import RunPerItem
+from tfleaklint.rules.base import Rule
+
+if TYPE_CHECKING:
+    import libcst as cst
+
+_TWINS = {"predict": "predict_on_batch", "fit": "train_on_batch", "evaluate": "test_on_batch"}
+
+
+class PredictPerItem(Rule[RunPerItem]):
+    code, name, severity = "TFL208", "predict-per-item", "warning"
+    fact, measure = RunPerItem, "bytes"
+
+    def visit_fact(self, node: cst.CSTNode, fact: RunPerItem) -> None:
+        costs, row, twin = self.context.costs, f"{fact.method}-per-item", _TWINS[fact.method]
+        cure = twin.replace("_", "-")
+        if not costs.cures(row, cure):
+            return
+        gain, leaks = f"{costs.speed_up(row, cure):.1g}", costs.leaks(row)
+        self.report_repeated(
+            fact,
+            "sets up a whole input pipeline for one sample or batch" + ", and keeps some of it," * leaks,
+            f"call `{twin}`" + (", or the model itself" if fact.method == "predict" else ""),
+            f"`{fact.method}` is made to go through a data set. With a small model `{twin}` is about {float(gain):.0f} "
+            "times as fast. Or gather the items, and make one call.",
+            cost="memory" if leaks else "time",
+            mechanism=row,
+            per_step=True,
+        )
