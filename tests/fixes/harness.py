@@ -44,7 +44,7 @@ def fix_project(files: Mapping[str, str], *, unsafe: bool, tf_version: str | Non
 
         def check(overlay: Mapping[str, bytes]) -> tuple[Finding, ...]:
             outcome = checker.check(list(paths.values()), contents=overlay)
-            assert not outcome.errors
+            assert not outcome.errors, outcome.errors
             rounds.append(tuple(each for each in outcome.findings if each.code not in _OPT_IN))
             return rounds[-1]
 

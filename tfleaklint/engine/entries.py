@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import traceback
+from collections.abc import Mapping
 from dataclasses import replace
 
-from tfleaklint.analysis import analyse
+from tfleaklint.analysis import Program, analyse
 from tfleaklint.analysis.units import Unit
 from tfleaklint.catalogue import CATALOGUE
 from tfleaklint.engine.reporting import findings_of, position
@@ -39,11 +40,15 @@ def _check(files: WatchedFiles, entry: Unit, task: Task) -> Result:
         blame = f"{who} failed in {rule.code}" if who else f"internal error in {rule.code}"
         result.error, result.lasting = result.error or f"{task.path}: {blame}: {_describe(error)}", False
 
+    def reanalyse(contents: Mapping[str, bytes]) -> Program:
+        edited = files.edited(contents)
+        return analyse(edited, edited.unit(task.path), task.tf_version)
+
     try:
         if not task.analyse or not files.anything_matters(entry):
             return result
         program = analyse(files, entry, task.tf_version)
-        result.found += findings_of(program, failed, with_fixes=task.fixes)
+        result.found += findings_of(program, failed, with_fixes=task.fixes, reanalyse=reanalyse)
     except RecursionError:
         return unreadable(task.path, "cannot be checked: its calls or expressions nest too deeply")
     except Exception as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -23,7 +23,39 @@ if TYPE_CHECKING:
     from tfleaklint.rules.engine.visiting import Reported
 
 
-def findings_of(program: Program, failed: Callable[[AnyRule, Exception], None], *, with_fixes: bool) -> list[Found]:
+def findings_of(
+    program: Program,
+    failed: Callable[[AnyRule, Exception], None],
+    *,
+    with_fixes: bool,
+    reanalyse: Callable[[Mapping[str, bytes]], Program],
+) -> list[Found]:
+    """`reanalyse` gives the same program with other contents in some files."""
+    pairs = _findings_of(program, failed, with_fixes)
+    unsure = [found.finding for found, is_sure in pairs if not is_sure]
+    if not unsure:
+        return [found for found, _ in pairs]
+    from tfleaklint.fixes.rehearsal import uncured
+
+    def recheck(contents: Mapping[str, bytes]) -> list[Finding]:
+        return [found.finding for found, _ in _findings_of(reanalyse(contents), failed, True)]
+
+    sources = {unit.path: unit.source for unit in program.units}
+    left = uncured(unsure, sources, recheck, lambda code: RULES[code].family or code)
+    return [_without_fix(found, left[found.finding]) if found.finding in left else found for found, _ in pairs]
+
+
+def _without_fix(found: Found, left: Finding) -> Found:
+    reason = "a fix would leave part of the growth" + (
+        f": {left.fix_withheld}" if not left.fix and left.fix_withheld else ""
+    )
+    return replace(found, finding=replace(found.finding, fix=None, fix_withheld=reason))
+
+
+def _findings_of(
+    program: Program, failed: Callable[[AnyRule, Exception], None], with_fixes: bool
+) -> list[tuple[Found, bool]]:
+    """Each with whether its fix, if it has one, is sure to cure it."""
     entry = program.entry
     # A test calls with small made-up arguments, which show nothing about the real use of other files.
     witnesses = {each.fact: each for each in find_growth(program) if not entry.is_test or each.first_site.unit is entry}
@@ -45,7 +77,7 @@ def position(node: ast.AST) -> str:
     return f"{getattr(node, 'lineno', 0)}:{getattr(node, 'col_offset', 0)}"
 
 
-def _found(reported: Reported, witness: Witness, fixer: fixes.Fixer | None) -> Found:
+def _found(reported: Reported, witness: Witness, fixer: fixes.Fixer | None) -> tuple[Found, bool]:
     rule, report, fact = reported.rule, reported.report, witness.fact
     site = _site_of(report.at, [witness.site, *witness.via, *_loop_site(witness)])
     span = place(site).span
@@ -64,6 +96,7 @@ def _found(reported: Reported, witness: Witness, fixer: fixes.Fixer | None) -> F
     )
     places = (site, witness.site)
     silenced = any(each.unit.source.silenced(rule.code, each.span.cell, each.span.line) for each in places)
+    is_sure = True
     if fixer and any(each.unit.source.unfolded for each in (*places, *witness.via, *_loop_site(witness))):
         finding = replace(finding, fix_withheld=UNFIXABLE_EXPORT)
     elif fixer and not silenced:
@@ -72,10 +105,10 @@ def _found(reported: Reported, witness: Witness, fixer: fixes.Fixer | None) -> F
             is_open = witness.unless_seen is not None
             effects = tuple(witness.effects)
             target = fixes.Target(rule.code, site, witness.turn, effects, witness.event, witness.origin, is_open)
-            fix, withheld = fixer.propose(target, strategies)
+            fix, withheld, is_sure = fixer.propose(target, strategies)
         finding = replace(finding, fix=fix, fix_withheld=withheld)
     withdrawn = witness.unless_seen and f"{witness.unless_seen.unit.path}:{position(witness.unless_seen.node)}"
-    return Found(finding, silenced, withdrawn or None)
+    return Found(finding, silenced, withdrawn or None), is_sure
 
 
 def _loop_site(witness: Witness) -> list[Site]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import OrderedDict
+from collections.abc import Mapping
 
 from tfleaklint.analysis.prefilter.outlines import Chunk, Inputs
 from tfleaklint.analysis.prefilter.verdicts import Prefilter
@@ -32,6 +33,13 @@ class Workspace:
         for prefilter in self._prefilters.values():
             prefilter.release()
         self._prefilters, self.located = {}, {}
+
+    def edited(self, contents: Mapping[str, bytes]) -> Workspace:
+        """A workspace in which some files have other contents. It shares the parsed forms of the rest."""
+        other = Workspace(Disk())
+        other.disk.refresh({**self.disk.contents, **contents})
+        other._units = self._units.copy()
+        return other
 
     def prefilter(self, root: str, additions: Additions) -> Prefilter:
         if (root, additions) not in self._prefilters:
@@ -80,6 +88,9 @@ class WatchedFiles(WatchedFolders):
     @property
     def _prefilter(self) -> Prefilter:
         return self._workspace.prefilter(self.root, self._additions)
+
+    def edited(self, contents: Mapping[str, bytes]) -> WatchedFiles:
+        return WatchedFiles(self._workspace.edited(contents), self.root, self._additions)
 
     def rests_on(self) -> dict[str, str]:
         paths = self.looked_at.union(self._prefilter.paths_in(self._implied))

@@ -76,12 +76,12 @@ class Fixer:
 
         return Code(self._program)
 
-    def propose(self, target: Target, strategies: Iterable[Strategy]) -> tuple[Fix | None, str]:
-        """The fix of the first strategy that has one, and why there is no safe one."""
+    def propose(self, target: Target, strategies: Iterable[Strategy]) -> tuple[Fix | None, str, bool]:
+        """The fix of the first strategy that has one, why there is no safe one, and whether it is sure to cure."""
         self._code.open(target.site.unit)
         try:
             return first_of(partial(strategy, self._code, target) for strategy in strategies)
         except Refusal as refusal:
-            return None, str(refusal)
+            return None, str(refusal), True
         except RecursionError:
-            return None, "the code nests too deeply to be edited safely"
+            return None, "the code nests too deeply to be edited safely", True

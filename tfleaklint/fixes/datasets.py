@@ -10,13 +10,17 @@ import libcst as cst
 
 from tfleaklint.analysis.flow import order
 from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import LONGEST_CHAIN, reaching_definitions
 from tfleaklint.analysis.flow.tree import arguments, last_name, receiver, sole_target
+from tfleaklint.analysis.resources import Dataset
+from tfleaklint.analysis.values import leaves
 from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
 from tfleaklint.fixes.writing import building, layout
 from tfleaklint.fixes.writing.building import Expression
 from tfleaklint.fixes.writing.changes import Changes
 from tfleaklint.fixes.writing.layout import Space
+from tfleaklint.knowledge import trait
 
 _REPLAYED = Doubt(
     "a finished cache replays its elements, so the stages before it run only once",
@@ -52,6 +56,8 @@ def cache_first(code: Code, target: Target) -> Proposal:
             raise Refusal("other pipelines read the repeated dataset too, and would share the cache")
         if not all(_is_known_at(code, each, repeat) for each in arguments(cache)):
             raise Refusal("its filename may not be known yet where `repeat()` is called")
+    if nested := _nesting_stage(code, repeat, cache):
+        raise Refusal(f"the elements before `repeat()` may be datasets ({code.quote(nested)}), which cannot be cached")
     changes = Changes(code, cache)
     stage, dot = changes.find(cache)[1], changes.find(repeat)[1].func.dot
     if receiver(cache) is None or "\n" in building.code_of(_stage_on(cst.Name("dataset"), stage, cst.Dot())):
@@ -59,7 +65,38 @@ def cache_first(code: Code, target: Target) -> Proposal:
     has_own_line = isinstance(dot.whitespace_before, cst.ParenthesizedWhitespace)
     comment = _take_out(changes, cache, with_comment=has_own_line)
     changes.update(repeat.func, partial(_put_before, stage, comment))
-    return proposal("Move `cache()` before `repeat()`", changes.edits(), [_REPLAYED])
+    return proposal("Move `cache()` before `repeat()`", changes.edits(), [_REPLAYED], is_whole=True)
+
+
+def _nesting_stage(code: Code, repeat: ast.Call, cache: ast.Call) -> ast.AST | None:
+    """A stage that makes datasets of elements, unless one that flattens them comes before `repeat()` too."""
+    stage: ast.AST | None = receiver(repeat)
+    for _ in range(LONGEST_CHAIN):
+        if isinstance(stage, ast.Name) and len(earlier := reaching_definitions(code, stage)) == 1:
+            stage = earlier[0]
+        elif not isinstance(stage, ast.Call) or code.function_called(stage):
+            break
+        elif code.library_name(stage) or last_name(stage) in trait("flattening-stages"):
+            return (
+                stage
+                if any(isinstance(leaf, Dataset) for each in arguments(stage) for leaf in leaves(code.value(each)))
+                and last_name(stage) != "zip"
+                else None
+            )
+        elif last_name(stage) in trait("nesting-stages") or (
+            last_name(stage) == "map" and _is_flattened(code, repeat, cache)
+        ):
+            return stage
+        else:
+            stage = receiver(stage)
+    return _is_flattened(code, repeat, cache)
+
+
+def _is_flattened(code: Code, repeat: ast.Call, cache: ast.Call) -> ast.Call | None:
+    """A stage between the two that may be there to take nested datasets apart."""
+    ends = [(each.end_lineno, each.end_col_offset) for each in (repeat, cache)]
+    stages = (each for each in code.calls(*trait("flattening-stages")) if code.namespace(each) is code.namespace(cache))
+    return next((each for each in stages if ends[0] < (each.end_lineno, each.end_col_offset) < ends[1]), None)
 
 
 def _has_other_readers(code: Code, statement: ast.stmt) -> bool:

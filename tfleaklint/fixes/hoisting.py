@@ -44,7 +44,13 @@ def hoist(code: Code, target: Target, *, on_trust: bool = False) -> Proposal:
     move = _whole_chain(code, code.statement(target.site.node), loop) or _best(code, found, loop)
     if move.invariance.doubts and not (on_trust and _can_be_trusted(code, move)):
         raise Refusal(move.invariance.doubts[0].reason)
-    return _written(code, move, target.code)
+    moved = [*move.pieces, *move.invariance.needs]
+    staying = [each for each in found if not any(code.within(each, part) for part in moved)]
+    for piece in staying:
+        # Half a cure is not offered as a safe one, so the rest must be as safe to move in a later round.
+        move.doubts += _best(code, [piece], loop).doubts
+    is_whole = not staying and all(isinstance(pieces.site_in_loop(each).node, ast.expr) for each in target.effects)
+    return _written(code, move, target.code, is_whole=is_whole)
 
 
 def _can_be_trusted(code: Code, move: Move) -> bool:
@@ -92,7 +98,7 @@ def _whole_chain(code: Code, statement: ast.AST, loop: ast.AST) -> Move | None:
     target = next(iter(names_assigned(statement)), None)
     block = code.block(statement) if target else []
     links = [code.parent(each) for each in code.variable(target).bindings] if target else []
-    links = [each for each in links if each in block and names_assigned(each)]
+    links = [each for each in links if each and code.block(each) is block and names_assigned(each)]
     last = links[-1] if len(links) > 1 else None
     if not isinstance(last, Assignment) or not code.builds(built_by(last)):
         return None
@@ -103,12 +109,12 @@ def _whole_chain(code: Code, statement: ast.AST, loop: ast.AST) -> Move | None:
     return None
 
 
-def _written(code: Code, move: Move, rule: str) -> Proposal:
+def _written(code: Code, move: Move, rule: str, *, is_whole: bool = False) -> Proposal:
     if earlier := first_link(code, move, rule):
         return hoist_op(code, earlier, move.loop, rule)
     placer = Placer(code, move)
     action = placer.write(substitutions=saver_limits(placer.changes, move.invariance.effects.savers, move.doubts))
-    return proposal(action, placer.changes.edits(), move.doubts)
+    return proposal(action, placer.changes.edits(), move.doubts, is_whole=is_whole)
 
 
 def first_link(code: Code, move: Move, rule: str) -> ast.expr | None:

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import libcst as cst
 
 from tfleaklint.analysis.flow import order
+from tfleaklint.analysis.flow.bounds import is_bounded
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.definitions import definition_chain, is_setting, values
+from tfleaklint.analysis.flow.definitions import is_setting, values
 from tfleaklint.analysis.flow.reach import Reach, reach_from
 from tfleaklint.analysis.flow.settings import is_single
 from tfleaklint.analysis.flow.tree import (
@@ -35,7 +36,7 @@ from tfleaklint.fixes import pieces
 from tfleaklint.fixes.feeding import feeds
 from tfleaklint.fixes.feeding.slots import Slot, inputs_of, slot_for
 from tfleaklint.fixes.hoisting import saver_doubts, saver_limits
-from tfleaklint.fixes.safety import families, graphs, managers, naming
+from tfleaklint.fixes.safety import families, graphs, managers, naming, repeating
 from tfleaklint.fixes.safety.effects import VARIABLE_READERS, BuildEffects
 from tfleaklint.fixes.safety.objects import require_steady_object
 from tfleaklint.fixes.safety.paths import require_direct
@@ -77,6 +78,7 @@ def _memoize(code: Code, turn: Turn, piece: ast.expr, rule: str) -> Proposal:
     doubts += naming.naming_doubts(code, effects, loop)
     for saver in effects.savers:
         doubts += saver_doubts(code, saver, None)
+    doubts += repeating.folding_doubts(code, piece, effects)
     graphs.require_steady_collections(code, effects, reach, trusting=True)
     cache = Cache(code, block.pieces, loop if code.namespace(loop) is code.namespace(piece) else None)
     keys = [each.written(cache.changes) for each in block.keys.values()] + _graph_keys(code, cache, block)
@@ -303,7 +305,7 @@ class Block:
             self.has_tensor = True
         elif isinstance(value, Sequence) and self._holds_lasting(value):
             conversion, self.has_tensor = "tuple", True
-        elif is_setting(code, part):
+        elif is_setting(code, part) and not self._varies(part):
             conversion = "" if is_single(code, part) else "repr"  # A list cannot be a key.
         elif not all(map(_is_hashable, values(code, part))) or self._varies(part):
             return False
@@ -318,13 +320,8 @@ class Block:
 
     def _varies(self, part: ast.expr) -> bool:
         """A key that keeps changing would only hide the leak."""
-        code = self.code
-        if code.value(part).turn >= self.turn.loop.start:
-            return True
-        names = (each for origin in definition_chain(code, part) for each in ast.walk(origin))
-        stores = (_stores_of(code, each) for each in names if not isinstance(code.value(each), (Tensor, External)))
-        carried = (store for each in stores if len(each) > 1 for store in each if store in self.reach.nodes)
-        return any(isinstance(code.parent(store), Assignment) for store in carried)
+        loop = self.turn.loop
+        return self.code.value(part).turn >= loop.start or not is_bounded(self.code, part, loop.site.node)
 
     def _is_lasting(self, part: ast.expr, op: ast.AST) -> bool:
         """Whether it is a tensor or the like, which can be a key, and one that outlives the turn."""

@@ -11,6 +11,7 @@ import libcst as cst
 from tfleaklint.analysis.flow import order
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_setting, values
+from tfleaklint.analysis.flow.origins import origins
 from tfleaklint.analysis.flow.reach import Reach, reach_from, reach_of, statements_after
 from tfleaklint.analysis.flow.tree import LOOPS, arguments, is_named_as_settings, last_name, receiver, spreads
 from tfleaklint.analysis.resources import Dataset, Model, Resource, Traced
@@ -241,13 +242,21 @@ def _require_no_survivor(code: Code, target: Target, loop: Loop) -> None:
     later = reach_from(code, node, *statements_after(code, node))
     for each in later.nodes:
         if isinstance(each, (ast.Name, ast.Attribute)) and isinstance(each.ctx, ast.Load):
-            for value in alternatives(code.program.seen.get(each, Value())):
+            # The analysis does not go into what Keras calls, such as a loss, so the name's origins are asked.
+            for value in alternatives(code.program.seen[each]) if each in code.program.seen else values(code, each):
                 if _is_keras(value, graph_mode=graph_mode, before=loop.start) and not _is_own(code, each, later):
                     raise Refusal(f"{code.quote(each)} is older than the turn, and `clear_session()` would break it")
+        if isinstance(each, ast.Attribute) and each.attr == "name" and _may_be_keras(code, each.value):
+            raise Refusal(f"{code.quote(each)} is numbered automatically, and `clear_session()` would start again")
         if isinstance(each, ast.Attribute) and each.attr == "model" and _may_be_history(code, each.value):
             raise Refusal(f"{code.quote(each)} may be an earlier turn's model, which `clear_session()` would break")
     if outermost is not loop and isinstance(node, ast.FunctionDef):
         raise Refusal("a model from an earlier turn may be used after `clear_session()`")
+
+
+def _may_be_keras(code: Code, node: ast.expr) -> bool:
+    made = (code.value(each) for each in origins(code, node).nodes)
+    return any(_is_keras(each, graph_mode=False) for each in (code.value(node), *made))
 
 
 def _put_away(code: Code, node: ast.AST) -> ast.AST | None:

@@ -13,7 +13,7 @@ from tfleaklint.analysis.flow.definitions import is_immutable
 from tfleaklint.analysis.flow.tree import COMPREHENSIONS, Assignment, OpNode, built_by, names_assigned
 from tfleaklint.analysis.flow.uses import Uses, change_to_result
 from tfleaklint.analysis.shapes import own_nodes
-from tfleaklint.fixes.safety import graphs, naming
+from tfleaklint.fixes.safety import graphs, naming, repeating
 from tfleaklint.fixes.safety.effects import BuildEffects
 from tfleaklint.fixes.safety.invariance import Invariance
 from tfleaklint.fixes.safety.paths import effects_in, path_to
@@ -34,6 +34,8 @@ class Move:
     doubts: list[Doubt] = field(default_factory=list)
     held_by: str = ""
     """Why the ops cannot go above the loop, and are built where they stand on the first turn that gets there."""
+    entry_test: ast.expr | None = None
+    """The loop's number of turns, where the ops go above it under a test of that."""
 
     @property
     def rank(self) -> tuple[bool, bool]:
@@ -67,14 +69,13 @@ def place(code: Code, pieces: list[OpNode], invariance: Invariance) -> Move:
     for piece in pieces:
         if order.first_use_guard(code, piece):
             raise Refusal("it is kept already, in something that does not last")
-    for node in (*pieces, *map(built_by, invariance.needs)):
-        surroundings = Surroundings(code, node, loop, invariance)
+    around = [Surroundings(code, node, loop, invariance) for node in (*pieces, *map(built_by, invariance.needs))]
+    for surroundings in around:
         move.doubts += surroundings.doubts
         move.held_by = move.held_by or surroundings.holds_it
     if invariance.doubts and invariance.fragile:
         move.held_by = move.held_by or "its operands may exist only when it is reached"
-    declarations = (each for each in own_nodes(loop) if isinstance(each, (ast.Global, ast.Nonlocal)))
-    declared = {name for each in declarations for name in each.names}
+    declared = code.once(_declared_in, loop)
     moved = (part for each in (*pieces, *invariance.needs) for part in ast.walk(each))
     if any(isinstance(part, ast.Name) and part.id in declared for part in moved):
         move.held_by = "a name in it is declared inside the loop"
@@ -82,7 +83,25 @@ def place(code: Code, pieces: list[OpNode], invariance: Invariance) -> Move:
         move.held_by = "it rests on what the first turn builds"
     if not all(_can_go_along(code, each, move) for each in invariance.needs):
         move.held_by = "it rests on an assignment that has to stay in the loop"
+    if not move.held_by and (failing := [each for each in around if each.may_fail]):
+        # A comprehension has no room for a first turn, and a chain with `+=` cannot be split into several.
+        is_tied = isinstance(loop, COMPREHENSIONS) or any(isinstance(each, ast.AugAssign) for each in move.chain(code))
+        move.entry_test = _count_of(code, loop) if is_tied and all(each.needs_only_a_turn for each in failing) else None
+        move.held_by = "" if move.entry_test else failing[0].may_fail
     return move
+
+
+def _declared_in(code: Code, loop: ast.AST) -> set[str]:
+    return {name for each in own_nodes(loop) if isinstance(each, (ast.Global, ast.Nonlocal)) for name in each.names}
+
+
+def _count_of(code: Code, loop: ast.AST) -> ast.expr | None:
+    """The `n` of `range(n)`, if it can be read twice."""
+    items = loop.generators[0].iter if isinstance(loop, COMPREHENSIONS) else getattr(loop, "iter", None)
+    if not isinstance(items, ast.Call) or code.library_name(items) not in ("builtins.range", "builtins.xrange"):
+        return None
+    is_only_loop = len(getattr(loop, "generators", [loop])) == 1
+    return items.args[0] if len(items.args) == 1 and is_only_loop and not any(effects_in(code, items.args[0])) else None
 
 
 def place_ops(code: Code, pieces: list[OpNode], invariance: Invariance) -> Move:
@@ -91,9 +110,13 @@ def place_ops(code: Code, pieces: list[OpNode], invariance: Invariance) -> Move:
     for node in (*pieces, *filter(code.holds_op, map(built_by, invariance.needs))):
         uses = Uses(code, node, loop)
         move.doubts += graphs.sharing_doubts(code, node, BuildEffects(code, effects.holes).add(node), uses)
-        move.doubts += graphs.mode_doubts(code, uses)
+        move.doubts += repeating.mode_doubts(code, node, uses)
+        move.doubts += repeating.folding_doubts(code, node, effects)
     move.doubts += graphs.seed_doubts(code, effects, loop)
     move.doubts += naming.naming_doubts(code, effects, loop)
+    move.doubts += graphs.place_doubts(code, effects, invariance.operands, loop)
+    if naming.may_take_a_name(code, loop):
+        move.held_by = move.held_by or "above the loop it may take a name that the program looks up"
     if graphs.may_be_finalized(code):
         move.held_by = move.held_by or "the graph may be finalized by then"
     if move.held_by and all(opens_loop(code, each, loop) for each in pieces):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from functools import partial
 
-from tfleaklint.analysis.flow.aliases import change_to
+from tfleaklint.analysis.flow.aliases import sure_change_to
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import values
 from tfleaklint.analysis.flow.reach import reach_from, reach_of
@@ -82,10 +82,8 @@ def _require_steady_closure(code: Code, function: ast.AST, loop: ast.AST) -> Non
             raise Refusal(f"the function reads {code.quote(node)}, which changes from turn to turn")
         if isinstance(node, ast.Name) and not code.within(code.variable(node).scope, function):
             bindings = [each for each in code.variable(node).bindings if each is not function]
-            change = change_to(code, node, turn)
-            if any(each in turn.nodes for each in bindings) or (
-                change and change[0] == "surely" and _is_data(code, node)
-            ):
+            change = sure_change_to(code, node, turn)
+            if any(each in turn.nodes for each in bindings) or (change and _is_data(code, node)):
                 raise Refusal(f"the function reads `{node.id}`, which changes from turn to turn")
 
 

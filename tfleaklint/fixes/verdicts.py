@@ -23,13 +23,15 @@ class Doubt(NamedTuple):
 class Proposal(NamedTuple):
     fix: Fix
     withheld: str
+    is_whole: bool = False
+    """It takes away all that the finding repeats. Any other is tried out before it is offered."""
 
 
-def proposal(action: str, edits: Sequence[Edit], doubts: Sequence[Doubt]) -> Proposal:
+def proposal(action: str, edits: Sequence[Edit], doubts: Sequence[Doubt], *, is_whole: bool = False) -> Proposal:
     if not doubts:
-        return Proposal(Fix("safe", action, tuple(edits)), "")
+        return Proposal(Fix("safe", action, tuple(edits)), "", is_whole)
     assumptions = ", and that ".join(dict.fromkeys(doubt.assumption for doubt in doubts))
-    return Proposal(Fix("unsafe", f"{action}; assumes that {assumptions}", tuple(edits)), doubts[0].reason)
+    return Proposal(Fix("unsafe", f"{action}; assumes that {assumptions}", tuple(edits)), doubts[0].reason, is_whole)
 
 
 def first_of(attempts: Iterable[Callable[[], Proposal]]) -> Proposal:

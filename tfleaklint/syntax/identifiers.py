@@ -7,7 +7,7 @@ import re
 
 from tfleaklint.source import Source
 
-_MAGIC_LINE = re.compile(r"(?m)^(?:[\w, ]+=)?[ \t]*[%!].*")
+MAGIC_LINE = re.compile(r"(?m)^(?:[\w, ]+=)?[ \t]*[%!].*")
 _WORD = re.compile(r"[^\W\d]\w*")
 _FIELDS = ("id", "attr", "arg", "name", "asname", "rest")
 
@@ -28,5 +28,5 @@ def unparsed_words(source: Source) -> set[str]:
         if cell.code is None:
             found.update(_WORD.findall(cell.text))
         elif cell.rewrites:
-            found.update(_WORD.findall(" ".join(_MAGIC_LINE.findall(cell.text))))
+            found.update(_WORD.findall(" ".join(MAGIC_LINE.findall(cell.text))))
     return found

@@ -46,6 +46,10 @@ class Traced(str):
     original: Original
     index: int  # type: ignore[assignment]
 
+    def __deepcopy__(self, memo: object) -> Traced:
+        """libcst's templates clone what they are given, which would copy the whole fragment for each name."""
+        return self
+
 
 def reworded(old: str, text: str) -> str:
     """New text that still tells where the old came from."""

@@ -52,7 +52,7 @@ def after(outcome):
 def test_fixes_repeat_until_nothing_changes():
     outcome = fix(replacing({r"\ba\b": "b", r"\bb\b": "c"}), "f(a, b)\r\n")
     assert (after(outcome), outcome.changes[0].before) == (b"f(c, c)\r\n", b"f(a, b)\r\n")
-    assert (outcome.fixed, outcome.remaining, outcome.problems) == (3, (), ())
+    assert (outcome.fixed, outcome.remaining, outcome.problems) == (2, (), ())
 
 
 def test_unsafe_fixes_need_asking_for():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import os
 import re
 import sys
 from collections.abc import Callable, Hashable, Iterator
@@ -45,6 +46,7 @@ from tfleaklint.analysis.values import (
     sole,
 )
 from tfleaklint.knowledge import trait
+from tfleaklint.syntax.identifiers import MAGIC_LINE
 from tfleaklint.syntax.quoting import quote
 
 T = TypeVar("T")
@@ -115,9 +117,11 @@ class Code:
         return next(each for each in self.lineage(node) if isinstance(each, ast.stmt))
 
     def block(self, statement: ast.AST) -> list[ast.stmt]:
-        parent = self.parent(statement)
-        blocks = (getattr(parent, name, None) for name in ("body", "orelse", "finalbody"))
-        return next((block for block in blocks if isinstance(block, list) and statement in block), [])
+        return self.tree(statement).places.get(statement, ([], 0))[0]
+
+    def index(self, statement: ast.AST) -> int:
+        """A statement's place in its block."""
+        return self.tree(statement).places[statement][1]
 
     def namespace(self, node: ast.AST) -> ast.AST:
         tree = self.tree(node)
@@ -150,6 +154,19 @@ class Code:
     @cached_property
     def trees(self) -> list[Tree]:
         return list(map(self.open, self.program.units))
+
+    @cached_property
+    def module_names(self) -> set[str]:
+        """The last names of the program's own modules, and of the packages that hold them."""
+        stems = {os.path.splitext(os.path.basename(unit.path))[0] for unit in self.program.units}
+        return stems | {os.path.basename(unit.folder) for unit in self.program.units}
+
+    def magic_in(self, loop: ast.AST) -> ast.AST | None:
+        """The loop, if it holds IPython syntax, which the tree does not show."""
+        source = self.tree(loop).source
+        span = source.span(loop)
+        lines = range(span.line, span.end_line + 1) if source.cells[span.cell].rewrites else ()
+        return loop if any(MAGIC_LINE.match(source.line_text(span.cell, each)) for each in lines) else None
 
     @cached_property
     def defined_names(self) -> set[str]:

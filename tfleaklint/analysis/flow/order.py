@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Set
 
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.tree import FUNCTIONS, Variable, built_by, is_dotted, last_name, position
@@ -36,7 +37,7 @@ def precedes(code: Code, statement: ast.AST, node: ast.AST) -> bool:
     lineage = set(code.lineage(node))
     while True:
         block = code.block(statement)
-        if statement in block and lineage.intersection(block[block.index(statement) + 1 :]):
+        if block and any(code.block(each) is block and code.index(each) > code.index(statement) for each in lineage):
             return True
         parent = code.parent(statement)
         if not isinstance(parent, ast.With) or parent in lineage:
@@ -82,10 +83,10 @@ def is_bound_at(code: Code, variable: Variable, node: ast.AST) -> bool:
         return False
     if any(isinstance(each, ast.arg) for each in variable.bindings):
         return True
-    binders = {code.statement(each) for each in variable.bindings if _always_binds(code, each)}
+    binders = frozenset(code.statement(each) for each in variable.bindings if _always_binds(code, each))
     for child, parent in code.steps(node, variable.scope):
         block = code.block(child) if isinstance(child, ast.stmt) else []
-        if block and _surely_runs(block[: block.index(child)], binders):  # type: ignore[arg-type]
+        if block and _first_to_bind(code, block[0], binders) < code.index(child):
             return True
         if block and parent in binders and isinstance(parent, (ast.For, ast.With)) and block is parent.body:
             return True
@@ -94,13 +95,25 @@ def is_bound_at(code: Code, variable: Variable, node: ast.AST) -> bool:
     return code.namespace(node) is not variable.scope and isinstance(body, list) and _surely_runs(body, binders)
 
 
+def _first_to_bind(code: Code, first: ast.stmt, binders: frozenset[ast.stmt]) -> int:
+    """The index of the first statement of a block that surely runs one of some statements, or leaves."""
+    block = code.block(first)
+    holders = {each for binder in binders for each in code.lineage(binder) if code.block(each) is block}
+    candidates = sorted(map(code.index, holders | code.once(_raisers, first)))
+    return next((each for each in candidates if _surely_runs([block[each]], binders)), len(block))
+
+
+def _raisers(code: Code, first: ast.stmt) -> set[ast.AST]:
+    return {each for each in code.block(first) if _surely_runs([each], frozenset())}
+
+
 def _always_binds(code: Code, binding: ast.AST) -> bool:
     parent = code.parent(binding)
     only_declared = isinstance(parent, ast.AnnAssign) and parent.value is None
     return not (only_declared or isinstance(parent, ast.NamedExpr) or isinstance(binding, ast.ExceptHandler))
 
 
-def _surely_runs(block: list[ast.stmt], wanted: set[ast.stmt]) -> bool:
+def _surely_runs(block: list[ast.stmt], wanted: Set[ast.stmt]) -> bool:
     """Whether no way through a block comes out at its end without running one of some statements."""
     for statement in block:
         if isinstance(statement, ast.If):

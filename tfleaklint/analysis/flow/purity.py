@@ -6,6 +6,7 @@ import ast
 
 from tfleaklint.analysis.flow.code import Code, is_quiet_package
 from tfleaklint.analysis.flow.tree import is_named_as_settings, last_name, receiver
+from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.values import Instance, Mapping, Unknown
 from tfleaklint.knowledge import trait
 
@@ -59,3 +60,27 @@ def builds_nothing(code: Code, call: ast.Call) -> bool:
     if name := code.library_name(call):
         return is_quiet_package(name) and last_name(call) not in ("exec", "eval")
     return receiver(call) is not None and last_name(call) in _PURE_METHODS | _QUIET_METHODS
+
+
+def only_looks(code: Code, call: ast.Call) -> bool:
+    """Whether a call neither changes its arguments nor keeps them."""
+    name = code.library_name(call)
+    return (
+        builds_tensors(code, call)
+        or call in code.runs
+        or name in _LOOKING
+        or name.startswith(("logging.", "tf.logging."))
+    )
+
+
+def is_read_at_once(code: Code, generator: ast.AST) -> bool:
+    call = code.parent(generator)
+    if not isinstance(call, ast.Call) or code.library_name(call) in ONE_PASS:
+        return False
+    is_library = code.library_name(call).startswith(("builtins.", "numpy.", "math.", "statistics."))
+    return is_library or last_name(call) in ("join", "extend", "update", "writelines")
+
+
+def builds_tensors(code: Code, call: ast.Call) -> bool:
+    """Whether it is an op, which copies what it is given, and not the making of a layer or the like, which keeps it."""
+    return call in code.ops and not isinstance(code.value(call), Resource)

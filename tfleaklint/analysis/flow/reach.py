@@ -80,15 +80,6 @@ class Reach:
         return next((name for name in names if name in self._reflections), "")
 
     @cached_property
-    def driven(self) -> list[ast.expr]:
-        """What is called, or read item by item. A library's object may keep count of that."""
-        calls = (call for call in self.calls if not purity.is_pure(self.code, call))
-        found = [each for call in calls for each in (call.func, receiver(call))]
-        headers = (node.iter for node in self.nodes if isinstance(node, (ast.For, ast.comprehension)))
-        found += [each for header in headers for each in (header, *getattr(header, "args", ()))]
-        return [each for each in found if each is not None]
-
-    @cached_property
     def changed(self) -> list[ast.expr]:
         """The expressions whose objects may be changed in place."""
         found: list[ast.expr] = []

@@ -48,6 +48,7 @@ class Tree:
         """Each read of a name or an attribute. What is imported under another name is also found by its own."""
         self.keywords: defaultdict[str, list[ast.keyword]] = defaultdict(list)
         self.imports: list[ast.alias] = []
+        self.pauses: list[ast.AST] = []
         self._declared: dict[tuple[ast.AST, str], type[ast.AST]] = {}
         self._resolve(list(self._walk()))
         for alias in self.imports:
@@ -89,6 +90,8 @@ class Tree:
             self.keywords[node.arg].append(node)
         elif isinstance(node, ast.alias):
             self.imports.append(node)
+        elif isinstance(node, (ast.Yield, ast.YieldFrom)):
+            self.pauses.append(node)
 
     def _note_read(self, node: ast.Name | ast.Attribute, name: str) -> None:
         self.mentions[name].append(node)
@@ -103,6 +106,20 @@ class Tree:
         if isinstance(statement, ast.ImportFrom):
             return f"{'.' * statement.level}{statement.module}.{alias.name}"
         return alias.name if alias.asname else alias.name.partition(".")[0]
+
+    @cached_property
+    def places(self) -> dict[ast.AST, tuple[list[ast.stmt], int]]:
+        """Each statement's block, and its index there."""
+        blocks = (getattr(node, name, None) for node in self.parents for name in ("body", "orelse", "finalbody"))
+        return {each: (block, index) for block in blocks if isinstance(block, list) for index, each in enumerate(block)}
+
+    @cached_property
+    def class_variables(self) -> dict[str, list[Variable]]:
+        found: dict[str, list[Variable]] = {}
+        for (scope, name), variable in self.variables.items():
+            if isinstance(scope, ast.ClassDef):
+                found.setdefault(name, []).append(variable)
+        return found
 
     @cached_property
     def texts(self) -> list[ast.Constant]:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tfleaklint.findings import Edit, Fix, Span
 from tfleaklint.fixes.applying.soundness import check_still_sound
@@ -13,8 +13,11 @@ from tfleaklint.source import EditError, Source, read_source
 from tfleaklint.syntax.identifiers import identifiers
 
 _Line = tuple[str, int | None, int]
-_IDENTIFIER = re.compile(r"[^\W\d]\w*")
-_BINDING = re.compile(r"^[ \t]*(?:(?:\w+\.)*(\w+) = |import (\w+))", re.MULTILINE)
+_BINDING = re.compile(
+    r"(?:^|; )[ \t]*(?:(?:\w+\.)*(\w+(?:, \w+)*) = |(?:def|import|(?:import|from) .* as) (\w+)(?=\(|$))", re.MULTILINE
+)
+_NUMBER = re.compile(r"_\d+$")
+_PROSE = r"""#[^\r\n]*|"(?:[^"\\\r\n]|\\.)*"|'(?:[^'\\\r\n]|\\.)*'"""
 
 
 @dataclass
@@ -26,61 +29,90 @@ class Batch:
     """The files that the applied fixes edit, as they are afterwards."""
 
 
-def apply_batch(fixes: Sequence[Fix], sources: Mapping[str, Source]) -> Batch:
-    """Apply as many of the fixes as fit together; the earlier of two that clash wins."""
+def apply_batch(fixes: Sequence[Fix], sources: Mapping[str, Source], *, is_first: bool = True) -> Batch:
+    """Apply as many of the fixes as fit together; the earlier of two that clash wins.
+
+    Of two that make up the same name, the later waits in a first round, since it may then find the name ready made.
+    After that it takes another, so that the number of rounds does not grow with the number of fixes.
+    """
     words = {path: identifiers(source) for path, source in sources.items()}
     dropped: dict[Fix, str] = {}
     while True:
-        chosen = _compatible([fix for fix in fixes if fix not in dropped], sources, words)
+        chosen = _compatible([fix for fix in fixes if fix not in dropped], sources, words, is_first)
         try:
-            return Batch(chosen, dropped, _apply(chosen, sources))
+            return Batch(list(chosen), dropped, _apply(list(chosen.values()), sources))
         except EditError as error:
-            culprit, cause = _first_to_break(chosen, sources, str(error))
-            dropped[culprit] = cause
+            index, cause = _first_to_break(list(chosen.values()), sources, str(error))
+            dropped[list(chosen)[index]] = cause
 
 
-def _compatible(fixes: Sequence[Fix], sources: Mapping[str, Source], words: Mapping[str, set[str]]) -> list[Fix]:
-    chosen = []
-    edits_on_line: defaultdict[_Line, list[Edit]] = defaultdict(list)
+def _compatible(
+    fixes: Sequence[Fix], sources: Mapping[str, Source], words: Mapping[str, set[str]], is_first: bool
+) -> dict[Fix, Fix]:
+    """Each fix that is chosen, with the form in which it is applied."""
+    chosen: dict[Fix, Fix] = {}
+    made: set[Edit] = set()
+    spans_on_line: defaultdict[_Line, set[Span]] = defaultdict(set)
     names: set[tuple[str, str]] = set()
-    for fix in fixes:
-        new_names = _new_names(fix, sources, words)
-        touched = [(line, edit) for edit in fix.edits for line in _lines(edit.span)]
-        clashes = any(_clash(edit, other) for line, edit in touched for other in edits_on_line[line])
-        if not clashes and names.isdisjoint(new_names):
-            chosen.append(fix)
-            names |= new_names
-            for line, edit in touched:
-                edits_on_line[line].append(edit)
+    numbers: Counter[str] = Counter()
+    for given in fixes:
+        fix, bound = given, _bound_by(given, sources)
+        for path, name in sorted(names.intersection(bound)) if not is_first else ():
+            if name not in words[path] and bound[path, name]:
+                stem = _NUMBER.sub("", name)
+                while (
+                    (other := f"{stem}_{numbers[stem] + 2}") in words[path]
+                    or (path, other) in names
+                    or (path, other) in bound
+                ):
+                    numbers[stem] += 1
+                fix, bound[path, other] = renamed(fix, path, name, other, attributes=True), bound.pop((path, name))
+        touched = [(line, edit.span) for edit in fix.edits for line in _lines(edit.span)]
+        # Two fixes that make the same insertion need it once: the later is worked out again in the next round.
+        clashes = any(_overlap(span, other) for line, span in touched for other in spans_on_line[line])
+        if not clashes and made.isdisjoint(fix.edits) and names.isdisjoint(bound):
+            chosen[given] = fix
+            names.update(bound)
+            made.update(fix.edits)
+            for line, span in touched:
+                spans_on_line[line].add(span)
     return chosen
+
+
+def renamed(fix: Fix, path: str, name: str, other: str, *, attributes: bool = False) -> Fix:
+    """The fix with another name for one that it makes up. Comments and strings that it moves stay as they are."""
+    pattern = re.compile(rf"{_PROSE}|(?<![\w{'' if attributes else '.'}]){name}\b")
+    edits = (
+        replace(each, text=pattern.sub(lambda found: other if found[0] == name else found[0], each.text))
+        if each.span.path == path
+        else each
+        for each in fix.edits
+    )
+    return replace(fix, edits=tuple(edits))
 
 
 def _lines(span: Span) -> list[_Line]:
     return [(span.path, span.cell, line) for line in range(span.line, span.end_line + 1)]
 
 
-def _clash(one: Edit, other: Edit) -> bool:
-    """Two fixes that make the same insertion need it once: the later is worked out again in the next round."""
-    return one == other or (_starts_before_end(one.span, other.span) and _starts_before_end(other.span, one.span))
+def _overlap(one: Span, other: Span) -> bool:
+    return _starts_before_end(one, other) and _starts_before_end(other, one)
 
 
 def _starts_before_end(one: Span, other: Span) -> bool:
     return (one.line, one.column) < (other.end_line, other.end_column)
 
 
-def _new_names(fix: Fix, sources: Mapping[str, Source], words: Mapping[str, set[str]]) -> set[tuple[str, str]]:
-    """Identifiers that the file lacks, and names that the fix binds without merely moving their binding."""
-    names = set()
-    for edit in fix.edits:
-        path = edit.span.path
-        names |= {(path, word) for word in _IDENTIFIER.findall(edit.text) if word not in words[path]}
-    bound = {(edit.span.path, name) for edit in fix.edits for name in _bindings(edit.text)}
-    unbound = {(edit.span.path, name) for edit in fix.edits for name in _bindings(_replaced_text(edit, sources))}
-    return names | (bound - unbound)
+def _bound_by(fix: Fix, sources: Mapping[str, Source]) -> dict[tuple[str, str], bool]:
+    """The names that a fix binds without merely moving their binding, each with whether another would do."""
+    bound = {(edit.span.path, name): is_free for edit in fix.edits for name, is_free in _bindings(edit.text)}
+    unbound = {(edit.span.path, name) for edit in fix.edits for name, _ in _bindings(_replaced_text(edit, sources))}
+    return {name: is_free for name, is_free in bound.items() if name not in unbound}
 
 
-def _bindings(text: str) -> list[str]:
-    return [assigned or imported for assigned, imported in _BINDING.findall(text.replace("\r", "\n"))]
+def _bindings(text: str) -> list[tuple[str, bool]]:
+    found = _BINDING.findall(text.replace("\r", "\n"))
+    return [(name, bool(assigned)) for assigned, other in found for name in (assigned or other).split(", ")]
 
 
 def _replaced_text(edit: Edit, sources: Mapping[str, Source]) -> str:
@@ -104,7 +136,7 @@ def _apply(fixes: Sequence[Fix], sources: Mapping[str, Source]) -> dict[str, Sou
     return results
 
 
-def _first_to_break(fixes: Sequence[Fix], sources: Mapping[str, Source], cause: str) -> tuple[Fix, str]:
+def _first_to_break(fixes: Sequence[Fix], sources: Mapping[str, Source], cause: str) -> tuple[int, str]:
     """Bisect for a fix that fails when added to those before it."""
     sound, broken = 0, len(fixes)
     while broken - sound > 1:
@@ -114,4 +146,4 @@ def _first_to_break(fixes: Sequence[Fix], sources: Mapping[str, Source], cause: 
             sound = middle
         except EditError as error:
             broken, cause = middle, str(error)
-    return fixes[broken - 1], cause
+    return broken - 1, cause

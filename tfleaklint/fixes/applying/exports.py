@@ -6,10 +6,10 @@ import ast
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from itertools import count
 
 from tfleaklint.findings import Edit, Fix
+from tfleaklint.fixes.applying.batch import renamed
 from tfleaklint.project.graph import ImportGraphs
 from tfleaklint.source import EditError, Source, read_source
 from tfleaklint.syntax.identifiers import identifiers
@@ -23,11 +23,16 @@ class Exports:
     def __init__(self, contents: Mapping[str, bytes | str]) -> None:
         self._graphs = ImportGraphs([], contents)
         self._sources: dict[str, Source] = {}
+        self._importers: dict[str, list[str]] = {}
 
     def fitted(self, fix: Fix, source: Source) -> Fix:
         """The fix with other names where need be. Raises `EditError` if a name cannot be changed."""
         edits = [each for each in fix.edits if each.span.path == source.path]
-        importers = sorted(self._graphs.around(source.path).importers_of([source.path], star=True))
+        if source.path not in self._importers:
+            self._importers[source.path] = sorted(
+                self._graphs.around(source.path).importers_of([source.path], star=True)
+            )
+        importers = self._importers[source.path]
         if not importers or not (new := _new_globals(source, edits)):
             return fix
         own = identifiers(source)
@@ -41,8 +46,7 @@ class Exports:
             if name in own or (line and not line.endswith(f" as {name}")):
                 raise EditError(f"`import *` would carry the new `{name}` into {user}, which uses that name")
             other = next(each for number in count(2) if (each := f"{name}_{number}") not in taken)
-            renamed = (_renamed(each, name, other) if each.span.path == source.path else each for each in fix.edits)
-            fix = replace(fix, edits=tuple(renamed))
+            fix = renamed(fix, source.path, name, other)
         return fix
 
     def _source(self, path: str) -> Source:
@@ -74,7 +78,3 @@ def _globals(module: ast.AST) -> Iterator[tuple[str, ast.AST]]:
             yield from ((each.asname or each.name.partition(".")[0], node) for each in node.names)
         elif not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.comprehension)):
             pending += ast.iter_child_nodes(node)
-
-
-def _renamed(edit: Edit, name: str, other: str) -> Edit:
-    return replace(edit, text=re.sub(rf"(?<![\w.]){name}\b", other, edit.text))

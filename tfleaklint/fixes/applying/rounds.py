@@ -24,7 +24,7 @@ class FixOutcome:
     remaining: tuple[Finding, ...]
     """The findings of the fixed text, at their places in it."""
     fixed: int
-    """How many findings had their fix applied."""
+    """How many of the first findings are gone. One may take several edits, over several rounds."""
     problems: tuple[str, ...]
 
 
@@ -38,7 +38,8 @@ def fix_files(
     """Work out the fixed files without writing any. `run_check` lints with given contents in place of the disk's."""
     files = _Files(contents)
     exports = Exports(contents)
-    fixed = rounds = 0
+    rounds = 0
+    first: Sequence[Finding] = ()
     problems: list[str] = []
     while True:
         findings = run_check(files.overlay())
@@ -47,19 +48,20 @@ def fix_files(
         if files.load(paths):
             # The disk may have changed since the check read it: edits must come from the very bytes they go into.
             continue
+        first = first if rounds else findings
         fixes, unfit = _fitted(fixes, exports, files)
-        batch = apply_batch(list(fixes), {path: files.source(path) for path in paths})
+        batch = apply_batch(list(fixes), {path: files.source(path) for path in paths}, is_first=not rounds)
         changed = {path: new for path, new in batch.sources.items() if new.content != files.source(path).content}
         if changed and rounds == MAX_ROUNDS:
             problems.append(f"fixes in {', '.join(changed)} had not settled after {MAX_ROUNDS} rounds")
         if not changed or rounds == MAX_ROUNDS:
             break
         files.update(changed)
-        fixed += sum(len(fixes[fix]) for fix in batch.applied)
         rounds += 1
     for finding, cause in [*unfit, *((fixes[fix][0], cause) for fix, cause in batch.dropped.items())]:
         problems.append(f"{_place(finding.span)}: the fix for {finding.code} was dropped: {cause}")
     problems += [f"cannot fix {path}: {cause}" for path, cause in files.unreadable.items()]
+    fixed = max(len(first) - len(findings), min(rounds, 1))
     return FixOutcome(files.changes(), tuple(findings), fixed, tuple(problems))
 
 

@@ -157,6 +157,15 @@ def may_be_none(code: Code, value: ast.AST) -> bool:
     return any(is_none(each) or (is_setting(code, each) and may_be_unset(code, each)) for each in made)
 
 
+def may_start_empty(code: Code, value: ast.AST) -> bool:
+    """Whether it is a Python list that may have no items."""
+    for node, depth in makers(code, value):
+        is_built = isinstance(node, ast.ListComp) or (isinstance(node, ast.List) and not node.elts)
+        if not depth and (is_built or (isinstance(node, ast.Call) and last_name(node) in ("split", "list", "sorted"))):
+            return True
+    return False
+
+
 def may_change_type(code: Code, value: ast.AST) -> bool:
     """Whether the type that TensorFlow picks for the first value is seen not to hold a later one."""
     made = [each.node for each in makers(code, value) if each.node]

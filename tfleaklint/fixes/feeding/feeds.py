@@ -46,6 +46,8 @@ def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.A
         where = f" ({code.line(place)})" if place else ""
         raise Refusal(f"{name} is not just run on the turn that builds it{where}, so its value cannot be fed")
     require_no_handler(code, piece)
+    for use in code.uses(*trait("whole-graph-ops"))[:1]:
+        raise Refusal(f"{code.quote(use)} ({code.line(use)}) runs every op of the graph, and would lack the feed")
     if any(each.name.startswith("Placeholder") for each in naming.look_ups(code)):
         raise Refusal("the program looks a placeholder up by its automatic name, which a new one may take")
     if any(name_of(code, each) == "scalar" for each in ast.walk(piece)) and _may_merge_summaries(code):

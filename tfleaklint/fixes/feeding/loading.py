@@ -17,6 +17,7 @@ from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, first_of, propos
 from tfleaklint.fixes.writing import building
 from tfleaklint.fixes.writing.building import Expression, expression
 from tfleaklint.fixes.writing.changes import Changes
+from tfleaklint.knowledge import trait
 
 _FITS = "the value has the variable's type: `load` converts where `assign` would raise"
 _ONE_BY_ONE = Doubt("", "each variable may be set at once, rather than all together afterwards")
@@ -54,11 +55,18 @@ def _operands(code: Code, op: ast.AST | None) -> tuple[ast.expr, ast.expr]:
     kinds = {each.kind for each in values(code, given[0]) if isinstance(each, Tensor)}
     if kinds - {"variable"} or (not kinds and given[0] is not holder) or isinstance(given[0], ast.Starred):
         raise Refusal
-    if code.keywords("validate_shape") or any(map(_is_other_owner, definition_chain(code, given[0]))):
+    if _may_be_special(code) or any(map(_is_other_owner, definition_chain(code, given[0]))):
         raise Refusal
     if any(_shares_its_start(code, each) for each in definition_chain(code, given[0])):
         raise Refusal
     return given[0], given[1]
+
+
+def _may_be_special(code: Code) -> bool:
+    """A variable that is split or mirrored, or whose shape may change, has no `load` that does what `assign` does."""
+    return any(map(code.keywords, trait("special-variable-keywords"))) or bool(
+        code.uses(*trait("special-variable-makers"))
+    )
 
 
 def _shares_its_start(code: Code, origin: ast.AST) -> bool:

@@ -25,10 +25,13 @@ from tfleaklint.fixes.writing.placing import Placer
 def feed(code: Code, target: Target) -> Proposal:
     loop = pieces.loop_of(code, target)
     found = pieces.whole_ops(code, (each.event.site for each in target.effects if not each.calls), loop)
-    return first_of(partial(_feed, code, piece, loop, target.code) for piece in found)
+    is_only = len(found) == 1 and all(
+        not each.calls and code.within(each.event.site.node, found[0]) for each in target.effects
+    )
+    return first_of(partial(_feed, code, piece, loop, target.code, is_only) for piece in found)
 
 
-def _feed(code: Code, piece: ast.expr, loop: ast.AST, rule: str) -> Proposal:
+def _feed(code: Code, piece: ast.expr, loop: ast.AST, rule: str, is_only: bool) -> Proposal:
     plans: dict[ast.AST, tuple[list[Slot], list[ast.Call]]] = {}
     move = best_move(pieces.loops_to_leave(code, piece, loop), partial(_plan, code, piece, plans))
     slots, runs = plans[move.loop]
@@ -57,7 +60,7 @@ def _feed(code: Code, piece: ast.expr, loop: ast.AST, rule: str) -> Proposal:
         placer.write(feeder.lines, feeder.substitutions)
         feeder.feed([cst.Name(each) for each in placer.given] if slots[0].node is piece else feeder.placeholders)
     action = f"Build {code.quote(piece)} once on a placeholder, and feed the value"
-    return proposal(action, placer.changes.edits(), move.doubts)
+    return proposal(action, placer.changes.edits(), move.doubts, is_whole=is_only)
 
 
 def _changes(code: Code, part: ast.expr, loop: ast.AST) -> bool:
@@ -83,6 +86,7 @@ def _plan(code: Code, piece: ast.expr, plans: dict[ast.AST, tuple[list[Slot], li
     without_tensorflow = bool(code.library_name(runs[0])) and spelling.graph_api(code, piece) is None
     has_value = opens_loop(code, piece, loop) and not code.loops_around(loop)
     if (without_tensorflow or any(map(feeds.needs_first_value, slots))) and not has_value:
+        move.entry_test = None
         move.held_by = "the placeholder's type is known only once there is a value"
     plans[loop] = slots, runs
     return move

@@ -214,6 +214,14 @@ def _own_type(code: Code, slot: Slot) -> Slot:
         raise Refusal(f"{code.quote(slot.value)} may take values that no one type holds")
     slot.dtype = python_type(code, slot.value)
     slot.is_scalar |= bool(slot.dtype)
+    if not slot.dtype and contents.may_start_empty(code, slot.value):
+        # An empty list counts as one of floats, so the first value cannot be left to choose the type.
+        kinds = {python_type(code, each.node) for each in contents.makers(code, slot.value, 1)}
+        if kinds not in ({"string"}, {"float32"}):
+            raise Refusal(
+                f"{code.quote(slot.value)} may be an empty list at first, whose type would not hold later ones"
+            )
+        slot.dtype = kinds.pop()
     if not slot.dtype and not slot.has_rank:
         slot.like = _fetched_as(code, slot.value)
     return slot

@@ -131,6 +131,11 @@ class BuildEffects:
         if short in trait("file-ops") and not any(map(self._is_fed, ast.walk(call))):
             reason = f"TensorFlow may work {code.quote(call)} out once, and miss a later change to the file"
             self.doubts.append(Doubt(reason, "the file does not change"))
+        if is_once_only(code, call):
+            raise Refusal(f"{code.quote(call)} counts its runs, or is worked out only once, so each turn needs its own")
+        if "stateful" in flags and not flags & {"assign", "random"} and short not in trait("repeatable-ops"):
+            reason = f"one {code.quote(call)} that is run many times may not do what many that are run once do"
+            self.doubts.append(Doubt(reason, "the op keeps no state of its own"))
         if "random" in flags or short == "shuffle":
             self.random.append(call)
         self.has_identity |= bool(flags & {"random", "stateful", "assign"}) or returns == "operation"
@@ -224,3 +229,11 @@ def reads_collection(code: Code, key: str) -> bool:
         ):
             return True
     return False
+
+
+def is_once_only(code: Code, call: ast.Call) -> bool:
+    """Whether it may be given `first_n`, or `stateful=False`."""
+    if name_of(code, call) not in trait("python-callers") | {"Print"}:
+        return False
+    given = [each.value for each in call.keywords if each.arg in trait("once-only-keywords")] + call.args[3:4]
+    return spreads(call) or any(getattr(each, "value", None) is not True for each in given)

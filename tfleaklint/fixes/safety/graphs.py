@@ -7,12 +7,15 @@ from collections.abc import Iterator
 
 from tfleaklint import knowledge
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.reach import Reach, reach_of, reach_onward
-from tfleaklint.analysis.flow.tree import argument, arguments, is_none, last_name, position, receiver
+from tfleaklint.analysis.flow.meanwhile import meanwhile
+from tfleaklint.analysis.flow.origins import is_in_sight
+from tfleaklint.analysis.flow.reach import Reach, reach_onward
+from tfleaklint.analysis.flow.tree import argument, arguments, is_none, last_name, position, receiver, spreads
 from tfleaklint.analysis.flow.uses import Uses, change_to_result
 from tfleaklint.analysis.resources import Model, Resource
 from tfleaklint.analysis.trace import Event, events_in
-from tfleaklint.analysis.values import Instance
+from tfleaklint.analysis.values import Instance, Tensor, leaves
+from tfleaklint.fixes.safety import managers
 from tfleaklint.fixes.safety.effects import VARIABLE_READERS, BuildEffects, is_slotless_step
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.verdicts import Doubt, Refusal
@@ -25,21 +28,50 @@ _COLLECTION_WRITERS = trait("collection-writers")
 
 
 def require_one_graph(code: Code, loop: ast.AST) -> None:
-    reach = reach_of(code, loop)
-    if reset := reach.call_named(*RESETS):
-        raise Refusal(f"{code.quote(reset)} ({code.line(reset)}) starts a new graph while the loop runs")
-    for call in reach.calls:
-        entered = last_name(call) == "__enter__" or last_name(call) == "enter_context"
-        if entered or (last_name(call) == "InteractiveSession" and argument(call, 1, "graph")):
-            raise Refusal(f"{code.quote(call)} ({code.line(call)}) may change the default graph while the loop runs")
-    for pause in (each for each in reach.nodes if isinstance(each, (ast.Yield, ast.YieldFrom))):
+    if reason := code.once(_switch_in, loop):
+        raise Refusal(reason)
+
+
+def _switch_in(code: Code, loop: ast.AST) -> str:
+    """Why ops may be built in another graph, or another scope, from one turn to the next."""
+    between = meanwhile(code, loop)
+    if reset := between.use_of(*RESETS):
+        return f"{code.quote(reset)} ({code.line(reset)}) starts a new graph while the loop runs"
+    place = between.use_of(*trait("graph-switchers")) or between.reach.call_named("__enter__", "__exit__")
+    if place is None and any(_may_be_given_a_graph(code, each) for each in code.uses("InteractiveSession")):
+        place = between.use_of("InteractiveSession") or between.reach.call_named("close")
+    if place is not None:
+        return f"{code.quote(place)} ({code.line(place)}) may change the default graph while the loop runs"
+    for pause in (each for tree in code.trees_with("yield") for each in tree.pauses):
         generator = code.namespace(pause)
-        if generator is code.namespace(loop) or getattr(generator, "decorator_list", None):
+        is_manager = any(code.name_of(each) == "contextmanager" for each in getattr(generator, "decorator_list", ()))
+        blocks = [each for _, each in code.steps(pause, generator) if isinstance(each, ast.With)]
+        if generator is code.namespace(loop) or is_manager or not blocks:
             continue
-        blocks = (each for _, each in code.steps(pause, generator) if isinstance(each, ast.With))
-        for manager in (item.context_expr for block in blocks for item in block.items):
-            if last_name(manager) in SCOPES:
-                raise Refusal(f"a generator keeps {code.quote(manager)} ({code.line(manager)}) open during the turn")
+        if pause in between.reach.nodes or (between.may_run(pause) and code.call_sites(generator)):
+            for manager in (item.context_expr for block in blocks for item in block.items):
+                if not managers.leaves_graphs_alone(code, manager):
+                    return f"a generator keeps {code.quote(manager)} ({code.line(manager)}) open during the turn"
+    return ""
+
+
+def _may_be_given_a_graph(code: Code, session: ast.AST) -> bool:
+    call = code.parent(session)
+    return (
+        not isinstance(call, ast.Call) or call.func is not session or spreads(call) or bool(argument(call, 1, "graph"))
+    )
+
+
+def place_doubts(code: Code, effects: BuildEffects, operands: list[ast.expr], loop: ast.AST) -> Iterator[Doubt]:
+    """An op joins the graph of its operands. One that has none joins the default graph, which any code may replace."""
+    held = (leaf for each in operands for leaf in leaves(code.value(each)))
+    is_anchored = any(isinstance(each, Tensor) or (isinstance(each, Resource) and each.tensor) for each in held)
+    is_keras = any(code.library_name(op).startswith("keras.") for op in effects.ops)
+    if (is_keras or not is_anchored) and (unseen := meanwhile(code, loop).unseen):
+        reason = f"{code.quote(unseen)} ({code.line(unseen)}) runs code that is not in sight, and may start a new graph"
+        yield Doubt(reason, "the default graph stays the same")
+    for use in code.uses(*trait("whole-graph-ops"))[:1] if effects.has_identity else ():
+        yield Doubt(f"{code.quote(use)} ({code.line(use)}) runs each copy of the op", "it need run only once there")
 
 
 def may_be_finalized(code: Code) -> bool:
@@ -100,6 +132,16 @@ def _flags(code: Code, call: ast.AST) -> frozenset[str]:
 
 def _has_graph_seed(code: Code) -> bool:
     stores = (each for each in code.attribute_stores("seed") if not isinstance(code.value(each.value), Instance))
+    # What a seeding function does that is not in sight is anyone's guess.
+    helpers = (
+        each
+        for tree in code.trees_with("seed")
+        for name, calls in tree.calls.items()
+        if "seed" in name
+        for each in calls
+    )
+    if any(code.library_name(each) and not is_in_sight(code, each) for each in helpers):
+        return True
     return bool(code.uses(*trait("graph-seeders")) or code.keywords("tf_random_seed") or any(stores))
 
 
@@ -179,11 +221,3 @@ def sharing_doubts(code: Code, node: ast.AST, effects: BuildEffects, uses: Uses)
 def require_unchanged_result(code: Code, node: ast.AST) -> None:
     if change := change_to_result(code, node):
         raise Refusal(f"the list that {code.quote(node)} gives is changed in place ({code.line(change)})")
-
-
-def mode_doubts(code: Code, uses: Uses) -> Iterator[Doubt]:
-    """Keras's `eval` works on eager tensors too, whose values are fixed when they are made."""
-    signs = code.program.signs
-    shown = signs & {"eager off", "tf1 name", "default session"} or code.program.entry.source.python2
-    if any(code.library_name(run) for run in uses.runs) and (not shown or "eager on" in signs):
-        yield Doubt("nothing in the source rules out eager mode", "TensorFlow runs in graph mode")

@@ -7,11 +7,13 @@ import builtins
 from collections.abc import Collection
 
 from tfleaklint.analysis.flow import order, purity
-from tfleaklint.analysis.flow.aliases import change_to, change_to_owner, unseen_change_to
-from tfleaklint.analysis.flow.background import runs_unseen
+from tfleaklint.analysis.flow.aliases import sure_change_to
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import definition_chain, is_setting, may_be_missing
-from tfleaklint.analysis.flow.reach import pauses, reach_of
+from tfleaklint.analysis.flow.meanwhile import meanwhile
+from tfleaklint.analysis.flow.origins import is_field
+from tfleaklint.analysis.flow.reach import reach_of
+from tfleaklint.analysis.flow.sharing import Role, is_fixed
 from tfleaklint.analysis.flow.tree import (
     FUNCTIONS,
     Assignment,
@@ -23,13 +25,17 @@ from tfleaklint.analysis.flow.tree import (
     sole_target,
 )
 from tfleaklint.analysis.values import (
+    Bound,
+    Class,
     External,
+    Function,
     Generator,
     Instance,
     Mapping,
     Module,
     Sequence,
     Tensor,
+    Unknown,
     integer_of,
 )
 from tfleaklint.fixes.safety.effects import BuildEffects
@@ -48,6 +54,7 @@ class Invariance:
         self.code = code
         self.loop = loop
         self.reach = reach_of(code, loop)
+        self.meanwhile = meanwhile(code, loop)
         self.effects = BuildEffects(code, holes)
         self.doubts: list[Doubt] = []
         self.doubted: list[ast.expr] = []
@@ -81,6 +88,29 @@ class Invariance:
             self._check(child, holder)
         if isinstance(node, (ast.Name, ast.Attribute)) and self._is_operand(node, holder):
             self._operand(node)
+        if isinstance(node, (ast.Name, ast.Attribute)) and isinstance(node.ctx, ast.Load):
+            self._prove_unchanged(node, holder)
+
+    def _prove_unchanged(self, node: ast.Name | ast.Attribute, holder: ast.AST) -> None:
+        """Nothing that runs between turns may be able to change an object, or the attribute that holds it."""
+        code, parent, value = self.code, self.code.parent(node), self.code.value(node)
+        if isinstance(node, ast.Name) and code.within(code.variable(node).scope, holder):
+            return
+        is_called = getattr(parent, "func", None) is node
+        if isinstance(value, (Function, Bound)) or (
+            is_called and (isinstance(node, ast.Attribute) or code.external(node))
+        ):
+            return
+        is_owner = isinstance(parent, ast.Attribute) and is_field(code, parent)
+        if is_fixed(code, node) or (isinstance(parent, ast.Attribute) and code.external(node) and not is_owner):
+            return
+        if isinstance(parent, ast.Attribute) and isinstance(value, Class) and not is_owner:
+            return
+        if place := self.meanwhile.change_to(node, Role.OWNER if is_owner else Role.ITSELF):
+            self._doubt(
+                parent if is_owner and isinstance(parent, ast.expr) else node,
+                f"{code.quote(place)} ({code.line(place)}) can reach it",
+            )
 
     def _is_operand(self, node: ast.Name | ast.Attribute, holder: ast.AST) -> bool:
         code, parent = self.code, self.code.parent(node)
@@ -121,7 +151,7 @@ class Invariance:
     def _rebound_around(self, node: ast.Name, variable: Variable) -> None:
         """The scope around a generator, or around a thread's function, goes on while the loop runs."""
         code = self.code
-        if len(variable.bindings) > 1 and (pauses(self.loop) or code.is_handed_on(code.namespace(self.loop))):
+        if len(variable.bindings) > 1 and self.meanwhile.is_open:
             self._doubt(node, f"{code.line(variable.bindings[-1])} can rebind it while the loop runs")
 
     def _is_named_outside(self, variable: Variable) -> bool:
@@ -130,8 +160,11 @@ class Invariance:
 
     def _module_name(self, node: ast.Name, variable: Variable) -> None:
         for store in self.code.attribute_stores(node.id):
-            if isinstance(self.code.value(store.value), Module):
+            if isinstance(self.code.value(store.value), (Module, Unknown, External)):
                 self._written_elsewhere(node, store)
+        is_code = isinstance(self.code.value(node), (External, Module, Function, Class))
+        if not is_code and (place := self.meanwhile.rebinding_of(variable)):
+            self._doubt(node, f"{self.code.quote(place)} ({self.code.line(place)}) runs code that can rebind it")
         if way := self.reach.reflection("exec", "globals", "vars", "import *", "reload"):
             self._doubt(node, f"`{way}` can rebind it")
 
@@ -139,8 +172,7 @@ class Invariance:
         code = self.code
         if store in self.reach.nodes:
             raise Refusal(f"{code.quote(node)} is rebound while the loop runs ({code.line(store)})")
-        namespace = code.namespace(store)
-        if pauses(self.loop) or runs_unseen(code, namespace, self.loop):
+        if self.meanwhile.may_run(store):
             self._doubt(node, f"{code.line(store)} can rebind it while the loop runs")
 
     def _bound_in_loop(self, node: ast.Name, inside: list[ast.AST]) -> None:
@@ -177,8 +209,6 @@ class Invariance:
 
     def _attribute(self, node: ast.Attribute) -> None:
         code, owner = self.code, self.code.value(node.value)
-        if place := change_to_owner(code, node, self.reach):
-            self._doubt(node, f"{code.line(place)} may change {code.quote(node.value)}")
         is_librarys = isinstance(owner, Tensor) or getattr(owner, "spelling", "").startswith(("tensorflow", "keras"))
         patched = is_librarys and any(last_name(each.value) != "self" for each in code.attribute_stores(node.attr))
         if is_librarys and (not patched or node.attr in ("shape", "dtype", "name")):
@@ -225,13 +255,8 @@ class Invariance:
             raise Refusal(f"{code.quote(node)} is used up as it is read")
         if self.reach.reflection("set_shape"):
             self._doubt(node, "the loop calls `set_shape`")
-        if change := change_to(code, node, self.reach):
-            certainty, place = change
-            if certainty == "surely":
-                raise Refusal(f"{code.quote(node)} is changed in place while the loop runs ({code.line(place)})")
-            self._doubt(node, f"{code.quote(place)} ({code.line(place)}) may be the same object")
-        elif unseen := unseen_change_to(code, node, self.loop):
-            self._doubt(node, f"{code.line(unseen)} can change it while the loop runs")
+        if place := sure_change_to(code, node, self.reach):
+            raise Refusal(f"{code.quote(node)} is changed in place while the loop runs ({code.line(place)})")
         require_steady_object(code, node, self.reach)
 
     def _doubt(self, node: ast.expr, cause: str) -> None:

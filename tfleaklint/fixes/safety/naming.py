@@ -135,6 +135,11 @@ def _later_texts(code: Code, loop: ast.AST) -> dict[object, set[ast.AST]]:
 
 def _shows_a_later_name(code: Code, loop: ast.AST) -> bool:
     onward = reach_onward(code, loop)
+    for listing in (each for each in code.uses(*trait("graph-listers")) if each in onward.nodes):
+        if not any(
+            code.library_name(each) == "builtins.len" for each in code.lineage(listing)
+        ) and code.attribute_reads("name"):
+            return True
     shown = [each for call in code.calls("print", "str", "repr", "format") for each in call.args]
     shown += [read.value for read in code.attribute_reads("name")]
     shown += [each.value for each in onward.nodes if isinstance(each, ast.FormattedValue)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from tfleaklint.analysis.flow.aliases import attribute_set_on, change_to
+from tfleaklint.analysis.flow.aliases import attribute_set_on, sure_change_to
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import definition_chain
 from tfleaklint.analysis.flow.reach import Reach
@@ -29,5 +29,5 @@ def require_steady_object(code: Code, node: ast.expr, reach: Reach) -> None:
     for given in (each for call in made for each in arguments(call) if method in _TRAINING):
         if isinstance(code.value(given), (Function, Bound, Instance)) or isinstance(given, ast.Lambda):
             raise Refusal(f"{code.quote(node)} calls {code.quote(given)} for each op that it builds")
-        if is_dotted(given) and (change := change_to(code, given, reach)) and change[0] == "surely":
-            raise Refusal(f"{code.quote(given)} is changed in place while the loop runs ({code.line(change[1])})")
+        if is_dotted(given) and (change := sure_change_to(code, given, reach)):
+            raise Refusal(f"{code.quote(given)} is changed in place while the loop runs ({code.line(change)})")

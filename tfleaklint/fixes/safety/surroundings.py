@@ -8,10 +8,21 @@ from collections.abc import Iterator
 from tfleaklint.analysis.flow import order, purity
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import LONGEST_CHAIN, is_immutable, is_setting, reaching_definitions
-from tfleaklint.analysis.flow.tree import COMPREHENSIONS, LOOPS, argument, arguments, last_name, receiver, spreads
+from tfleaklint.analysis.flow.reach import pauses, reach_of
+from tfleaklint.analysis.flow.tree import (
+    COMPREHENSIONS,
+    LOOPS,
+    argument,
+    arguments,
+    last_name,
+    position,
+    receiver,
+    spreads,
+)
 from tfleaklint.analysis.resources import Session
 from tfleaklint.analysis.values import Class, External, Function, Instance, Module
 from tfleaklint.fixes.safety import families, managers
+from tfleaklint.fixes.safety.fitting import cannot_fail, whole_number
 from tfleaklint.fixes.safety.graphs import SCOPES
 from tfleaklint.fixes.safety.invariance import Invariance, may_be_invariant
 from tfleaklint.fixes.verdicts import Doubt, Refusal
@@ -30,6 +41,9 @@ class Surroundings:
         self.doubts: list[Doubt] = []
         self.holds_it = ""
         """Why the op must be built where it stands, though only once."""
+        self.may_fail = ""
+        self.needs_only_a_turn = False
+        """The op is certain to be built if the loop has any turn at all."""
         self._invariance = invariance
         self._conditions: list[ast.expr] = []
         self._ranges: list[ast.expr] = []
@@ -37,18 +51,17 @@ class Surroundings:
             self._cross(child, parent)
         self._check_handlers(node)
         self._check_gates()
+        self._check_first_turn(node)
         # An error that is caught may end the loop before it gets to the op.
-        around = (*code.lineage(node), *ast.walk(loop))
-        if invariance.fragile and any(getattr(each, "handlers", None) for each in around):
+        if invariance.fragile and (code.once(_has_handler, loop) or _is_caught(code, node)):
             self.holds_it = self.holds_it or "its operands may exist only when it is reached"
 
     def _cross(self, child: ast.AST, parent: ast.AST) -> None:
         if isinstance(child, ast.stmt):
-            block = self.code.block(child)
-            for earlier in block[: block.index(child)]:
-                self._conditions += _exit_tests(earlier)
-                if any(map(_may_exit_untested, ast.walk(earlier))):
-                    self.holds_it = _SOME_CASES
+            for earlier, tests, is_untested in self.code.once(_exits_in, self.code.block(child)[0]):
+                if position(earlier) < position(child):
+                    self._conditions += tests
+                    self.holds_it = _SOME_CASES if is_untested else self.holds_it
             if child in getattr(parent, "orelse", ()):
                 self._enter_else(parent)
         if isinstance(parent, (ast.If, ast.IfExp)) and child is not parent.test:
@@ -61,9 +74,9 @@ class Surroundings:
             header = parent.test if isinstance(parent, ast.While) else parent.iter
             self._ranges += [] if child is header or _surely_turns(self.code, parent) else [header]
         elif isinstance(parent, COMPREHENSIONS):
-            self._ranges += [each.iter for each in parent.generators]
+            self._ranges += [each.iter for each in parent.generators if not _surely_turns(self.code, each)]
             self._conditions += [test for each in parent.generators for test in each.ifs]
-            if isinstance(parent, ast.GeneratorExp) and not _is_read_at_once(self.code, parent):
+            if isinstance(parent, ast.GeneratorExp) and not purity.is_read_at_once(self.code, parent):
                 raise Refusal("the generator may be read at any later time")
         elif isinstance(parent, (ast.With, ast.AsyncWith)) and isinstance(child, ast.stmt):
             for item in parent.items:
@@ -120,6 +133,19 @@ class Surroundings:
                 if child in getattr(parent, "body", ()) and _may_catch_anything(handler):
                     self.holds_it = "a `try` catches what building it may raise"
 
+    def _check_first_turn(self, node: ast.AST) -> None:
+        """What can fail goes above the loop only if the first turn is certain to build it."""
+        code, effects = self.code, self._invariance.effects
+        is_first = code.statement(node) in getattr(self.loop, "body", [code.statement(node)])[:1] and not _calls_before(
+            code, node
+        )
+        ends_early = not is_first and (_is_caught(code, node) or code.once(_may_end_early, self.loop))
+        if not self._conditions and not self._ranges and not ends_early:
+            return
+        if failing := next((op for op in effects.ops if not cannot_fail(code, op, effects.holes)), None):
+            self.may_fail = f"{code.quote(failing)} may fail to build where the loop would not get to it"
+            self.needs_only_a_turn = not self._conditions and not ends_early and self._ranges == [_header(self.loop)]
+
     def _check_gates(self) -> None:
         """Whether the op may be impossible to build in just those cases in which the program does not get to it."""
         code, invariance = self.code, self._invariance
@@ -159,12 +185,41 @@ class Surroundings:
         )
 
 
-def _is_read_at_once(code: Code, generator: ast.AST) -> bool:
-    call = code.parent(generator)
-    if not isinstance(call, ast.Call) or code.library_name(call) in purity.ONE_PASS:
-        return False
-    is_library = code.library_name(call).startswith(("builtins.", "numpy.", "math.", "statistics."))
-    return is_library or last_name(call) in ("join", "extend", "update", "writelines")
+def _header(loop: ast.AST) -> ast.expr | None:
+    return loop.generators[0].iter if isinstance(loop, COMPREHENSIONS) else getattr(loop, "iter", None)
+
+
+def _exits_in(code: Code, first: ast.stmt) -> list[tuple[ast.stmt, list[ast.expr], bool]]:
+    """The statements of a block that may keep the rest from running, with their tests, and whether one has none."""
+    found = [(each, _exit_tests(each), any(map(_may_exit_untested, ast.walk(each)))) for each in code.block(first)]
+    return [each for each in found if each[1] or each[2]]
+
+
+def _has_handler(code: Code, loop: ast.AST) -> bool:
+    return any(getattr(each, "handlers", None) for each in ast.walk(loop))
+
+
+def _is_caught(code: Code, node: ast.AST) -> bool:
+    """Whether the program may go on after an error here."""
+    for _, holder in code.holders(node):
+        managers_ = (code.library_name(each.context_expr) for each in getattr(holder, "items", ()))
+        if getattr(holder, "handlers", None) or "contextlib.suppress" in managers_:
+            return True
+    return False
+
+
+def _calls_before(code: Code, node: ast.AST) -> bool:
+    calls = (each for each in ast.walk(code.statement(node)) if isinstance(each, ast.Call))
+    return any(position(each) < position(node) and not code.within(node, each) for each in calls)
+
+
+def _may_end_early(code: Code, loop: ast.AST) -> bool:
+    """Whether a turn may be left, with no error, by a way that no test in the loop's own body shows."""
+    reach = reach_of(code, loop)
+    exits = (each for each in reach.nodes if order.is_exit(each))
+    if any(isinstance(each, ast.Call) or each in getattr(loop, "body", []) for each in exits):
+        return True
+    return pauses(loop) or _has_handler(code, loop)
 
 
 def _exit_tests(statement: ast.stmt) -> list[ast.expr]:
@@ -218,21 +273,18 @@ def _roots(code: Code, start: ast.AST) -> set[object]:
     return found
 
 
-def _surely_turns(code: Code, loop: ast.For | ast.AsyncFor | ast.While) -> bool:
+def _surely_turns(code: Code, loop: ast.For | ast.AsyncFor | ast.While | ast.comprehension) -> bool:
     if isinstance(loop, ast.While):
         return isinstance(loop.test, ast.Constant) and bool(loop.test.value)
     items = loop.iter
+    while isinstance(items, ast.Call) and len(items.args) == 1 and code.library_name(items) in trait("same-length"):
+        items = items.args[0]
+    if code.library_name(items) == "itertools.count":
+        return True
     if isinstance(items, (ast.List, ast.Tuple)):
         return any(not isinstance(each, ast.Starred) for each in items.elts)
     if not isinstance(items, ast.Call) or code.library_name(items) not in ("builtins.range", "builtins.xrange"):
         return False
-    bounds = [_literal(code, each) for each in items.args]
+    bounds = [whole_number(code, each) for each in items.args]
     whole = [each for each in bounds if each is not None]
     return 0 < len(whole) == len(bounds) <= 3 and 0 not in whole[2:] and bool(range(*whole))
-
-
-def _literal(code: Code, node: ast.AST | None) -> int | None:
-    if isinstance(node, ast.Name) and len(bindings := code.variable(node).bindings) == 1:
-        assignment = code.parent(bindings[0])
-        node = assignment.value if isinstance(assignment, ast.Assign) else None
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, int) else None

@@ -27,11 +27,16 @@ def statement(template: str, **parts: Expression | str) -> cst.BaseStatement:
 
 
 def _nodes(parts: dict[str, Expression | str]) -> dict[str, Expression]:
-    return {name: cst.parse_expression(part) if isinstance(part, str) else part for name, part in parts.items()}
+    return {name: _parsed(part) if isinstance(part, str) else part for name, part in parts.items()}
+
+
+def _parsed(text: str) -> Expression:
+    return cst.Name(text) if text.isidentifier() else cst.parse_expression(text)
 
 
 def assignment(target: Expression | str, value: Expression | str) -> cst.BaseStatement:
-    return statement("{target} = {value}", target=target, value=value)
+    parts = _nodes({"target": target, "value": value})
+    return cst.SimpleStatementLine([cst.Assign([cst.AssignTarget(parts["target"])], parts["value"])])  # type: ignore[arg-type]
 
 
 def guarded(test: Expression, body: Sequence[cst.BaseStatement]) -> cst.If:

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import libcst as cst
 
 from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.meanwhile import meanwhile
 from tfleaklint.analysis.flow.tree import COMPREHENSIONS, FUNCTIONS, LOOPS, last_name, sole_target
 from tfleaklint.analysis.flow.uses import Uses
 from tfleaklint.analysis.resources import Resource
-from tfleaklint.analysis.trace import events_in
 from tfleaklint.analysis.values import Tensor
 from tfleaklint.fixes.safety.paths import require_direct
 from tfleaklint.fixes.verdicts import Refusal
@@ -85,11 +85,13 @@ class Cache:
         """Make the dictionary: before the loop, on the method's object, or else in the module."""
         code, changes, piece = self.code, self.changes, self.pieces[-1]
         if isinstance(self.loop, LOOPS):
+            if reset := meanwhile(code, self.loop).use_of("Graph", *trait("graph-resets")):
+                raise Refusal(f"ops that are kept would outlive the graph that {code.quote(reset)} replaces")
             name = self.names.for_cache(piece, "")
             changes.insert_above(self.loop, [_declaration(name)])
             return name
         name = Names(code, piece, anywhere=True).for_cache(piece, "_")
-        if constructor := self._constructor():
+        if (constructor := self._constructor()) and not self._outlives_graphs():
             after = self._first_statement(constructor)
             changes.insert_above(after, [_declaration(f"{constructor.args.args[0].arg}.{name}")])
             return f"{getattr(code.namespace(piece), 'args').args[0].arg}.{name}"  # noqa: B009
@@ -138,13 +140,34 @@ class Cache:
         return next((each for each in function.body if each is not _docstring(function)), function.body[0])
 
     def _drops_graphs(self) -> bool:
-        loops = [loop for root in self.code.program.roots for loop in root.loops if loop.parent is None]
-        graphs = ((event, loop) for loop in loops for event in events_in(loop))
-        op = self.pieces[0]
-        return any(
-            event.kind == "reset" or (event.site.node is op and event.graph and event.graph.born > loop.start)
-            for event, loop in graphs
-        )
+        """Whether a graph may be made or reset more than once, so that a module would outlive it."""
+        code = self.code
+        places = code.uses("Graph", *trait("graph-resets"))
+        return any(not _runs_once(code, each) for each in places)
+
+    def _outlives_graphs(self) -> bool:
+        """Whether the method's object is seen, or able, to be used with one graph after another."""
+        code = self.code
+        owner = code.parent(code.namespace(self.pieces[0]))
+        resets = (each for each in code.uses(*trait("graph-resets")) if not _runs_once(code, each))
+        made = [call for call in code.calls(getattr(owner, "name", "")) if not code.library_name(call)]
+        is_remade = all(not _runs_once(code, each) for each in made)
+        return any(getattr(code.namespace(each), "name", "") != "__init__" for each in resets) and not is_remade
+
+
+def _runs_once(code: Code, node: ast.AST, patience: int = 4) -> bool:
+    namespace = code.namespace(node)
+    if isinstance(namespace, ast.Module):
+        return not code.loops_around(node)
+    calls = code.call_sites(namespace)
+    is_main = getattr(namespace, "name", "") == "main" and not calls
+    is_called_once = (
+        len(calls) == 1
+        and patience > 0
+        and not code.is_handed_on(namespace)
+        and _runs_once(code, calls[0], patience - 1)
+    )
+    return not code.loops_around(node) and (is_main or is_called_once)
 
 
 def _has_hooks(code: Code, cls: ast.ClassDef) -> bool:

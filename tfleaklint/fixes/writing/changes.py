@@ -40,7 +40,7 @@ class Changes:
     def _enter(self, near: ast.AST) -> None:
         tree = self.code.tree(near)
         self.source, self._cell = tree.source, tree.source.span(near).cell
-        self._fragments = _FRAGMENTS.setdefault(tree, Fragments(tree.source))
+        self._fragments = _FRAGMENTS.get(tree) or _FRAGMENTS.setdefault(tree, Fragments(tree.source))
         self._require_plain_python(near)
 
     def elsewhere(self, near: ast.AST) -> Changes:

@@ -9,7 +9,15 @@ from functools import reduce
 import libcst as cst
 
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.tree import COMPREHENSIONS, Assignment, built_by, names_assigned, position, sole_target
+from tfleaklint.analysis.flow.tree import (
+    COMPREHENSIONS,
+    Assignment,
+    Variable,
+    built_by,
+    names_assigned,
+    position,
+    sole_target,
+)
 from tfleaklint.fixes.moving import Move, keeps_its_name
 from tfleaklint.fixes.safety.paths import Path, Test, effects_in, path_to, require_direct
 from tfleaklint.fixes.verdicts import Refusal
@@ -70,6 +78,9 @@ class Placer:
             lines += self._named(substitutions)
         if isinstance(self.move.loop, COMPREHENSIONS):
             require_direct(self.code, self.move.loop)
+        if lines and self.move.entry_test:
+            count = building.compared(changes.one_line(self.move.entry_test))
+            lines = [building.guarded(expression("{count} > 0", count=count), lines)]
         if lines:
             changes.insert_before(holder, lines)
 
@@ -78,7 +89,7 @@ class Placer:
         return self.changes.take(self.statement, substitutions)
 
     def _empties_a_block(self, leaving: Sequence[ast.stmt]) -> bool:
-        return any(set(self.code.block(each)) <= set(leaving) for each in leaving)
+        return any(all(other in leaving for other in self.code.block(each)) for each in leaving)
 
     def _named(self, substitutions: Substitutions) -> list[cst.BaseStatement]:
         lines = []
@@ -110,12 +121,12 @@ class Placer:
         if self.move.held_by or effects.has_identity or effects.readers or self.move.invariance.needs:
             return None
         block = code.block(self.move.loop)
-        above = block[block.index(self.move.loop) - 1] if self.move.loop in block[1:] else None
+        above = block[code.index(self.move.loop) - 1] if block and code.index(self.move.loop) else None
         target = sole_target(above)
         if target is None or not isinstance(above, ast.Assign) or ast.dump(above.value) != ast.dump(piece):
             return None
         variable = code.variable(target)
-        is_run = all(code.parent(read) in code.runs for read in variable.reads)
+        is_run = code.once(_is_only_run, variable)
         same_cell = self.changes.source.span(above).cell == self.changes.source.span(piece).cell
         is_free = len(variable.bindings) == 1 and is_run and same_cell
         return target.id if is_free and not layout.comments_in(self.changes.copy(piece)) else None
@@ -157,7 +168,7 @@ class Placer:
     def _block_to_extend(self) -> ast.If | None:
         """The block that builds the statement's operands, if it stands right above and can take the ops in."""
         code, guard, block = self.code, self.move.invariance.settled_in, self.code.block(self.statement)
-        if guard is None or block[: block.index(self.statement)][-1:] != [guard] or self.move.invariance.needs:
+        if guard is None or block[max(code.index(self.statement) - 1, 0)] is not guard or self.move.invariance.needs:
             return None
         flag = guard.test.left if isinstance(guard.test, ast.Compare) else guard.test
         starts = [code.parent(each) for each in code.variable(flag).bindings if not code.within(each, guard)]
@@ -165,6 +176,10 @@ class Placer:
             return None
         is_caught = any(isinstance(each, ast.Try) for each in code.lineage(guard))
         return guard if self.changes.starts_line(guard.body[0]) and not is_caught else None
+
+
+def _is_only_run(code: Code, variable: Variable) -> bool:
+    return all(code.parent(read) in code.runs for read in variable.reads)
 
 
 def _written(changes: Changes, test: Test) -> Expression:

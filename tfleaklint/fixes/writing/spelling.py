@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.order import is_bound_at
-from tfleaklint.analysis.flow.tree import Tree
+from tfleaklint.analysis.flow.tree import Tree, last_name
 from tfleaklint.analysis.values import External
 from tfleaklint.fixes.verdicts import Refusal
 from tfleaklint.fixes.writing import building
@@ -69,7 +69,7 @@ def _shows_graph_api(code: Code, tree: Tree, name: str) -> bool:
 
 def _has_graph_api_at_top(code: Code, tree: Tree) -> bool:
     is_compatible = "v1" in tree.mentions or any(".compat.v1" in tree.meaning(each) for each in tree.imports)
-    return not is_compatible and (code.program.tf_version or (0,))[0] == 1
+    return not is_compatible and code.program.costs.everywhere(lambda each: not each.has("eager-by-default"))
 
 
 def tensorflow(code: Code, changes: Changes, node: ast.AST) -> str:
@@ -122,10 +122,40 @@ def keras_backend(code: Code, changes: Changes, node: ast.AST, package: str) -> 
     name = next((each for each in ("K", "keras_backend") if each not in code.tree(node).identifiers), None)
     if name is None:
         raise Refusal("there is no free name under which to import Keras's backend")
-    add_import(
-        changes, imports[-1] if imports else _first_import(code, node), f"from {package} import backend as {name}"
-    )
+    line = f"from {package} import backend as {name}"
+    if imports:
+        add_import(changes, imports[-1], line)
+    else:
+        import_late(code, changes, node, line)
     return name
+
+
+def import_late(code: Code, changes: Changes, node: ast.AST, line: str) -> None:
+    """Import a library that reads the environment as it loads: below every line that may have to come first."""
+    tree, place = code.tree(node), code.statement(node)
+    earlier = [each for each in tree.source.tree.body if _comes_before(each, node) and not code.within(node, each)]
+    settings = [
+        each for each in code.uses(*trait("environment-setters")) if code.tree(each) is tree and _sets(code, each)
+    ]
+    holders = {list(code.lineage(each))[-2] for each in settings}
+    anchors = [each for each in earlier if each in holders or isinstance(each, (ast.Import, ast.ImportFrom))]
+    is_settled = all(
+        each in earlier and isinstance(code.namespace(use), ast.Module) for each in holders for use in settings
+    )
+    if anchors and is_settled:
+        add_import(changes, anchors[-1], line)
+    else:
+        changes.elsewhere(place).lead_in(place, [building.statement(line)])
+
+
+def _sets(code: Code, use: ast.AST) -> bool:
+    parent = code.parent(use)
+    is_read = (
+        isinstance(parent, ast.Compare)
+        or last_name(parent) == "get"
+        or (isinstance(parent, ast.Subscript) and isinstance(parent.ctx, ast.Load))
+    )
+    return not is_read
 
 
 def standard_module(code: Code, changes: Changes, node: ast.AST, name: str) -> str:
