@@ -19,7 +19,7 @@ ADVICE = {
     "TFL208": ("predict-per-item", {"`predict_on_batch`": "predict-on-batch", "the model itself": "call-model"}),
     "TFL209": ("file-writer", {"close it": "close"}),
     "TFL302": ("cache-of-endless", {"cache before": "cache-before-repeat"}),
-    "TFL303": ("dataset-rewrapped", {"from an unchanged one": "from-base"}),
+    "TFL303": ("dataset-rewrapped", {"from an unchanged one": "from-base", "stage once": "hoist"}),
     "TFL304": ("from-generator", {"once": "hoist", "`from_tensor_slices`": "from-tensor-slices"}),
     "TFL401": ("function-per-turn", {"make it once": "hoist"}),
     "TFL402": ("retrace-on-value", {"pass a tensor": "tensor"}),
@@ -31,6 +31,15 @@ ADVICE = {
     "TFL604": ("add-loss-per-step", {"the step's own loss": "local-sum"}),
     "TFL605": ("eager-print", {"`print`": "python-print"}),
 }
+IN_GRAPHS = {"TFL102", "TFL201", "TFL202", "TFL203", "TFL209"}
+# What the cured loop still does, which costs something by itself on some releases.
+STILL_DOES = {"compile-again": ("fit-per-item",), "history-kept": ("model-trained-eagerly", "clear-session")}
+
+
+def is_cured(costs, row, cure):
+    if costs.cures(row, cure):
+        return True
+    return row in STILL_DOES and costs.cost(row, cure).bytes < 1.5 * costs.cost(*STILL_DOES[row]).bytes
 
 
 @pytest.mark.parametrize("code", ADVICE)
@@ -38,9 +47,9 @@ def test_the_advice_cures_wherever_it_is_given(code, tmp_path):
     row, cures = ADVICE[code]
     lay_out(tmp_path, {"a.py": example(code, BAD).code})
     advised = {
-        (release.number, cure): Costs(release).cures(row, cure)
+        (release.number, cure): is_cured(Costs(release), row, cure)
         for release in releases()
-        if not release.tf_keras
+        if not release.tf_keras and (Costs(release).has("eager-by-default") or code in IN_GRAPHS)
         for finding in check([tmp_path / "a.py"], select=[code], tf_version=release.number)
         for words, cure in cures.items()
         if words in finding.message

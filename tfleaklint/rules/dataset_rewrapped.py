@@ -19,7 +19,9 @@ class DatasetRewrappedInLoop(Rule[DatasetRewrapped]):
         self.report_repeated(
             fact,
             f"adds one more stage to {fact.name.quote}",
-            "derive each turn's dataset from an unchanged one, under another name",
+            "derive each turn's dataset from an unchanged one, under another name"
+            if self.context.costs.cures("dataset-rewrapped", "from-base")
+            else "add the stage once, before the loop",
             "Every stage from earlier turns still runs, with its own buffer, each time the dataset is read.",
             loop_does="reads the dataset",
         )

@@ -16,6 +16,10 @@ from tfleaklint.knowledge import trait
 FEW_MODELS = 2
 LAYERS_IN_THE_TABLE = 2
 """With weights, in the model that the costs were measured with."""
+_WITH_PREDICT = {
+    "model-built": "model-predicted",
+    **dict.fromkeys(["load-h5", "load-h5-compiled", "load-keras-compiled"], "load-h5-predicted"),
+}
 
 
 def made(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
@@ -68,9 +72,14 @@ def _dropped(inquiry: Inquiry, turn: Turn, effect: Effect, model: Model) -> Witn
     is_trained = fit is not None or (not turn.runs and any(each.subject is model for each in turn.events("compile")))
     core = next((part for part in _parts(turn, model) if part.saved_as), model)
     row = _row(turn, model, core, is_trained, program.graph_mode)
+    is_asked = any(run.subject is model and run.label in trait("looping-runs") for run in turn.events("run"))
+    if is_asked and row in _WITH_PREDICT and program.costs.leaks(_WITH_PREDICT[row]):
+        row = _WITH_PREDICT[row]
     keeps_memory = program.costs.given(row).leaks(row)
     is_same = _is_same(turn, core)
-    if not keeps_memory and not (is_same and (core.saved_as or row in ("model-cloned", "named-model-built"))):
+    is_served = turn.loop.turn_kind in ("request", "interaction")
+    takes_time = core.saved_as or row in ("model-cloned", "named-model-built") or (row == "model-built" and is_served)
+    if not keeps_memory and not (is_same and takes_time):
         return None
     how = "loaded" if core.saved_as and not keeps_memory else model.how
     known = {"is_trained": is_trained, "is_same": is_same, "keeps_memory": keeps_memory}

@@ -33,6 +33,14 @@ def from_base(turns):
         _read(rows.map(lambda row: row + 1))
 
 
+@dataset_rewrapped.cure
+def hoist(turns):
+    """Mapped once."""
+    rows = Dataset.range(8).map(lambda row: row + 1)
+    for _ in turns:
+        _read(rows)
+
+
 @mechanism(window=10, modes=EAGER)
 def dataset_reshuffled(turns):
     """`ds = ds.shuffle(n)`, and a pass over it."""
