@@ -31,6 +31,8 @@ class Hop(NamedTuple):
     callee: str
     resumes: bool
     """The callee is a generator, which the loop resumes."""
+    assumed: tuple[str, ...] = ()
+    """For an object of unknown class, the project's classes that fit it. The trail goes on in the first."""
 
 
 class Repetition(NamedTuple):
@@ -44,6 +46,10 @@ class Repetition(NamedTuple):
     """Whether a turn runs a graph, trains or predicts."""
     turn_kind: str | None = None
     """What one turn of a framework is, such as "request"."""
+    is_presumed: bool = False
+    """It is a library's public function, and the loop is its user's."""
+    is_optional: bool = False
+    """The fact does not happen while the program's options have their defaults."""
     times: int | None = None
     """How often the fact happens in a whole run, outer loops included, where the source bounds that."""
     is_rare: bool = False

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass
 
-from tfleaklint.analysis import mode
+from tfleaklint.analysis import entry_points, mode
 from tfleaklint.analysis.interpreter import (
     attributes,
     calls,
@@ -22,6 +22,7 @@ from tfleaklint.analysis.models import HOOKS, gpu
 from tfleaklint.analysis.trace import Root
 from tfleaklint.analysis.units import Files, Site, Unit
 from tfleaklint.analysis.values import (
+    SUPPLIED,
     UNKNOWN,
     Arguments,
     Bound,
@@ -74,8 +75,10 @@ def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
     _run_script(m)
     repeated: set[object] = set()
     _run_repeated_code(m, repeated)
+    called_by_script = set(m.visited)
     _run_uncalled_code(m)
     _run_repeated_code(m, repeated)
+    _run_entry_points(m, called_by_script)
     m.visited.update({each.site.node: each.site.unit for each in m.configs if each.is_used})
     version = mode.version_of(m.signs, m.units, project_version)
     graph_mode = mode.is_graph_mode(m.signs, version)
@@ -123,6 +126,7 @@ def _repeat(m: Machine, handler: Handler, invented: bool) -> None:
         loop.site, loop.turn_kind, loop.pool = site, repeater.turn, handler.pool
         loop.framework = repeater.says.format("this lambda" if function.name == "lambda" else f"`{function.name}`")
         counter = altered(Plain("number", loop.start), distinct=True, since=loop.start)
+        loop.is_presumed = repeater is entry_points.BY_USERS
         given = Arguments([counter] if repeater.numbered else [], incomplete=True)
         if repeater.turn in ("request", "message"):
             given.filler = altered(UNKNOWN, resized=Resized(loop.start, "request"))
@@ -165,6 +169,18 @@ def _run_uncalled_code(m: Machine) -> None:
                 _run_alone(m, cls, name, function)
 
 
+def _run_entry_points(m: Machine, called_by_script: set[ast.AST]) -> None:
+    for value in list(m.defined.values()):
+        members = [(value.name, value)] if isinstance(value, Function) else list(value.attributes.items())
+        for name, function in members:
+            if not isinstance(function, Function) or function.closure is not m.main.scope:
+                continue
+            if function.node not in called_by_script and entry_points.may_be_one(m.files, m.entry, function.node):
+                owner = _instance_of(m, value, function) if isinstance(value, Class) else None
+                callee = attributes.get(m, owner, name, function.node) if owner else function.decorated or function
+                _repeat(m, Handler(callee, Site(m.entry, function.node), entry_points.BY_USERS), True)
+
+
 def _with_own_findings(m: Machine, tasks: list[_Uncalled]) -> list[_Uncalled]:
     """A test is not asked about other files, so it takes a loop of its own, or of a helper beside it."""
     looping = {name for _, name, function in tasks if m.files.may_hold_a_finding(m.entry, function.node)}
@@ -180,7 +196,7 @@ def _is_worth_a_run(m: Machine, cls: Class | None, function: Function) -> bool:
 
 
 def _run_alone(m: Machine, cls: Class | None, name: str, function: Function) -> None:
-    unknown = Arguments(incomplete=True)
+    unknown = Arguments(incomplete=True, filler=SUPPLIED)
     if cls is None and (repeater := m.knowledge.repeaters.by_signature(function.node)):
         _repeat(m, Handler(function.decorated or function, Site(function.unit, function.node), repeater), True)
         return
@@ -210,4 +226,6 @@ def _instance_of(m: Machine, cls: Class, wanted_for: Function) -> Instance:
 
 def _invent(m: Machine, cls: Class, wanted_for: Function | None) -> Instance:
     with m.new_root(_function_in(cls.find("__init__")) or wanted_for):
-        return definitions.instantiate(m, cls, Arguments(incomplete=True), cls.site.node, invented=True)
+        return definitions.instantiate(
+            m, cls, Arguments(incomplete=True, filler=SUPPLIED), cls.site.node, invented=True
+        )

@@ -110,6 +110,8 @@ class Pipeline:
 
 class Dataset(Resource):
     parent: Dataset | None = None
+    found_in: Value | None = None
+    """The object of unknown type whose methods showed it to be a dataset."""
     origin: Literal["memory", "bytes", "names", "small", "unknown"] = "unknown"
     endless: Site | None = None
     """The `repeat()` or the generator that makes it endless."""

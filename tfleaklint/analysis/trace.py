@@ -83,6 +83,7 @@ class Event(Node):
     """The start of the innermost loop on which a Python or NumPy argument depends."""
     embeds = False
     """An argument may be an array, of which a graph keeps a copy."""
+    is_of_an_array = False
     symbolic = False
     tentative = False
     """An op only if it turns out to be run: a method of an object of unknown type."""
@@ -137,6 +138,16 @@ class Branch(Region):
         self.condition = condition
 
 
+class Guess(Region):
+    """A call of one of the methods that an object of unknown class may have."""
+
+    def __init__(self, cls: str, rivals: list[Guess]) -> None:
+        super().__init__()
+        self.cls = cls
+        self.rivals = rivals
+        """This among them. Only what they all do counts."""
+
+
 class Elsewhere(Region):
     """Code whose effects do not stay: a child process's, a traced function's, or an eager branch's."""
 
@@ -163,6 +174,8 @@ class Loop(Region):
     reads_data = False
     """Its items come from a generator of the user's."""
     joins_threads = False
+    is_presumed = False
+    """Its body is a library's public function, and the loop is that of the library's user."""
     is_a_script = False
     """Its body is a whole script, which a framework runs and does not call."""
     pool: Site | None = None

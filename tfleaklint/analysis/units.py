@@ -98,12 +98,19 @@ class Unit:
 
     @cached_property
     def sole_definitions(self) -> list[ast.FunctionDef | ast.ClassDef]:
-        """The top-level functions and classes whose names no other definition or import binds."""
+        """The top-level functions and classes that can wait, since nothing else binds their names or rests on them."""
         body = self.source.tree.body
         definitions = [node for node in body if isinstance(node, (ast.FunctionDef, ast.ClassDef))]
         imported = (alias for node in body if isinstance(node, ast.ImportFrom) for alias in node.names)
         bound = Counter([*(node.name for node in definitions), *(alias.asname or alias.name for alias in imported)])
-        return [node for node in definitions if bound[node.name] == 1]
+        hooks = (member for node in definitions if isinstance(node, ast.ClassDef) for member in node.body)
+        has_hook = any(getattr(member, "name", "") == "__init_subclass__" for member in hooks)
+
+        def may_register(node: ast.stmt) -> bool:
+            """A class is entered in a registry as it is defined."""
+            return isinstance(node, ast.ClassDef) and bool((has_hook and node.bases) or node.decorator_list)
+
+        return [node for node in definitions if bound[node.name] == 1 and not may_register(node)]
 
     @cached_property
     def other_statements(self) -> list[ast.stmt]:
@@ -209,6 +216,12 @@ class Files(Folders, Protocol):
     knowledge: Knowledge
 
     def unit(self, path: str) -> Unit: ...
+
+    def methods_named(self, unit: Unit, name: str) -> list[tuple[Unit, ast.ClassDef, FunctionNode]]:
+        """Those of the classes that are defined near a file. See `neighbours`."""
+
+    def is_packaged(self, unit: Unit) -> bool:
+        """Whether a file is a module of a package that its project distributes."""
 
     def import_has_effects(self, path: str) -> bool: ...
 

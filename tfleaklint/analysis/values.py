@@ -56,6 +56,12 @@ def altered(value: V, **changes: object) -> V:
 class Unknown(Value):
     item_of: Loop | None = None
     """The loop whose own variable this is."""
+    is_supplied = False
+    """It comes from a caller that is not in sight, and may be an instance of one of the project's classes."""
+    library = ""
+    """The package whose class made it."""
+    found_by: Value | None = None
+    """The key by which it was looked up."""
 
 
 class Const(Value):
@@ -83,6 +89,9 @@ class Plain(Value):
     when_true: Condition | None = None
     when_false: Condition | None = None
     predicted_by: Event | None = None
+    derived_from: Plain | None = None
+    """The number that a loop carries from turn to turn, and that this one is or was worked out from."""
+    is_changed = False
     random_size = False
     """A whole number that is drawn, or is the length of something whose length changes."""
 
@@ -131,6 +140,7 @@ class Container(Value):
     element: Value | None = None
     """What any item may be; None while there is none."""
     last_used = 0
+    last_filled = 0
     shrinks = False
     holders: tuple[Container, ...] = ()
 
@@ -161,6 +171,7 @@ class Mapping(Container):
 
     def __init__(self, born: int) -> None:
         self.items: dict[object, Value] = {}
+        self.certain_keys: frozenset[object] = frozenset()
         self.born = born
 
 
@@ -263,6 +274,8 @@ class Instance(Object):
     """The library object that it also is, such as the model of a `keras.Model` subclass."""
     invented = False
     """Made by the analysis, to look at methods that nothing calls."""
+    is_declared = False
+    """An annotation is all that is known of it, so it may be of a subclass."""
 
     def __init__(self, cls: Class | None, born: int) -> None:
         super().__init__(born)
@@ -341,12 +354,16 @@ class Either(Value):
 class Arguments:
     spread: Value | None = None
     """What a `*` of unknown length spreads."""
-    filler: Value
-    """What a parameter is if nothing in sight gives it."""
 
     def __init__(
-        self, positional: list[Value] | None = None, keywords: dict[str, Value] | None = None, incomplete: bool = False
+        self,
+        positional: list[Value] | None = None,
+        keywords: dict[str, Value] | None = None,
+        incomplete: bool = False,
+        filler: Value | None = None,
     ) -> None:
+        self.filler = filler or UNKNOWN
+        """What a parameter is if nothing in sight gives it."""
         self.positional = [] if positional is None else positional
         self.keywords = {} if keywords is None else keywords
         self.incomplete = incomplete
@@ -368,7 +385,8 @@ class Arguments:
         return latest_turn(self.all())
 
 
-UNKNOWN = Arguments.filler = Unknown()
+UNKNOWN = Unknown()
+SUPPLIED = altered(UNKNOWN, is_supplied=True)
 NONE = Const(None)
 TRUE = Const(True)
 FALSE = Const(False)
@@ -510,7 +528,8 @@ def _merge_plain(first: Value, second: Value) -> Value | None:
         return None
     merged = Plain(first.kind if first.kind == second.kind else "object", max(first.turn, second.turn))
     merged.distinct, merged.few = first.distinct and second.distinct, first.few and second.few
-    merged.resized = first.resized or second.resized
+    merged.resized, merged.derived_from = first.resized or second.resized, first.derived_from or second.derived_from
+    merged.is_changed = first.is_changed or second.is_changed
     return merged
 
 

@@ -51,6 +51,8 @@ class Planner:
 
         def from_graph(graph: ImportGraph) -> dict[str, bool]:
             relevant = graph.may_reach_tensorflow({*wanted, *graph.importers_of(set(wanted))}, packages)
+            if unrelated := set(wanted) - relevant:
+                relevant |= graph.beside_tensorflow(unrelated)
             if not roots.is_searchable(self.survey.root):
                 relevant.update(wanted)
             return {path: path in relevant for path in sorted({*wanted, *relevant})}

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import ast
+import os
 from collections import OrderedDict
 from collections.abc import Mapping
 
+from tfleaklint.analysis import entry_points, neighbours
 from tfleaklint.analysis.prefilter.outlines import Chunk, Inputs
 from tfleaklint.analysis.prefilter.verdicts import Prefilter
-from tfleaklint.analysis.units import Unit
+from tfleaklint.analysis.units import FunctionNode, Unit
 from tfleaklint.knowledge import Additions, with_additions
-from tfleaklint.project.disk import Disk, digest_of
+from tfleaklint.project.disk import METHODS, MISSING, Disk, digest_of
 from tfleaklint.project.locating import Located, WatchedFolders
 from tfleaklint.settings.selection import CODE_OF_NAME
 from tfleaklint.source import read_source
@@ -84,6 +86,7 @@ class WatchedFiles(WatchedFolders):
         self._implied: Inputs = 0
         self._workspace = workspace
         self._units: dict[str, tuple[str, Unit]] = {}
+        self._near: dict[Unit, list[str]] = {}
 
     @property
     def _prefilter(self) -> Prefilter:
@@ -106,6 +109,24 @@ class WatchedFiles(WatchedFolders):
                 # It is reported when it is itself checked.
                 self._units[path] = self._workspace.disk.digest(path), Unit(read_source(path, b""))
         return self._units[path][1]
+
+    def methods_named(self, unit: Unit, name: str) -> list[tuple[Unit, ast.ClassDef, FunctionNode]]:
+        if unit not in self._near:
+            self._near[unit] = neighbours.folders_near(self, unit)
+        folders = self._near[unit]
+        self.looked_at.update(folder + METHODS for folder in folders)
+        paths = [path for folder in folders for path in self._workspace.disk.methods_in(folder).get(name, ())]
+        if len(paths) > 2 * neighbours.MOST_CANDIDATES:
+            return []
+        self.looked_at.update(paths)
+        found = [each for path in paths for each in neighbours.methods_in(self.unit(path), name)]
+        return found if len(found) <= neighbours.MOST_CANDIDATES else []
+
+    def is_packaged(self, unit: Unit) -> bool:
+        markers = [os.path.join(self.root, name) for name in ("setup.py", "pyproject.toml")]
+        self.looked_at.update(markers)
+        is_distributed = any(self._workspace.disk.digest(path) != MISSING for path in markers)
+        return is_distributed and self.exists(os.path.join(unit.folder, "__init__.py"))
 
     def import_has_effects(self, path: str) -> bool:
         self.looked_at.add(path)
@@ -140,6 +161,6 @@ class WatchedFiles(WatchedFolders):
             # A class matters through its methods, unless a framework is what calls them.
             return self.may_hold_a_finding(unit, node) and self.matters(unit, node)
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
-            return self.matters(unit, node)
+            return self.matters(unit, node) or entry_points.may_be_one(self, unit, node)
         # A script needs no loop to take all of a GPU.
         return isinstance(node, (ast.For, ast.While)) or self.is_inert(unit, node) is False

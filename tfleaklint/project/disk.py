@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 import stat
 import time
 from collections.abc import Mapping
@@ -11,6 +12,11 @@ from collections.abc import Mapping
 from tfleaklint.textfile import loosely_decoded
 
 MISSING = "missing"
+METHODS = os.sep + "*"
+"""Added to a folder's path, it stands for which of its modules define which methods."""
+MOST_NEIGHBOURS = 200
+"""A folder with more modules is no package of classes that work together."""
+_METHOD = re.compile(r"\n[ \t]+def[ \t]+(\w+)[ \t]*\(\s*(?:self|cls)\b")
 LARGEST_FILE = 1 << 30
 _RUNNABLE = (".py", ".ipynb")
 _SETTLED_NS = 2 * 10**9
@@ -28,10 +34,11 @@ class Disk:
         self._digests: dict[str, str] = {}
         self._listings: dict[str, tuple[frozenset[str], frozenset[str]]] = {}
         self._stamps: dict[str, tuple[str, str]] = {}
+        self._methods: dict[str, dict[str, list[str]]] = {}
 
     def refresh(self, contents: Mapping[str, bytes | str]) -> None:
         """Forget what may have changed since the last check."""
-        self.contents, self._digests, self._listings = dict(contents), {}, {}
+        self.contents, self._digests, self._listings, self._methods = dict(contents), {}, {}, {}
 
     def read(self, path: str) -> bytes | str:
         if path in self.contents:
@@ -50,6 +57,8 @@ class Disk:
         if known is None:
             if path.endswith(os.sep):
                 known = digest_of(repr([sorted(names) for names in self.listing(path[:-1] or path)]))
+            elif path.endswith(METHODS):
+                known = digest_of(repr(sorted(self.methods_in(path.removesuffix(METHODS)).items())))
             else:
                 known = digest_of(self.contents[path]) if path in self.contents else self._digest_on_disk(path)
             self._digests[path] = known
@@ -93,6 +102,16 @@ class Disk:
                 pass
             self._listings[folder] = frozenset(name for name in files if name.endswith(_RUNNABLE)), frozenset(folders)
         return self._listings[folder]
+
+    def methods_in(self, folder: str) -> dict[str, list[str]]:
+        """For each name, the modules of a folder that may define such a method. The others need not be parsed."""
+        if folder not in self._methods:
+            index = self._methods[folder] = {}
+            paths = sorted(os.path.join(folder, name) for name in self.listing(folder)[0] if name.endswith(".py"))
+            for path in paths if len(paths) <= MOST_NEIGHBOURS else ():
+                for name in set(_METHOD.findall(self.text(path))):
+                    index.setdefault(name, []).append(path)
+        return self._methods[folder]
 
     def text(self, path: str) -> str:
         """A file's text, to be searched; nothing if it cannot be read."""

@@ -64,6 +64,14 @@ class ImportGraph:
             paths, lambda path: self._imports_any(path, packages) or bool(self._linker.statements(path).folders)
         )
 
+    def beside_tensorflow(self, paths: Collection[str]) -> set[str]:
+        """Those of these files whose folder has one that may import TensorFlow, whose classes they may be given."""
+        folders = {os.path.dirname(path) for path in paths}
+        packages = tensorflow_packages()
+        using = (path for path, words in self._words.items() if not packages.isdisjoint(words))
+        folders.intersection_update(map(os.path.dirname, using))
+        return {path for path in paths if os.path.dirname(path) in folders}
+
     def _imports_any(self, path: str, packages: frozenset[str]) -> bool:
         imports = self._linker.statements(path).imports
         return any(not each.level and each.module.partition(".")[0] in packages for each in imports)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from types import UnionType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar, cast
 
-from tfleaklint.facts import Fact, Place, Repeated, RepeatedCall
+from tfleaklint.facts import Fact, Hop, Place, Repeated, RepeatedCall
 from tfleaklint.findings import Applicability, Cost, Severity
 
 if TYPE_CHECKING:
@@ -165,9 +165,13 @@ class Rule(_Visitor, Generic[F]):
                 return
             aside, remedy = toll.aside, f"{remedy} {toll.measured}".lstrip()
             severity = "note" if toll.is_small or (per_step and loop.is_rare) else severity
+        if loop.is_optional:
+            severity, aside = "note", f"{aside} (under an option that is off by default)"
+        elif loop.is_presumed and severity != "note":
+            severity = "warning"
         trail = [(loop.place, loop.framework or f"this loop {loop_does}")]
         for hop in fact.via:
-            trail.append((hop.place, f"{hop.place.quote} {'resumes' if hop.resumes else 'calls'} `{hop.callee}`"))
+            trail.append((hop.place, _describe(hop)))
         trail += steps
         if fact.via:
             trail.append((cause, f"{cause.quote} {does}"))
@@ -181,6 +185,15 @@ class Rule(_Visitor, Generic[F]):
             often = f"on every turn of the loop at {loop.place.seen_from(at)}"
         message = f"{subject} {does} {often}{aside}; {advice}"
         self.report(fact, message, remedy, at=at, trail=trail, severity=severity, cost=cost, fix=fix)
+
+
+def _describe(hop: Hop) -> str:
+    step = f"{hop.place.quote} {'resumes' if hop.resumes else 'calls'} `{hop.callee}`"
+    if not hop.assumed:
+        return step
+    first, *others = (f"`{name}`" for name in hop.assumed)
+    why = f"{', '.join(others)} would do the same" if others else "the only class near by that fits"
+    return f"{step}, if the object is a {first}: {why}"
 
 
 AnyRule = type[Rule[Any]]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tfleaklint.analysis.growth import calls, datasets, eager, gpu, graphs, models, runs, sessions, tracing
+from tfleaklint.analysis.growth import calls, datasets, eager, gpu, graphs, models, presumed, runs, sessions, tracing
 from tfleaklint.analysis.growth.inquiry import Inquiry, Witness
 from tfleaklint.analysis.growth.turns import Turns
 from tfleaklint.analysis.program import Program
@@ -38,10 +38,19 @@ _ABOUT_A_ROOT = (datasets.cached, tracing.unrolled, gpu.unused, gpu.late, gpu.un
 
 def find_growth(program: Program) -> Iterator[Witness]:
     in_own_loops: set[tuple[str, Site]] = set()
+    in_any_loop: set[tuple[str, Site]] = set()
     for root in program.roots:
         inquiry, turns = Inquiry(program, root), Turns()
-        found = [each for loop in root.loops for ask in _ABOUT_A_TURN for each in ask(inquiry, turns[loop])]
-        found += [each for ask in _ABOUT_A_ROOT for each in ask(inquiry)] if root.events else []
+        is_presumed = bool(root.loops) and root.loops[-1].is_presumed
+        found = [
+            each
+            for loop in root.loops
+            for ask in ([presumed.per_call] if loop.is_presumed else _ABOUT_A_TURN)
+            for each in ask(inquiry, turns[loop])
+            # The function has had a run of its own, for its own loops.
+            if loop.is_presumed or not is_presumed
+        ]
+        found += [each for ask in _ABOUT_A_ROOT for each in ask(inquiry)] if root.events and not is_presumed else []
         for witness in found:
             causes = {(effect.event.kind, effect.event.site) for effect in witness.effects}
             if witness.turn is not None and witness.turn.loop.framework:
@@ -49,6 +58,9 @@ def find_growth(program: Program) -> Iterator[Witness]:
                     continue  # The program's own loop does the calling, and has the fact.
             elif root.function is None:
                 in_own_loops |= causes
+            if is_presumed and causes & in_any_loop:
+                continue
+            in_any_loop |= causes
             if root.function is not None and witness.unless_seen is None:
                 witness = witness._replace(unless_seen=Site(root.function.unit, root.function.node))
             yield witness

@@ -47,6 +47,11 @@ def _counts_work(turn: Turn, op: Event) -> bool:
     loop = turn.loop
     if (loop.trips or 0) >= TOO_MANY_FOR_A_MODEL:
         return not turn.makes_variables or not loop.stacks
+    if op.label.rpartition(".")[2] in trait("array-makers") and op.is_of_an_array and op.varies >= loop.start:
+        # Each array is copied into the graph. Unless the tensors are gathered or chained, no model comes of them.
+        is_gathered = any(write.how == "add" for writes in loop.writes.values() for write in writes)
+        if loop.style != "literal" and not (is_gathered or loop.sums or turn.makes_variables):
+            return True
     if not loop.after_a_run or turn.makes_variables:
         return False
     if loop.style == "data":

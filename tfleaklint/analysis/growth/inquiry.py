@@ -5,12 +5,13 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Concatenate, NamedTuple, ParamSpec
 
 from tfleaklint.analysis.growth.bounds import times_in_all
 from tfleaklint.analysis.growth.turns import Effect, Turn
 from tfleaklint.analysis.program import Program
-from tfleaklint.analysis.trace import Branch, Event, Root
+from tfleaklint.analysis.trace import Branch, Event, Guess, Root
 from tfleaklint.analysis.units import Site
 from tfleaklint.facts import Fact, Hop, Place, Repeated, Repetition
 from tfleaklint.knowledge import trait
@@ -83,7 +84,9 @@ def place(site: Site) -> Place:
 
 def repetition(turn: Turn) -> Repetition:
     loop = turn.loop
-    return Repetition(place(loop.site), loop.framework, loop.style == "endless", turn.runs, loop.turn_kind)
+    return Repetition(
+        place(loop.site), loop.framework, loop.style == "endless", turn.runs, loop.turn_kind, loop.is_presumed
+    )
 
 
 def by_statement(turn: Turn, effects: Iterable[Effect]) -> list[list[Effect]]:
@@ -92,7 +95,7 @@ def by_statement(turn: Turn, effects: Iterable[Effect]) -> list[list[Effect]]:
     for effect in effects:
         calls = () if turn.loop.framework else effect.calls
         groups.setdefault((calls[0] if calls else effect.event).statement, []).append(effect)
-    return list(groups.values())
+    return [[effect for effect in group if not effect.is_optional] or group for group in groups.values()]
 
 
 def on_every_turn(
@@ -105,12 +108,19 @@ def on_every_turn(
 ) -> Witness:
     """The fact of this `kind` that an effect repeats."""
     calls = effect.calls[turn.loop.hidden_calls :]
-    via = tuple(Hop(place(call.site), call.name, call.resumes is not None) for call in calls)
+    assumed = {call: guess for guess, call in pairwise(effect.regions) if isinstance(guess, Guess)}
+    via = tuple(
+        Hop(place(call.site), call.name, call.resumes is not None, _classes(assumed.get(call))) for call in calls
+    )
     event = effect.event
     is_rare = turn.is_coarse or any(isinstance(each, Branch) and each.is_periodic for each in effect.regions)
-    loop = repetition(turn)._replace(times=times_in_all(turn, effect), is_rare=is_rare)
+    loop = repetition(turn)._replace(times=times_in_all(turn, effect), is_rare=is_rare, is_optional=effect.is_optional)
     fact = kind(place(event.site), loop, via, *details, **named)
     return Witness(fact, event.site, event, turn, (effect,), [call.site for call in calls])
+
+
+def _classes(guess: Guess | None) -> tuple[str, ...]:
+    return (guess.cls, *(rival.cls for rival in guess.rivals if rival is not guess)) if guess else ()
 
 
 def firsts(inquiry: Inquiry, turn: Turn, effects: Iterable[Effect]) -> Iterator[Effect]:

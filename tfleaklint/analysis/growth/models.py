@@ -159,9 +159,9 @@ def _is_for_one_turn(inquiry: Inquiry, turn: Turn, effect: Effect, model: Model)
     if not inquiry.program.graph_mode and _is_called_on_data(turn, model):
         return turn.is_run_loop or not (turn.loop.stacks or model.escaped or model.stored)
     # With no run in the turn, a model that is called or handed on is most likely a block of a larger one.
-    return turn.is_run_loop or not (
-        model.escaped or model.stored or model.last_used or model.holders or turn.loop.stacks
-    )
+    is_tried_again = turn.loop.style == "while" and model.last_used > turn.loop.end
+    is_used = bool(model.last_used) and not is_tried_again
+    return turn.is_run_loop or not (model.escaped or model.stored or is_used or model.holders or turn.loop.stacks)
 
 
 def _is_called_on_data(turn: Turn, model: Model) -> bool:

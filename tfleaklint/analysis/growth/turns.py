@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tfleaklint.analysis.interpreter.conditions import SetUp
 from tfleaklint.analysis.interpreter.iteration import is_part_of_a_model
-from tfleaklint.analysis.trace import Branch, Call, Elsewhere, Event, EventKind, IfEager, Loop, Node, Region
+from tfleaklint.analysis.trace import Branch, Call, Elsewhere, Event, EventKind, Guess, IfEager, Loop, Node, Region
 from tfleaklint.analysis.values import Container, Instance, Object, Tensor, Value, leaves
 
 SMALL_LOOP = 4
@@ -38,6 +38,10 @@ class Effect(NamedTuple):
         return found[::-1]
 
     @property
+    def is_optional(self) -> bool:
+        return any(isinstance(region, Branch) and region.is_optional for region in self.regions)
+
+    @property
     def calls(self) -> list[Call]:
         return [region for region in self.regions if isinstance(region, Call)]
 
@@ -59,8 +63,26 @@ class Turn:
         self._set_up = SetUp()
         self._effects: dict[EventKind, list[Effect]] = {}
         self._reused: set[Event] = set()
+        self._guesses: dict[Guess, set[EventKind]] = {}
         if loop.repeats:
             self._collect()
+        if self._guesses:
+            self._keep_what_all_guesses_do()
+
+    def _keep_what_all_guesses_do(self) -> None:
+        guessed = {
+            effect: [region for region in effect.regions if isinstance(region, Guess)]
+            for effects in self._effects.values()
+            for effect in effects
+        }
+        for effect, guesses in guessed.items():
+            for guess in guesses:
+                self._guesses[guess].add(effect.event.kind)
+        # The rest is not certain, which leaves it free to cure a leak, but not to be one.
+        for effect, guesses in guessed.items():
+            kind = effect.event.kind
+            if any(kind not in self._guesses.get(rival, ()) for guess in guesses for rival in guess.rivals):
+                self._reused.add(effect.event)
 
     def _collect(self) -> None:
         loop = self.loop
@@ -82,6 +104,8 @@ class Turn:
                 self._set_up += [] if node.condition.is_in_doubt() else [node]
             elif isinstance(node, Region) and id(node.children) not in walked:
                 walked.add(id(node.children))
+                if isinstance(node, Guess):
+                    self._guesses[node] = set()
                 inner = Path(node, path, isinstance(node, IfEager) or (path is not None and path.is_eager))
                 reused = reused or (isinstance(node, Call) and node.reused)
                 pending.extend((child, inner, reused) for child in reversed(node.children))

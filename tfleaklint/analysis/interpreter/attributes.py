@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from tfleaklint import knowledge
+from tfleaklint.analysis import neighbours
 from tfleaklint.analysis.interpreter import calls, containers, guards, imports, names, sizes
 from tfleaklint.analysis.interpreter.conditions import FirstUse, Holds
 from tfleaklint.analysis.interpreter.machine import Machine
@@ -12,6 +13,7 @@ from tfleaklint.analysis.resources import GpuConfig, Traced
 from tfleaklint.analysis.shapes import own_nodes
 from tfleaklint.analysis.trace import Branch
 from tfleaklint.analysis.values import (
+    SUPPLIED,
     UNKNOWN,
     Arguments,
     Bound,
@@ -27,6 +29,7 @@ from tfleaklint.analysis.values import (
     Object,
     Plain,
     Super,
+    Unknown,
     Value,
     Wrapped,
     altered,
@@ -93,6 +96,8 @@ def _of_either(m: Machine, owner: Either, name: str, node: ast.AST) -> Value:
 def _of_instance(m: Machine, instance: Instance, name: str, node: ast.AST) -> Value:
     value = instance.attributes.get(name)
     shared = instance.cls.find(name) if value is None and instance.cls else None
+    if instance.is_declared and isinstance(shared, Function) and neighbours.is_abstract(shared.node):
+        return Method(SUPPLIED, name)
     if shared is not None and not (is_none(shared) and instance.invented):
         return _bind(m, shared, instance, name, node)
     if (value is None or is_none(value)) and (instance.invented or m.context.root.function is not None):
@@ -205,6 +210,8 @@ def store(m: Machine, owner: Value, name: str, value: Value, node: ast.AST, *, s
     if m.context.loops:
         names.note_store(m, guards.attribute_location(owner, name), old, value, node, stepped=stepped)
     if held is None:
+        if isinstance(owner, Unknown) and isinstance(value, (Function, Class)):
+            m.settings[name] = value
         containers.escape(m, value)
         return
     held[name] = join(old, value) if m.context.undecided_since > owner.born or name == "?" else value

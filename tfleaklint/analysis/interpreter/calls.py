@@ -6,7 +6,8 @@ import ast
 
 from tfleaklint.analysis.interpreter import attributes, containers, definitions, effort, statements
 from tfleaklint.analysis.interpreter.conditions import CacheMiss, Holds
-from tfleaklint.analysis.interpreter.machine import SHOWN_BY_USE, Flow, Frame, Machine
+from tfleaklint.analysis.interpreter.machine import SHOWN_BY_USE, Flow, Frame, Machine, Visits
+from tfleaklint.analysis.resources import Model
 from tfleaklint.analysis.signatures import bind
 from tfleaklint.analysis.trace import Branch, Call
 from tfleaklint.analysis.values import (
@@ -28,6 +29,7 @@ from tfleaklint.analysis.values import (
     Value,
     Wrapped,
     altered,
+    alternatives,
     join,
     join_all,
     sole,
@@ -85,6 +87,11 @@ def call(m: Machine, callee: Value, arguments: Arguments, node: ast.AST) -> Valu
     if isinstance(callee, Method):
         return m.hooks.call_method(m, callee.receiver, callee.name, arguments, node)
     if isinstance(callee, Class):
+        if isinstance(maker := callee.find("__new__"), Function):
+            given = Arguments([callee, *arguments.positional], arguments.keywords, arguments.incomplete)
+            made = invoke(m, maker, given, node)
+            if any(isinstance(each, Instance) for each in alternatives(made)):
+                return made
         return definitions.instantiate(m, callee, arguments, node)
     if isinstance(callee, Wrapped):
         return _call_wrapped(m, callee, arguments, node)
@@ -143,7 +150,7 @@ def invoke(m: Machine, function: Function, arguments: Arguments, node: ast.AST) 
         if earlier.call is not None and earlier.call.children:
             region.children, region.reused = earlier.call.children, True
             context.region.children.append(region)
-        return earlier.result
+        return _made_again(m, earlier)
     here.count += 1
     anywhere.count += 1
     m.calls_made += 1
@@ -154,6 +161,14 @@ def invoke(m: Machine, function: Function, arguments: Arguments, node: ast.AST) 
     m.leave(outer)
     here.call = anywhere.call = region
     here.result = anywhere.result = result
+    return result
+
+
+def _made_again(m: Machine, earlier: Visits) -> Value:
+    """A call that made a Keras model last time makes another now."""
+    result = earlier.result
+    if isinstance(result, Model) and earlier.call is not None and result.born > earlier.call.start:
+        return altered(result, born=m.tick(), holders=())
     return result
 
 
@@ -195,7 +210,9 @@ def _run(m: Machine, function: Function, arguments: Arguments, inert_depth: int)
 
 def _unless_given(default: Value) -> Value:
     either = join(default, UNKNOWN)
-    return altered(either, usual=default) if isinstance(default, Const) else either
+    return (
+        altered(either, usual=default) if isinstance(default, Const) and type(default.value) in (int, str) else either
+    )
 
 
 def _bind_parameters(m: Machine, function: Function, arguments: Arguments, scope: Scope) -> None:
@@ -209,7 +226,7 @@ def _bind_parameters(m: Machine, function: Function, arguments: Arguments, scope
             # An empty file name is the one default that is taken at its word when the callers are not in sight.
             if value is not None and arguments.incomplete and text_of(value) != "":
                 value = _unless_given(value)
-        value = value or arguments.filler
+        value = value or (UNKNOWN if arguments.filler is UNKNOWN else altered(arguments.filler))
         bound[name] = definitions.annotated(m, parameter.annotation, value) if parameter.annotation else value
     if parameters.vararg:
         unsure = Sequence("tuple", None, m.tick(), join_all([*rest, UNKNOWN]))

@@ -5,8 +5,25 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.trace import CLEARED, Branch, Location, Loop, Write
-from tfleaklint.analysis.values import Const, Instance, Plain, Scope, Sequence, Unknown, Value, is_none, leaves, truth
+from tfleaklint.analysis.values import (
+    Const,
+    Container,
+    Function,
+    Instance,
+    Plain,
+    Scope,
+    Sequence,
+    Tensor,
+    Unknown,
+    Value,
+    alternatives,
+    is_none,
+    leaves,
+    truth,
+    widened,
+)
 
 
 class SetUp(list[Branch]):
@@ -85,6 +102,27 @@ class FirstUse(Condition):
 
 
 @dataclass(slots=True)
+class Fills(Condition):
+    """A container is empty that may be an earlier turn's: `store = getattr(self, name, {})`, `if not store`."""
+
+    container: Container
+
+    def stops(self, branch: Branch, loop: Loop, set_up: SetUp) -> bool:
+        return branch.start < self.container.last_filled < branch.end and not self.container.shrinks
+
+
+@dataclass(slots=True)
+class AtMilestone(Condition):
+    """A cursor has reached the next item of a list: `if step >= milestones[stage]`, where the branch moves it on."""
+
+    cursor: Location
+
+    def stops(self, branch: Branch, loop: Loop, set_up: SetUp) -> bool:
+        writes = loop.writes.get(self.cursor, [])
+        return bool(writes) and all(write.how == "step" and branch.start < write.time < branch.end for write in writes)
+
+
+@dataclass(slots=True)
 class Holds(Condition):
     """A variable or attribute is in a state that the loop may put an end to: `if self.op is None`."""
 
@@ -113,7 +151,7 @@ class Holds(Condition):
         if self.state == "truthy":
             return write.how == "set" and truth(value) is False
         if self.state == "unequal":
-            return inside and not is_new_each_turn(value, loop)
+            return inside and not is_new_each_turn(value, loop) and not never_equal(self.other, value)
         if write.how != "set":
             return True
         if self.state == "equal":
@@ -136,7 +174,8 @@ class CacheMiss(Condition):
         is_filled = self.location is None or self.location in loop.writes
         if not (born < loop.start and is_filled) and not set_up.covers(born):
             return False
-        if (self.cache, CLEARED) in loop.writes:
+        stored = getattr(self.cache, "key", None)
+        if (self.cache, CLEARED) in loop.writes or (stored and self.location and never_equal(self.keys[0], stored)):
             return False
         # Keys that an outer loop goes through again are hits from its second turn on.
         outermost = loop
@@ -152,6 +191,23 @@ def is_new_each_turn(value: Value, loop: Loop) -> bool:
         if isinstance(leaf, Instance) and leaf.born > loop.start and leaf.cls and not leaf.cls.fields:
             return leaf.cls.find("__hash__") is None
     return False
+
+
+def never_equal(asked: Value | None, stored: Value) -> bool:
+    """Whether what is stored is a resolved form of what a test asks for, and so not the same."""
+    if asked is None:
+        return False
+    if isinstance(stored, Unknown):
+        return stored.found_by is asked
+    kinds = [_kind_of(each) for each in (asked, *alternatives(stored))]
+    return None not in kinds and kinds[0] not in kinds[1:]
+
+
+def _kind_of(value: Value) -> str | None:
+    general = widened(value)
+    if isinstance(general, Plain):
+        return general.kind if general.kind in ("number", "str") else None
+    return "object" if isinstance(general, (Tensor, Resource, Function)) else None
 
 
 def all_of(parts: list[Condition | None]) -> Condition | None:

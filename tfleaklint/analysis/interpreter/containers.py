@@ -11,6 +11,7 @@ from tfleaklint.analysis.resources import Dataset, Resource
 from tfleaklint.analysis.trace import CLEARED, ITEMS, Branch
 from tfleaklint.analysis.values import (
     NONE,
+    SUPPLIED,
     UNKNOWN,
     Arguments,
     Const,
@@ -38,6 +39,8 @@ from tfleaklint.analysis.values import (
     varying,
     widened,
 )
+
+MOST_KEYS = 64
 
 
 def any_part(m: Machine, value: Value, node: ast.AST) -> Value:
@@ -140,7 +143,10 @@ def item(m: Machine, container: Value, key: Value, node: ast.AST) -> Value:
     if len(alternatives(container)) > 1:
         return _either_item(m, container, key, node)
     # A loop over the keys is one over what they stand for.
-    return key if isinstance(key, Unknown) and key.item_of and key.turn == turn else unknown(turn)
+    if isinstance(key, Unknown) and key.item_of and key.turn == turn:
+        return key
+    is_supplied = isinstance(container, Unknown) and container.is_supplied
+    return altered(UNKNOWN, turn=turn, is_supplied=is_supplied, found_by=None if key is UNKNOWN else key)
 
 
 def _either_item(m: Machine, container: Value, key: Value, node: ast.AST) -> Value:
@@ -159,6 +165,8 @@ def _look_up(m: Machine, mapping: Mapping, key: Value, node: ast.AST) -> Value:
     if mapping.factory is not None and mapping.element is None:
         with m.inside(Branch(CacheMiss(mapping, [key]))):
             store_item(m, mapping, widened(key), calls.call(m, mapping.factory, Arguments(), node), node)
+    if mapping.element is None and not isinstance(key, Const) and mapping.born < m.present:
+        return SUPPLIED  # A registry, which modules that are not in sight have filled.
     if mapping.element is None or (isinstance(key, Const) and mapping.complete):
         return UNKNOWN
     return varying(widened(mapping.element), key.turn)
@@ -172,11 +180,13 @@ def store_item(m: Machine, container: Value, key: Value, value: Value, node: ast
             if isinstance(value, Dataset) and m.context.loops:
                 names.note_store(m, (container, repr(key.value)), container.items.get(key.value), value, node)
             container.items[key.value] = join(old, value)
+            if max(m.context.undecided_since, m.turn) < container.born or m.context.undecided_since == m.turn == 0:
+                container.certain_keys |= {key.value} if len(container.certain_keys) < MOST_KEYS else set()
         else:
             container.complete = False
             if m.context.loops:
                 note_key(m, container, key, node)
-        container.key = join(container.key, key)
+        container.key, container.last_filled = join(container.key, key), m.tick()
         container.element = join(container.element, value)
         m.note_write((container, ITEMS), value, "add")
         if not isinstance(key, Const) or not m.context.loops or container.born > m.turn:
@@ -200,7 +210,7 @@ def store_item(m: Machine, container: Value, key: Value, value: Value, node: ast
 
 
 def add(m: Machine, container: Container, value: Value, *, grows: bool = True) -> None:
-    container.element = join(container.element, widened(value))
+    container.element, container.last_filled = join(container.element, widened(value)), m.tick()
     m.note_write((container, ITEMS), value, "add")
     if isinstance(container, Sequence):
         _count_addition(m, container)
@@ -317,7 +327,8 @@ def mapping_method(m: Machine, mapping: Mapping, name: str, arguments: Arguments
         default = arguments.get(1, "default") or NONE
         if mapping.frozen and mapping.complete and isinstance(key, Const):
             return mapping.items.get(key.value, default)
-        return join(item(m, mapping, key, node), default)
+        found = item(m, mapping, key, node)
+        return found if found is SUPPLIED and default is NONE else join(found, default)
     if name == "setdefault":
         store_item(m, mapping, widened(key), arguments.get(1) or NONE, node)
         return mapping.element or UNKNOWN

@@ -106,6 +106,8 @@ def define_class(m: Machine, node: ast.ClassDef) -> Flow:
     cls.is_tuple = "typing.NamedTuple" in cls.foreign_bases or bool(parent and parent.is_tuple)
     if outer.unit is m.entry:
         m.defined.setdefault(node, cls)
+    if isinstance(hook := cls.find("__init_subclass__", after=cls), Function):
+        calls.invoke(m, hook, Arguments([cls], incomplete=True), node)
     decorated = _decorate(m, cls, node.decorator_list)
     names.bind(m, node.name, decorated if isinstance(decorated, (Class, Function)) else cls, node)
     return Flow.FALLS
@@ -149,6 +151,6 @@ def annotated(m: Machine, annotation: ast.expr, value: Value) -> Value:
         return Model("model", site, 0)
     if isinstance(declared, Class):
         instance = Instance(declared, 0)
-        instance.invented, instance.resized = True, value.resized
+        instance.invented, instance.is_declared, instance.resized = True, True, value.resized
         return m.instances.get(declared, instance)
     return value

@@ -16,6 +16,7 @@ from tfleaklint.analysis.interpreter import (
     loops,
     names,
     operators,
+    options,
 )
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.trace import Branch
@@ -83,7 +84,10 @@ def _formatted_string(m: Machine, node: ast.JoinedStr) -> Value:
     texts = [text for text in map(text_of, parts) if text is not None]
     if len(texts) == len(parts) and sum(map(len, texts)) < operators.LONGEST_CONSTANT:
         return Const("".join(texts))
-    return operators.formatted(parts)
+    result, usual = operators.formatted(parts), [options.usual(m, part) for part in parts]
+    if all(usual) and sum(len(str(each.value)) for each in usual if each) < operators.LONGEST_CONSTANT:
+        result.usual = Const("".join(str(each.value) for each in usual if each))
+    return result
 
 
 def _slice(m: Machine, node: ast.Slice) -> Value:

@@ -8,7 +8,18 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from tfleaklint.analysis.interpreter import calls, names, operators
-from tfleaklint.analysis.interpreter.conditions import CacheMiss, Condition, FirstUse, Holds, OnOneTurn, all_of, any_of
+from tfleaklint.analysis.interpreter.conditions import (
+    AtMilestone,
+    CacheMiss,
+    Condition,
+    Fills,
+    FirstUse,
+    Holds,
+    InDoubt,
+    OnOneTurn,
+    all_of,
+    any_of,
+)
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.trace import ITEMS, Branch, Location
 from tfleaklint.analysis.values import (
@@ -39,6 +50,7 @@ from tfleaklint.analysis.values import (
     sole,
     text_of,
     truth,
+    widened,
 )
 
 FEW_TURNS = 10
@@ -55,6 +67,20 @@ _COMPARISONS: dict[type, Callable[[Any, Any], object]] = {
 }
 _EQUALITIES = (ast.Eq, ast.NotEq, ast.Is, ast.IsNot)
 _NEGATED = (ast.IsNot, ast.NotEq, ast.NotIn)
+_PLAIN_TYPES = ("builtins.", "numpy.")
+
+
+class TypeOf(Unknown):
+    """What `type(x)` gives for something that is no instance of the user's."""
+
+    def __init__(self, name: str | None) -> None:
+        self.name = name
+        """Empty for something of TensorFlow's, and None if nothing is known."""
+
+    def is_named(self, name: str) -> bool | None:
+        if self.name is None or (not self.name and name and not name.startswith(_PLAIN_TYPES)):
+            return None
+        return bool(name) and name == self.name
 
 
 class Test(NamedTuple):
@@ -78,6 +104,8 @@ def _test_of(m: Machine, node: ast.expr, value: Value) -> Test:
         return Test(None, value.when_true, value.when_false)
     if isinstance(value, Plain) and value.since:
         return Test(None, None, OnOneTurn(value))
+    if isinstance(value, Either) and value.doubtful and isinstance(held := sole(value), Container):
+        return Test(None, None, all_of([Fills(held), _absence(m, node, "falsy")]))
     location = _location(m, node)
     return Test(None, Holds(location, "truthy") if location else None, _absence(m, node, "falsy"))
 
@@ -167,6 +195,11 @@ def _decide(op: ast.cmpop, left: Value, right: Value) -> bool | None:
         items = right.items if isinstance(right, Sequence) and right.kind == "tuple" else None
         if isinstance(left, Const) and items and all(isinstance(item, Const) for item in items):
             return any(isinstance(item, Const) and item.value == left.value for item in items) != negated
+        if isinstance(left, Const) and isinstance(right, Mapping) and left.value in right.certain_keys:
+            return None if right.shrinks else not negated
+        matches = [_is_same_definition(left, item) for item in items or ()]
+        if True in matches or (matches and None not in matches):
+            return (True in matches) != negated
     elif isinstance(left, Const) and isinstance(right, Const):
         try:
             return bool(_COMPARISONS[type(op)](left.value, right.value))
@@ -182,6 +215,10 @@ def _decide(op: ast.cmpop, left: Value, right: Value) -> bool | None:
 def _is_same_definition(left: Value, right: Value) -> bool | None:
     """For `kernel == Gaussian` and the like, where one side is a class or a function of the user's."""
     for first, second in ((left, right), (right, left)):
+        if isinstance(first, TypeOf) and isinstance(second, (External, Class)):
+            return first.is_named(second.name if isinstance(second, External) else "")
+        if isinstance(first, Class) and isinstance(second, External) and second.name.startswith(_PLAIN_TYPES):
+            return False
         if isinstance(first, Class) and isinstance(second, (Class, Function, Instance, Const)):
             return isinstance(second, Class) and first.site.node is second.site.node
         if isinstance(first, Function) and isinstance(second, Function):
@@ -195,6 +232,10 @@ def _describe(m: Machine, node: ast.Compare, left: Value, right: Value) -> tuple
     if isinstance(op, (ast.In, ast.NotIn)):
         on_listed_turns = OnOneTurn(left) if isinstance(left, Plain) and left.since and _is_a_list(right) else None
         return on_listed_turns, missing_key(m, node.comparators[0], left)
+    if isinstance(left, TypeOf) and isinstance(right, External) and right.name == "numpy.ndarray":
+        return None, InDoubt()
+    if cursor := _cursor_in(m, node):
+        return (cursor, cursor) if not isinstance(op, _EQUALITIES) else (cursor, None)
     if is_none(right):
         return _absence(m, subject, "none"), None
     if isinstance(left, Const) and isinstance(op, (ast.Eq, ast.NotEq)):
@@ -212,14 +253,48 @@ def _describe(m: Machine, node: ast.Compare, left: Value, right: Value) -> tuple
         early = counter or (Holds(location, "equal") if location else None)
         early = early if limit is not None and limit <= FEW_TURNS else None
         return (early, None) if isinstance(op, (ast.Lt, ast.LtE)) else (None, early)
-    if counter or location is None:
+    if counter or (location is None and (isinstance(right, Const) or _location(m, node.comparators[0]) is None)):
         return counter, None
+    if location is None:
+        return None, Holds(_location(m, node.comparators[0]) or (UNKNOWN, ""), "unequal", left)
     if isinstance(right, Const) and isinstance(right.value, bool):
         truthy, falsy = Holds(location, "truthy"), Holds(location, "falsy")
         return (truthy, falsy) if right.value else (falsy, truthy)
     other = _location(m, node.comparators[0])
-    changed = all_of([Holds(location, "unequal"), Holds(other, "unequal") if other else None])
+    changed = all_of([Holds(location, "unequal", right), Holds(other, "unequal", left) if other else None])
     return Holds(location, "equal", right), changed
+
+
+def _cursor_in(m: Machine, node: ast.Compare) -> Condition | None:
+    for side in (node.left, node.comparators[0]):
+        is_indexed = isinstance(side, ast.Subscript) and isinstance(side.slice, (ast.Name, ast.Attribute))
+        if is_indexed and isinstance(side, ast.Subscript) and (cursor := _location(m, side.slice)):
+            index = m.seen.get(side.slice)
+            if isinstance(index, Plain) and index.distinct and (index.counted_in or _is_stepped(m, side.slice)):
+                return AtMilestone(cursor)
+    return None
+
+
+def _is_stepped(m: Machine, name: ast.expr) -> bool:
+    nodes = (loop.site.node for loop in m.context.loops if loop.site.unit is m.frame.unit)
+    loops = (node for node in nodes if isinstance(node, (ast.For, ast.While)))
+    return any(getattr(name, "id", "") in m.frame.unit.loop_shape(loop).stepped for loop in loops)
+
+
+def either_or_both(op: ast.operator, left: Value, right: Value) -> Value | None:
+    """`(a != b) | (c is None)`, which tests as `or` does."""
+    if not isinstance(op, (ast.BitOr, ast.BitAnd)):
+        return None
+    stops_on = isinstance(op, ast.BitOr)
+    if any(isinstance(side, Const) and side.value is stops_on for side in (left, right)):
+        is_of_booleans = all(getattr(widened(side), "kind", "") == "bool" for side in (left, right))
+        return Const(stops_on) if is_of_booleans else None
+    sides = [side for side in (left, right) if not (isinstance(side, Const) and side.value is not stops_on)]
+    tests = [side for side in sides if isinstance(side, Plain) and side.kind == "bool"]
+    if not tests or len(tests) < len(sides):
+        return None
+    trues, falses = [each.when_true for each in tests], [each.when_false for each in tests]
+    return outcome(any_of(trues), all_of(falses)) if stops_on else outcome(all_of(trues), any_of(falses))
 
 
 def _is_near_the_end(m: Machine, counter: Plain, limit: ast.expr) -> bool:

@@ -130,6 +130,10 @@ def _module(m: Machine, place: locating.Place) -> Module:
     return m.modules[key]
 
 
+def module_of(m: Machine, unit: Unit) -> Module:
+    return m.modules.get(unit.path) or _module(m, locating.Place(unit.path, None))
+
+
 def find(m: Machine, dotted: str) -> tuple[Value, Value]:
     """The first and the last module of a dotted name."""
     found = locating.absolute(m.files, m.frame.unit, dotted, m.search_path)

@@ -10,6 +10,7 @@ from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.resources import Dataset, Resource
 from tfleaklint.analysis.trace import Call, Loop
 from tfleaklint.analysis.values import (
+    SUPPLIED,
     UNKNOWN,
     Arguments,
     Const,
@@ -80,6 +81,8 @@ def items_of(m: Machine, value: Value, node: ast.AST) -> Items:
         return Items(element, is_python=True)
     if isinstance(value, Instance) and value.cls:
         return _instance_items(m, value, node)
+    if isinstance(value, Unknown) and value.is_supplied:
+        return Items(SUPPLIED)
     styles = {items_of(m, each, node).style for each in alternatives(value) if isinstance(each, Container)}
     return Items(UNKNOWN, "model" if "model" in styles else "unknown")
 
@@ -93,6 +96,8 @@ def _container_items(m: Machine, container: Container) -> Items:
         trips = len(container.items) if container.items else container.trips
     elif isinstance(container, Mapping) and container.complete and container.items:
         trips = len(container.items)
+    elif isinstance(container, Mapping) and container.frozen:
+        style = "model"  # A call's keywords are few, and written in the source.
     if isinstance(element, Plain) and trips:
         element = altered(element, distinct=True)
     held = (

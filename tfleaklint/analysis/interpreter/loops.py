@@ -113,6 +113,9 @@ def _start_any_turn(m: Machine, shape: LoopShape, loop: Loop) -> dict[str, Value
             general = altered(general, turn=loop.start, distinct=True, since=general.since or loop.start)
         elif isinstance(general, Plain):
             general = altered(Plain(general.kind, loop.start), few=general.few)
+            general.derived_from = general if general.kind == "number" and name in shape.carried else None
+        elif isinstance(general, Unknown):
+            general = altered(general)  # So that what is made from it can be told apart.
         scope[name] = general
     for name in shape.lengthened:
         grown = scope.get(name)
@@ -126,12 +129,16 @@ def _start_any_turn(m: Machine, shape: LoopShape, loop: Loop) -> dict[str, Value
 def _run_body(m: Machine, node: ast.For | ast.While, loop: Loop, before: dict[str, Value]) -> None:
     frame = m.frame
     continues = frame.continues
+    at_first = {name: frame.scope.names.get(name) for name in before}
     flow = statements.run_block(m, node.body)
     loop.repeats = flow < Flow.BREAKS or frame.continues != continues
     frame.continues = continues
     carried, scope = frame.unit.loop_shape(node).carried, frame.scope.names
     for name, old in before.items():
         new = scope.get(name, old)
+        if isinstance(new, Plain) and new.is_changed and new.derived_from and new.derived_from is at_first[name]:
+            # Only now is it clear that the turn started with a new number. Its events hold this very object.
+            new.derived_from.distinct = True
         if name in carried and isinstance(sole(new), Tensor) and new is not old:
             loop.stacks |= not isinstance(old, (Const, Plain))
             loop.sums += (sole(new),)

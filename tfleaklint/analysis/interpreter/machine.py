@@ -164,6 +164,10 @@ class Machine:
         self.repeated: list[Handler] = []
         self.epochs: dict[Class, int | None] = {}
         """For a class of callbacks, how many epochs the program trains for with one."""
+        self.settings: dict[str, Function | Class] = {}
+        """The functions and classes that were stored in objects of unknown type, by attribute."""
+        self.collections: dict[str, Value] = {}
+        """What the program has added to graph collections."""
         self.seed: Site | None = None
         """Where the global seed was set."""
         self.reruns = False

@@ -79,7 +79,7 @@ def note_store(
         new.names |= {location[1]}
     elif isinstance(new, Dataset) and old is not None:
         before = sole(old)
-        if isinstance(before, Dataset) and new is not before and new.descends_from(before):
+        if new is not before and (new.descends_from(before) if isinstance(before, Dataset) else new.found_in is before):
             m.emit("rewrap", node, new).location = location
 
 

@@ -24,6 +24,7 @@ from tfleaklint.analysis.values import (
     join,
     leaves,
     sole,
+    text_of,
     unknown,
     widened,
 )
@@ -61,7 +62,7 @@ def unary(m: Machine, node: ast.UnaryOp) -> Value:
 
 def binary(m: Machine, node: ast.AST, op: ast.operator, left: Value, right: Value) -> Value:
     left, right = sole(left), sole(right)
-    result = _binary(m, node, op, left, right)
+    result = guards.either_or_both(op, left, right) or _binary(m, node, op, left, right)
     if left.few or right.few or left.resized or right.resized:
         return sizes.of_operation(result, left, right, node)
     return result
@@ -72,7 +73,7 @@ def _binary(m: Machine, node: ast.AST, op: ast.operator, left: Value, right: Val
         return folded
     first, second = widened(left), widened(right)
     if isinstance(first, Plain) and first.kind == "str":
-        return formatted([first, right])
+        return with_usual(formatted([first, right]), op, left, right)
     joins_lists = isinstance(op, ast.Add) and all(
         isinstance(side, Sequence) or (isinstance(side, Tensor) and side.nested) for side in (left, right)
     )
@@ -110,12 +111,23 @@ def formatted(parts: list[Value]) -> Plain:
     return result
 
 
+def with_usual(text: Plain, op: ast.operator, left: Value, right: Value) -> Plain:
+    """What `"models." + name` or `"models.%s" % name` is while the options have their defaults."""
+    first, second = (text_of(side if isinstance(side, Const) else side.usual) for side in (left, right))
+    if first is not None and second is not None:
+        text.usual = Const(first + second if isinstance(op, ast.Add) else first.replace("%s", second, 1))
+    return text
+
+
 def _arithmetic(op: ast.operator, left: Plain, right: Plain) -> Plain:
     kinds = {left.kind, right.kind}
     kind: PlainKind = "number" if kinds <= {"number", "bool"} else "array" if "array" in kinds else "object"
     result = Plain(kind, max(left.turn, right.turn))
     result.grows = max(left.grows, right.grows)
     result.model_sized = left.model_sized or right.model_sized
+    if kind == "number" and isinstance(op, _KEEP_VALUES_APART):
+        result.derived_from = next((each for side in (left, right) if (each := side.derived_from)), None)
+        result.is_changed = result.derived_from is not None
     moving = left if left.distinct and left.turn >= right.turn else right
     if kind == "number" and moving.distinct and isinstance(op, _KEEP_VALUES_APART):
         if left.since and right.since and left.turn == right.turn and isinstance(op, ast.Sub):

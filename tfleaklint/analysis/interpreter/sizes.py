@@ -6,6 +6,7 @@ import ast
 
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.values import (
+    SUPPLIED,
     UNKNOWN,
     Const,
     External,
@@ -19,6 +20,7 @@ from tfleaklint.analysis.values import (
     integer_of,
     is_none,
     text_of,
+    unknown,
     widened,
 )
 from tfleaklint.knowledge import trait
@@ -45,7 +47,9 @@ def of_field(owner: Value) -> Value:
     """An attribute of a request's body is a part of the request."""
     if owner.resized and owner.resized.source == "request":
         return altered(UNKNOWN, turn=owner.turn, resized=owner.resized)
-    return altered(UNKNOWN, turn=owner.turn) if owner.turn else UNKNOWN
+    if isinstance(owner, Unknown) and owner.is_supplied:
+        return altered(SUPPLIED, turn=owner.turn)
+    return unknown(owner.turn)
 
 
 def of_operation(result: Value, left: Value, right: Value, node: ast.AST) -> Value:

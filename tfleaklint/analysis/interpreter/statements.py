@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from tfleaklint.analysis.interpreter import containers, definitions, guards, imports, loops, names, operators
+from tfleaklint.analysis.interpreter import containers, definitions, guards, imports, loops, names, operators, options
 from tfleaklint.analysis.interpreter.conditions import Condition, FirstUse
 from tfleaklint.analysis.interpreter.machine import SHOWN_BY_USE, Flow, Machine
 from tfleaklint.analysis.mentions import dotted
@@ -103,6 +103,8 @@ def _if(m: Machine, node: ast.If) -> Flow:
     taken, other = Branch(when_true), Branch(when_false)
     if m.context.loops:
         taken.is_periodic = guards.is_periodic(node.test)
+        usually = options.usual_truth(m, node.test)
+        taken.is_optional, other.is_optional = usually is False, usually is True
     first, second = run_alternatives(m, [(taken, node.body), (other, node.orelse)])
     if bool(first) != bool(second):
         m.frame.rest_condition = when_false if first else when_true

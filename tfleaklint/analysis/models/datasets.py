@@ -10,7 +10,7 @@ from tfleaklint.analysis.interpreter import calls, containers, iteration
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.mentions import Mentions
 from tfleaklint.analysis.models import ops
-from tfleaklint.analysis.models.registry import Weight, argument_node, cued_by, handles
+from tfleaklint.analysis.models.registry import Weight, argument_node, cued_by, handles, weighs
 from tfleaklint.analysis.resources import Dataset, Pipeline, Resource
 from tfleaklint.analysis.trace import events_in
 from tfleaklint.analysis.values import (
@@ -36,10 +36,13 @@ from tfleaklint.knowledge import trait
 _STATEFUL = frozenset({"stateful"})
 
 
-def perhaps(m: Machine, node: ast.AST) -> Dataset:
-    return Dataset(m.site(node), 0, Pipeline(certain=False))
+def perhaps(m: Machine, receiver: Value, node: ast.AST) -> Dataset:
+    dataset = Dataset(m.site(node), 0, Pipeline(certain=False))
+    dataset.found_in = None if receiver is UNKNOWN else receiver
+    return dataset
 
 
+@weighs(lambda: ["tf.data.Dataset.from_generator"])
 def source(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Dataset:
     dataset = Dataset(m.site(node), m.tick(), Pipeline(certain=True))
     dataset.tensor = ops.build(m, node, name, arguments.all(), _STATEFUL)

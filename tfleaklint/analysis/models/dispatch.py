@@ -19,7 +19,7 @@ from tfleaklint.analysis.models import (
 )
 from tfleaklint.analysis.models.registry import HANDLERS, with_nodes
 from tfleaklint.analysis.resources import Session
-from tfleaklint.analysis.values import Arguments, Container, Object, Plain, Value, altered, unknown
+from tfleaklint.analysis.values import UNKNOWN, Arguments, Container, Object, Plain, Value, altered, unknown
 from tfleaklint.knowledge import trait
 
 
@@ -84,8 +84,11 @@ def call_unknown(m: Machine, arguments: Arguments, node: ast.AST, name: str = ""
         ops.note_parts_of_model(arguments.all())
     if "use_multiprocessing" in arguments.keywords and m.frame.function and m.frame.function.name == "__init__":
         keras.note_loader_options(m, m.frame.function.owner, arguments, node)
-    frameworks.note_unknown_call(m, name, arguments, node)
+    frameworks.note_scheduled(m, name, arguments, node)
     m.unknown_calls += getattr(getattr(node, "func", None), "attr", "") != "__init__"  # A base class's adds nothing.
     if m.context.loops:
         m.emit("unknown call", node, label=name)
+    package, _, short = name.rpartition(".")
+    if package.partition(".")[0] in trait("other-model-packages") and short[:1].isupper():
+        return altered(UNKNOWN, turn=m.turn, library=package.partition(".")[0])
     return unknown(m.turn)

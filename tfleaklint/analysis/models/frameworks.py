@@ -10,6 +10,7 @@ from tfleaklint.analysis.models import searches, sessions, workers
 from tfleaklint.analysis.models.registry import Weight, cued_by, handles, loops_for, weighs
 from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.values import (
+    TRUE,
     UNKNOWN,
     Arguments,
     Bound,
@@ -27,6 +28,7 @@ from tfleaklint.analysis.values import (
     join_all,
     leaves,
     sole,
+    truth,
     unknown,
 )
 from tfleaklint.knowledge import Repeater, trait
@@ -50,6 +52,7 @@ def result_of(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Res
 
 def note_call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> None:
     repeaters = m.knowledge.repeaters
+    note_callbacks(m, name, arguments, node)
     if repeater := repeaters.call(name):
         given = [value for value in map(sole, arguments.all()) if isinstance(value, (Function, Bound, Instance))]
         times = None if m.context.loops else integer_of(arguments.keywords.get(repeater.counted_by))
@@ -67,12 +70,15 @@ def note_call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Non
         m.emit("child", node)
 
 
-@cued_by("keyword", trait("step-callbacks"), Weight.AT_ONCE)
-def note_unknown_call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> None:
+def note_scheduled(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> None:
     if name.rpartition(".")[2] in trait("schedulers"):
         for given in map(sole, arguments.all()):
             if (given.callee if isinstance(given, Bound) else given) is m.frame.function:
                 m.repeated.append(Handler(given, m.site(node), _RESCHEDULING))
+
+
+@cued_by("keyword", trait("step-callbacks"), Weight.AT_ONCE)
+def note_callbacks(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> None:
     is_optimizer = name.rpartition(".")[2] in trait("minimizers")
     for keyword, given in arguments.keywords.items():
         if keyword in trait("step-callbacks") or (is_optimizer and keyword == "callback"):
@@ -110,6 +116,7 @@ def note_decorator(m: Machine, expression: ast.expr, function: Value) -> None:
         m.repeated.append(Handler(function, m.site(expression), repeater))
 
 
+@weighs(lambda: trait("tracing-methods"))
 @cued_by("member", ["add_url_rule"], Weight.AT_ONCE)
 def method(m: Machine, receiver: Resource, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
     if receiver.kind == "graph context" and name == "__enter__":
@@ -124,6 +131,10 @@ def method(m: Machine, receiver: Resource, name: str, arguments: Arguments, node
         return searches.method(m, receiver, name, arguments, node)
     if receiver.kind != "framework":
         return None
+    if f"{receiver.maker}().{name}" in trait("tracing-methods") and truth(arguments.get(None, "compile") or TRUE):
+        traced = m.hooks.call(m, "tf.function", Arguments([arguments.first("closure")]), node)
+        calls.call(m, traced, Arguments(), node)
+        return unknown(m.turn)
     if receiver.maker == "multiprocessing.get_context" and name in ("Process", "Pool"):
         return m.hooks.call(m, f"multiprocessing.{name}", arguments, node)
     if m.knowledge.repeaters.call(f"{receiver.maker}().{name}") and arguments.all():

@@ -9,6 +9,7 @@ from tfleaklint.analysis.interpreter import attributes, containers, operators, o
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import (
     arrays,
+    collaborators,
     datasets,
     dispatch,
     frameworks,
@@ -52,6 +53,8 @@ def get(m: Machine, owner: Value, name: str, node: ast.AST) -> Value:
     if isinstance(owner, Unknown):
         if name in trait("model-part-attributes"):
             ops.note_parts_of_model([owner])
+        if name in m.settings and not owner.library:
+            return m.settings[name]
         if _is_called(m, node):
             return Method(owner, name)
         return altered(UNKNOWN, usual=options.declared(m, name)) if owner.maker == "options" else sizes.of_field(owner)
@@ -128,6 +131,11 @@ def _call_method(m: Machine, receiver: Value, name: str, arguments: Arguments, n
         return operators.formatted(arguments.all())
     if isinstance(receiver, (Plain, Const)):
         return numeric.method(m, receiver, name, arguments)
+    frameworks.note_callbacks(m, name, arguments, node)
+    if isinstance(receiver, Unknown) and receiver.is_supplied and m.context.loops:
+        guessed = collaborators.call(m, name, arguments, node)
+        if guessed is not None:
+            return guessed
     if name == "minimize" and (
         isinstance(arguments.first(), Session) or trait("run-keywords") & arguments.keywords.keys()
     ):
@@ -226,7 +234,7 @@ def _method_of_unknown(m: Machine, receiver: Value, name: str, arguments: Argume
     ):
         frameworks.call_for_each(m, arguments.first("func"), UNKNOWN, node)
     if name in trait("dataset-stages") and isinstance(receiver, Unknown) and m.uses_tensorflow(m.frame.unit):
-        return datasets.method(m, datasets.perhaps(m, node), name, arguments, node)
+        return datasets.method(m, datasets.perhaps(m, receiver, node), name, arguments, node)
     if member := knowledge.method_of_unknown(name):
         result = ops.apply(m, node, name, "tensor", member.flags, [receiver, *arguments.all()])
         given = any(isinstance(sole(value), Tensor) for value in arguments.all())

@@ -5,16 +5,20 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable
 
+from tfleaklint.analysis.interpreter import containers
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import gpu, state
 from tfleaklint.analysis.models.registry import Weight, handles
 from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.values import (
     FALSE,
+    NONE,
     UNKNOWN,
     Arguments,
     Const,
     Container,
+    External,
+    Instance,
     Mapping,
     Plain,
     Sequence,
@@ -22,9 +26,11 @@ from tfleaklint.analysis.values import (
     Unknown,
     Value,
     altered,
+    join,
     latest_turn,
     leaves,
     sole,
+    text_of,
     truth,
     unknown,
 )
@@ -69,7 +75,7 @@ def build(
                     tensor.opaque |= value is inputs[0]
                     event.embeds = True
                 elif isinstance(held, Plain) and held.kind not in ("number", "bool"):
-                    event.embeds = True
+                    event.embeds, event.is_of_an_array = True, event.is_of_an_array or held.kind == "array"
                 continue
             if not entered and held.graph.born > newest:
                 tensor.graph, newest = held.graph, held.graph.born
@@ -173,9 +179,23 @@ def _variable_scope(m: Machine, name: str, arguments: Arguments, node: ast.AST) 
 @handles("tf.get_collection tf.get_collection_ref", weight=Weight.INERT)
 def _collection(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     """A collection can serve as a cache."""
-    collection = m.model_sized(existing(m, "tensor"))
+    added = m.collections.get(_key_of(arguments.first("key")))
+    collection = m.model_sized(added or existing(m, "tensor"))
     collection.kind, collection.born = "collection", m.graph.born
     return collection
+
+
+@handles("tf.add_to_collection", weight=Weight.INERT)
+def _add_to_collection(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    key, value = _key_of(arguments.first("name")), sole(arguments.get(1, "value") or UNKNOWN)
+    if key and isinstance(value, Instance):
+        m.collections[key] = join(m.collections.get(key), value)
+    containers.escape(m, value)
+    return NONE
+
+
+def _key_of(key: Value) -> str:
+    return key.name if isinstance(key, External) else text_of(key) or ""
 
 
 def _assigns_by_turn(m: Machine, target: Value) -> bool:

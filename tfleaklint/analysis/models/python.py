@@ -21,6 +21,7 @@ from tfleaklint.analysis.values import (
     Function,
     Instance,
     Mapping,
+    Module,
     Plain,
     Sequence,
     Super,
@@ -237,7 +238,7 @@ def _exit(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
 @handles("getattr", BUILTINS)
 def _getattr(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     owner, key, default = arguments.first(), arguments.get(1) or UNKNOWN, arguments.get(2)
-    attribute = text_of(key)
+    attribute = text_of(options.usual(m, key) if isinstance(owner, Module) else key)
     if attribute is not None:
         found = attributes.get(m, owner, attribute, node)
     elif isinstance(owner, External) and owner.name in trait("model-zoos"):
@@ -272,12 +273,6 @@ def _is_stored_mangled(m: Machine, name: str) -> bool:
     if function is None or function.owner is None or not name.startswith("__") or name.endswith("__"):
         return False
     return name in function.unit.mentions(function.node).stored
-
-
-@handles("type", BUILTINS)
-def _type(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
-    value = arguments.first()
-    return value.cls or UNKNOWN if isinstance(value, Instance) else UNKNOWN
 
 
 @handles("super", BUILTINS)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import os
 
-from tfleaklint.analysis.interpreter import calls, containers, imports, iteration, operators
+from tfleaklint.analysis.interpreter import calls, containers, imports, iteration, operators, options
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import keras, sessions
 from tfleaklint.analysis.models.registry import Weight, handles
@@ -32,6 +32,7 @@ from tfleaklint.analysis.values import (
     text_of,
     unknown,
 )
+from tfleaklint.knowledge import trait
 
 _KEEPS_NOTHING = External("functools.lru_cache(0)", "functools.lru_cache(0)")
 _KEEPS_A_FEW = External("functools.lru_cache(few)", "functools.lru_cache(few)")
@@ -161,7 +162,7 @@ def _namedtuple(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> V
     return cls
 
 
-@handles("types.SimpleNamespace argparse.Namespace")
+@handles(" ".join(trait("namespaces")))
 def _namespace(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     instance = Instance(None, m.tick())
     instance.attributes.update(arguments.keywords)
@@ -170,7 +171,7 @@ def _namespace(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Va
 
 @handles("importlib.import_module builtins.__import__", weight=Weight.ACTS)
 def _import_module(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
-    dotted = text_of(arguments.first())
+    dotted = text_of(options.usual(m, arguments.first()))
     return imports.find(m, dotted)[1] if dotted and all(map(str.isidentifier, dotted.split("."))) else UNKNOWN
 
 

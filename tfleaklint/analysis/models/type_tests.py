@@ -23,7 +23,9 @@ from tfleaklint.analysis.values import (
     Function,
     Instance,
     Plain,
+    Sequence,
     Tensor,
+    Unknown,
     Value,
     alternatives,
     leaves,
@@ -41,6 +43,8 @@ def _isinstance(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> V
     verdicts = [_is_instance(value, kind) for kind in leaves(arguments.get(1) or UNKNOWN)]
     if True in verdicts or (verdicts and None not in verdicts):
         return TRUE if True in verdicts else FALSE
+    if all(getattr(kind, "name", "") == "numpy.ndarray" for kind in leaves(arguments.get(1) or UNKNOWN)):
+        return guards.outcome(None, InDoubt()) if isinstance(value, Unknown) else Plain("bool")
     asks_if_ours = all(map(_is_tensorflows, leaves(arguments.get(1) or UNKNOWN)))
     return _perhaps_tensorflows(value) if asks_if_ours else Plain("bool")
 
@@ -63,6 +67,8 @@ def _is_instance(value: Value, kind: Value) -> bool | None:
             return kind in value.cls.lineage
         return False if isinstance(value, (Tensor, Const, Container)) else None
     name = kind.name if isinstance(kind, External) else ""
+    if isinstance(value, Unknown) and value.library and name:
+        return name.startswith(f"{value.library}.base.") or (False if knowledge.is_tensorflow(name) else None)
     if isinstance(value, Tensor):
         # What builds a tensor may, in truth, return a list or a dictionary of them.
         return False if name == "numpy.ndarray" or name in ("builtins.str", "builtins.int", "builtins.float") else None
@@ -76,6 +82,21 @@ def _is_instance(value: Value, kind: Value) -> bool | None:
     if isinstance(value, Const) and name in _PYTHON_TYPES:
         return any(f"builtins.{cls.__name__}" == name for cls in type(value.value).__mro__)
     return None
+
+
+@handles("builtins.type")
+def _type(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    value = arguments.get(0) or UNKNOWN
+    if isinstance(value, Instance):
+        return value.cls or UNKNOWN
+    if isinstance(value, Const):
+        return guards.TypeOf(f"builtins.{type(value.value).__name__}")
+    if isinstance(value, Plain) and value.kind == "array":
+        return guards.TypeOf("numpy.ndarray")
+    if isinstance(value, Sequence) and value.items is not None:
+        return guards.TypeOf(f"builtins.{value.kind}")
+    is_tensorflows = isinstance(value, Resource) or (isinstance(value, Tensor) and not value.nested)
+    return guards.TypeOf("" if is_tensorflows else None)
 
 
 @handles("tf.is_tensor tf.contrib.framework.is_tensor keras.backend.is_tensor", weight=Weight.INERT)

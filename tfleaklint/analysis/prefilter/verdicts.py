@@ -6,6 +6,7 @@ import ast
 import os
 
 from tfleaklint import knowledge
+from tfleaklint.analysis import neighbours
 from tfleaklint.analysis.mentions import Mentions, dotted
 from tfleaklint.analysis.models.registry import Weight
 from tfleaklint.analysis.prefilter import suspects
@@ -109,7 +110,19 @@ class Prefilter:
             found += self._inherited(chunk.owner, getattr(node, "name", ""), set())
         acts = weight >= Weight.ACTS or suspects.adds_a_lasting_stage(node, mentions)
         chunk.matters |= weight >= Weight.AT_ONCE or (acts and self._may_repeat(node, mentions))
+        if mentions.loops and not chunk.matters:
+            found += self._collaborators(outline, mentions)
         return acts, [] if chunk.matters else found
+
+    def _collaborators(self, outline: Outline, mentions: Mentions) -> list[Chunk]:
+        """The project's methods that a call on an object of unknown class may reach."""
+        parts = (name.split(".") for name in mentions.names if "." in name)
+        unknown = (each for each in parts if each[0] not in outline.imports and (each[0] != "self" or len(each) > 2))
+        names = ({each[-1] for each in unknown} & mentions.called) - neighbours.common_names()
+        self._files.looked_at.clear()
+        found = [method for name in sorted(names) for method in self._files.methods_named(outline.unit, name)]
+        self._consulted |= sum(map(self._bit, self._files.looked_at))
+        return [self._outline(unit.path, unit).chunks[method] for unit, _, method in found]
 
     def _has_loop(self, mentions: Mentions) -> bool:
         return bool(mentions.loops) or not mentions.called.isdisjoint(self.cues.looping)

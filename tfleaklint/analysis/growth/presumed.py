@@ -1,0 +1,40 @@
+"""What counts as growth in a library's public function, where no loop is in sight."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfleaklint.analysis import entry_points
+from tfleaklint.analysis.growth import datasets, graphs, models, tracing
+from tfleaklint.analysis.growth.inquiry import Inquiry, Witness
+from tfleaklint.analysis.growth.turns import Turn
+from tfleaklint.analysis.trace import Loop
+from tfleaklint.facts import OpsAdded
+from tfleaklint.knowledge import trait
+
+
+def per_call(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
+    """A function that sets something up, or that trains it from start to end, is called once."""
+    name = getattr(turn.loop.site.node, "name", "")
+    runs = turn.effects("run")
+    has_a_run_loop = any(isinstance(region, Loop) for run in runs for region in run.regions)
+    trains_long = has_a_run_loop and name.partition("_")[0] in trait("training-entry-points")
+    if trains_long or any("trains" in run.event.flags for run in runs) or turn.effects("compile"):
+        return
+    is_named = entry_points.is_named_as_one(name)
+    if is_named and runs:
+        yield from models.made(inquiry, turn)
+    if is_named:
+        yield from tracing.remade(inquiry, turn)
+        yield from datasets.generators(inquiry, turn)
+    if turn.makes_variables or not (is_named or _runs_what_it_builds(turn)):
+        return
+    for witness in graphs.ops_added(inquiry, turn):
+        is_set_up = all(getattr(each.event.subject, "initializes", False) for each in witness.effects)
+        kind = witness.fact.kind if isinstance(witness.fact, OpsAdded) else ""
+        if not is_set_up and (is_named or kind != "saver"):
+            yield witness
+
+
+def _runs_what_it_builds(turn: Turn) -> bool:
+    return any(run.flags.isdisjoint({"perhaps", "loads", "initializes"}) for run in turn.events("run"))
