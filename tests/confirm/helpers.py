@@ -51,6 +51,7 @@ def line_of(path: Path, text: str) -> int:
 
 
 def flag(path: Path, text: str, code: str = "TFL102", *trail: tuple[Path, str]) -> Finding:
-    """A finding on the one line that holds `text`."""
+    """A finding on the one line that holds `text`. Its trail goes from its loop to its cause."""
     steps = tuple(Step(span(file, line_of(file, words)), "") for file, words in trail)
-    return Finding(code, "error", text, span(path, line_of(path, text)), steps)
+    loop, cause = steps[0].span if steps else None, steps[-1].span if len(steps) > 1 else None
+    return Finding(code, "error", text, span(path, line_of(path, text)), steps, loop=loop, cause=cause)

@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 from tfleaklint.confirm import render_evidence
-from tfleaklint.confirm.count_growth import NODES
 from tfleaklint.confirm.evidence import Growth, Sample, evidence_of
+from tfleaklint.confirm.measures import NODES
 from tfleaklint.findings import Finding, Span
 
 FINDING = Finding("TFL102", "error", "", Span("/a.py", None, 1, 1, 1, 2), verdict="confirmed")

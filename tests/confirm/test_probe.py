@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -42,14 +43,12 @@ def installed(version: str) -> str:
 @pytest.mark.parametrize("version", ["3.6", "3.8", "3.11", "3.13"])
 def test_it_counts_each_execution_of_a_long_statement_once(folder: Path, version: str) -> None:
     main = write(folder / "main.py", "for n in range(5):\n    print(\n        abs(n),\n        n,\n    )\n")
-    journal = write(folder / "journal", "")
-    plan = {"journal": str(journal), "files": [], "lines": [(str(main.resolve()), 2, 5)], "caches": [], "notebook": 0}
+    (folder / "journals").mkdir()
+    plan = {"journal": str(folder / "journals"), "stop": str(folder / "stop"), "lines": [(str(main.resolve()), 2, 5)]}
+    plan |= {"files": [], "packages": ["tensorflow"], "caches": [], "stand_ins": {}}
     variables = {"TFLEAKLINT_PLAN": str(write(folder / "plan", json.dumps(plan))), "PYTHONPATH": str(PACKAGE / "boot")}
     done = subprocess.run([installed(version), "main.py"], env={**os.environ, **variables}, capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
-    assert [json.loads(line)[0] for line in journal.read_text().splitlines()] == [
-        "hello",
-        "loaded",
-        *["hit"] * 5,
-        "exit",
-    ]
+    (journal,) = (folder / "journals").iterdir()
+    kinds = Counter(json.loads(line)[0] for line in journal.read_text().splitlines())
+    assert [kinds[kind] for kind in ("hit", "took", "loop", "broken", "exit")] == [5, 5, 1, 0, 1]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import pytest
 
 from tests.confirm.helpers import PROGRAMS, markers, span
@@ -17,6 +19,7 @@ def test_leaks_are_counted_and_their_clean_twins_are_not_confirmed(version: str)
     path = PROGRAMS / "resources.py"
     marked = markers(path)
     findings = [Finding(marker.words[0], "error", marker.words[1], span(path, marker.line)) for marker in marked]
+    findings = [replace(each, cost="time") if each.code == "TFL401" else each for each in findings]
     confirmation = confirm(findings, [str(path)], ConfirmOptions(python=tensorflow_python(version), timeout=600))
     assert confirmation.errors == ()
     assert not confirmation.runs[0].failed
@@ -30,7 +33,8 @@ def test_leaks_are_counted_and_their_clean_twins_are_not_confirmed(version: str)
             _, name, per_turn, turns = marker.words
             evidence = finding.evidence
             assert finding.verdict == "confirmed", (name, evidence)
-            assert evidence[f"{evidence['counted']}_per_turn"] == int(per_turn), name
+            figure = evidence[f"{evidence['counted']}_per_turn"]
+            assert figure == int(per_turn) or (evidence["counted"] == "seconds" and figure > 0), name
             assert turns == "-" or evidence["turns"] == int(turns), name
 
 

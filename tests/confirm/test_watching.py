@@ -26,25 +26,25 @@ def test_an_endless_program_is_stopped_and_the_fix_is_checked(
     assert capfd.readouterr() == ("", "")
     shown = render_evidence(before.findings[0])
     assert shown[0].startswith("1 node a turn over ")
-    assert [line.split()[0] for line in shown[2:]] == ["nodes", "memory", "time/turn", "projection"]
+    assert [line.split()[0] for line in shown[-4:]] == ["nodes", "memory", "time/turn", "projection"]
     assert shown[-1].startswith("projection to 10,000 turns (not measured): 10,000 nodes")
-    assert compare_runs(before, before)[-1] == "main.py still grows."
+    assert compare_runs(before, before).lines[-1] == "main.py still grows."
 
     write(main, GRAPH, "z = x + x\nwhile True:\n    print(sess.run(z))\n")
     after = confirm([], files, ConfirmOptions(python=python, timeout=600), before=before)
     assert "until it had shown enough" in after.notes[0]
-    assert compare_runs(before, after)[-1].startswith("After the fix: the growth is gone.")
+    assert compare_runs(before, after).lines[-1].startswith("After the fix: the growth is gone.")
 
     write(main, "raise KeyError\n")
     broken = confirm([], files, options, before=before)
-    assert compare_runs(before, broken)[-1].startswith("After the fix: main.py failed, so it is not known")
+    assert compare_runs(before, broken).lines[-1].startswith("After the fix: main.py failed, so it is not known")
 
 
 def test_a_false_finding_and_a_loop_that_never_runs_both_settle(folder: Path, python: str) -> None:
     main = write(folder / "main.py", GRAPH, "n = 0\nwhile True:\n    n = n + 1\n    x = tf.negative(x)\n")
     result = confirm([flag(main, "n + 1"), flag(main, "negative")], [str(main)], ConfirmOptions(None, python, 600))
     assert [finding.verdict for finding in result.findings] == ["not-confirmed", "confirmed"]
-    assert result.findings[0].evidence["reason"] == "it added no node to a graph, and no session ran"
+    assert result.findings[0].evidence["reason"] == "it added no node to a graph"
     assert result.findings[1].evidence["ran_between_turns"] is False
     assert "until it had shown enough" in result.notes[0]
 

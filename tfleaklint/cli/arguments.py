@@ -19,6 +19,7 @@ _EXCLUSIVE = (
     ("diff", "update_baseline"),
     ("fix", "update_baseline"),
     ("confirm", "update_baseline"),
+    ("no_stop", "fix"),
     ("no_baseline", "baseline"),
     ("no_baseline", "update_baseline"),
 )
@@ -39,6 +40,9 @@ class Arguments:
         self.fix: bool = given.get("fix", False)
         self.diff: bool = given.get("diff", False)
         self.confirm: bool = given.get("confirm", False)
+        self.no_stop: bool = given.get("no_stop", False)
+        self.has_timeout = "timeout" in given
+        self.plot: str | None = given.get("plot")
         self.update_baseline: bool = given.get("update_baseline", False)
         self.quiet: bool = given.get("quiet", False)
         self.explain: str | None = given.get("explain")
@@ -66,9 +70,13 @@ def _check_combination(given: Mapping[str, Any]) -> None:
     for first, second in _EXCLUSIVE:
         if first in given and second in given:
             raise UsageError(f"--{first} cannot be used with --{second}".replace("_", "-"))
-    for name in ("run", "python", "timeout"):
+    for name in ("run", "python", "timeout", "no_stop", "plot"):
         if name in given and "confirm" not in given:
-            raise UsageError(f"--{name} needs --confirm")
+            raise UsageError(f"--{name} needs --confirm".replace("_", "-"))
+    if "plot" in given and not given["plot"].lower().endswith(".svg"):
+        raise UsageError(f"--plot writes SVG, so its file must end in .svg, as {given['plot']} does not")
+    if "plot" in given and not os.path.isdir(os.path.dirname(given["plot"]) or "."):
+        raise UsageError(f"--plot {given['plot']}: no such folder")
 
 
 def parse(argv: list[str]) -> Arguments:

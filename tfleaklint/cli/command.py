@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from tfleaklint.cli.arguments import Arguments
 from tfleaklint.cli.summary import counted, summary
-from tfleaklint.cli.terminal import is_terminal, progress_bar, say, say_error, status_line, wants_color, write
+from tfleaklint.cli.terminal import is_terminal, progress_bar, say, say_error, wants_color, write
 from tfleaklint.discovery import discover, is_force_excluded
 from tfleaklint.errors import UsageError
 from tfleaklint.findings import Reach
@@ -20,7 +20,6 @@ from tfleaklint.settings import SettingsFinder
 from tfleaklint.version import __version__
 
 if TYPE_CHECKING:
-    from tfleaklint.confirm import Confirmation
     from tfleaklint.fixes.applying import FixOutcome
 
 _UNNAMED_STDIN = "__stdin__.py"
@@ -44,6 +43,7 @@ class _Run:
         self.arguments = arguments
         self.errors: list[str] = []
         self.fixed = 0
+        self.is_unproved = self.was_interrupted = False
         finder = SettingsFinder(arguments.overrides, config=arguments.config, isolated=arguments.isolated)
         self.stdin_path = canonical(arguments.stdin_filename or _UNNAMED_STDIN)
         self.settings = finder.for_folder(self._common_folder())
@@ -84,16 +84,18 @@ class _Run:
             say_error(error)
         if not self.arguments.quiet:
             self._summarize(result, failed=bool(errors))
+        if self.was_interrupted and not self.arguments.no_stop:
+            raise KeyboardInterrupt
         if errors:
             return 2
         fails = any(finding.severity != "note" for finding in result.findings) or (self.arguments.diff and self.fixed)
-        return 1 if fails and not self.settings.exit_zero else 0
+        return 1 if (fails or self.is_unproved) and not self.settings.exit_zero else 0
 
     def _result(self) -> Result:
         if self.arguments.update_baseline:
             return self._update_baseline()
-        if self.arguments.confirm and self.files:
-            return self._confirm_and_fix() if self.arguments.fix else self._confirm(self._lint())[0]
+        if self.arguments.confirm and (self.files or self.settings.run):
+            return self._confirm()
         return self._fix() if self.fixing else self._lint()
 
     def _lint(self) -> Result:
@@ -138,36 +140,17 @@ class _Run:
         self.errors += failures
         return not failures
 
-    def _confirm(self, result: Result, before: Confirmation | None = None) -> tuple[Result, Confirmation]:
-        from tfleaklint.confirm import ConfirmOptions, confirm
+    def _confirm(self) -> Result:
+        from tfleaklint.cli.confirming import Confirming
 
-        # A leak that is silenced, ignored or in the baseline must not come back as observed growth.
-        reported = {finding.order for finding in result.findings}
-        everything = self.linter.analyse(self.files, noqa=False, fixes=False).findings
-        known = [finding for finding in everything if finding.order not in reported]
-        options = ConfirmOptions(run=self.settings.run, python=self.settings.python, timeout=self.settings.timeout)
-        with status_line(self.arguments.quiet) as progress:
-            confirmation = confirm(result.findings, self.files, options, progress=progress, known=known, before=before)
-        for note in confirmation.notes:
-            say(note)
-        self.errors += confirmation.errors
-        given = [finding for finding in confirmation.findings if finding.order in reported]
-        observed = self.linter.apply_settings(f for f in confirmation.findings if f.order not in reported)
-        findings = sorted([*given, *observed.findings], key=lambda finding: finding.order)
-        return Result(findings, result.errors, result.baselined + observed.baselined), confirmation
-
-    def _confirm_and_fix(self) -> Result:
-        from tfleaklint.confirm import compare_runs
-
-        unfixed, before = self._confirm(self._lint())
-        remaining = self._fix()
-        if not self.fixed:
-            return unfixed
-        if before.errors:  # What could not run before the fix has nothing to be compared with.
-            return remaining
-        result, after = self._confirm(remaining, before)
-        for line in compare_runs(before, after):
-            say(line)
+        confirming = Confirming(self.arguments, self.settings, self.linter, self.files)
+        result = confirming.run(self._lint())
+        if self.arguments.fix and not confirming.was_interrupted:
+            remaining = self._fix()
+            result = confirming.run_again(remaining) if self.fixed else result
+        confirming.draw()
+        self.errors += confirming.errors
+        self.is_unproved, self.was_interrupted = not confirming.is_proved, confirming.was_interrupted
         return result
 
     def _update_baseline(self) -> Result:

@@ -97,16 +97,20 @@ def tfleaklint(
         _proof(
             "--confirm",
             None,
-            "RUN the program, with your rights, to prove the findings. It may write its checkpoints and logs as usual.",
+            "RUN the program, with your rights, to measure what grows. It may write its checkpoints and logs as usual.",
         ),
     ] = None,
     run: Annotated[
-        Text, _proof("--run", "'SCRIPT ARG...'", "What to run, or '-m MODULE ARG...'. Default: each flagged script.")
+        Text, _proof("--run", "'COMMAND ARG...'", "A script, '-m MODULE' or any command. Default: each flagged script.")
     ] = None,
     python: Annotated[
         Text, _proof("--python", "EXE", "The interpreter that has TensorFlow. Default: the active environment's.")
     ] = None,
     timeout: Annotated[Text, _proof("--timeout", "SECONDS", "Stop the program after this long. Default: 120.")] = None,
+    no_stop: Annotated[
+        bool | None, _proof("--no-stop", None, "Watch the program to its end, or until Ctrl-C, with no time limit.")
+    ] = None,
+    plot: Annotated[Text, _proof("--plot", "FILE.svg", "Draw memory and time by turn.")] = None,
     baseline: Annotated[Text, _baselines("--baseline", "FILE", "Report only what this file does not list.")] = None,
     update_baseline: Annotated[
         bool | None, _baselines("--update-baseline", None, "Record the present findings in the baseline.")

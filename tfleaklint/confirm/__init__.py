@@ -1,4 +1,4 @@
-"""Proves findings by running the user's program beside a probe. See docs/confirm.md."""
+"""Measures what grows, by running the user's program beside a probe. See docs/confirm.md."""
 
 from tfleaklint.confirm.campaign import confirm
 from tfleaklint.confirm.compare import compare_runs

@@ -7,11 +7,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from tfleaklint.confirm.claims import Claim, claim_of
+from tfleaklint.confirm.commands import named_program
 from tfleaklint.confirm.interpreter import check_interpreter, choose_interpreter
 from tfleaklint.confirm.places import Places
-from tfleaklint.confirm.programs import EntryPoints, named_program
-from tfleaklint.confirm.results import CannotRun, Confirmation, ConfirmOptions, Program, RunSummary, shown
+from tfleaklint.confirm.programs import EntryPoints
+from tfleaklint.confirm.results import CannotRun, Confirmation, ConfirmOptions, Program, RunSummary
+from tfleaklint.confirm.stand_ins import needs_stand_in
 from tfleaklint.confirm.watch import Job, Report, watch
+from tfleaklint.confirm.wording import shown
 from tfleaklint.findings import Finding
 
 _STRENGTH = {None: 0, "not-reached": 1, "not-confirmed": 2, "confirmed": 3}
@@ -36,8 +39,9 @@ def confirm(
         python = choose_interpreter(options.python)
         earlier = {run.program: run for run in before.runs} if before else {}
         for program, awaited in campaign.plan(options.run, list(earlier)).items():
-            job = Job(program, python, options.timeout, campaign.claims, awaited, campaign.known, earlier.get(program))
-            campaign.run(job, progress)
+            job = Job(program, python, options, campaign.claims, awaited, campaign.known, earlier.get(program))
+            if not campaign.interrupted:
+                campaign.run(job, progress)
     except CannotRun as error:
         campaign.errors.append(str(error))
     return campaign.result()
@@ -60,9 +64,10 @@ class _Campaign:
         self._runs: list[RunSummary] = []
         self._notes: list[str] = []
         self.errors: list[str] = []
+        self.interrupted = False
 
     def _script_of(self, finding: Finding) -> str | None:
-        path = finding.related[0].span.path if finding.related else finding.span.path
+        path = (finding.loop or finding.span).path
         return os.path.realpath(path) if self._entries.is_entry(path) else None
 
     def plan(self, run: str | None, again: list[Program]) -> dict[Program, list[Claim]]:
@@ -84,8 +89,13 @@ class _Campaign:
         return plan
 
     def run(self, job: Job, progress: Callable[[str], None] | None) -> None:
+        path = job.program.path
         try:
-            check_interpreter(job.python, job.program)
+            if not job.program.is_command:
+                needed = bool(job.awaited) or (path is not None and self._entries.uses_tensorflow(path))
+                check_interpreter(job.python, job.program, needs_tensorflow=needed)
+            if path and needs_stand_in(self._places.source(path)):
+                job = replace(job, runs_too=sorted(self._entries.imported_by(path)))
             report = watch(job, self._places, progress)
         except OSError as error:
             self.errors.append(f"{job.program.name} could not be watched: {error}")
@@ -105,9 +115,12 @@ class _Campaign:
         self._runs.append(report.summary)
         self._notes += report.notes
         self.errors += report.errors
-        if job.program.is_notebook and job.program.path and self._places.source(job.program.path).problems:
+        self.interrupted |= report.interrupted
+        source = self._places.source(job.program.path) if job.program.path else None
+        if source and source.is_notebook and source.problems:
             self._notes.append(f"The unreadable cells of {job.program.name} were not run.")
 
     def result(self) -> Confirmation:
         findings = sorted([*self._unchecked, *self._judged, *self._observed], key=lambda finding: finding.order)
-        return Confirmation(tuple(findings), tuple(dict.fromkeys(self.errors)), tuple(self._notes), tuple(self._runs))
+        errors = tuple(dict.fromkeys(self.errors))
+        return Confirmation(tuple(findings), errors, tuple(self._notes), tuple(self._runs), self.interrupted)

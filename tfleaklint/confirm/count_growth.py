@@ -5,32 +5,9 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from tfleaklint.confirm.recording import Count, Tally
-from tfleaklint.confirm.thresholds import FLAGGED, RELENTLESS, UNFLAGGED, has_stopped
-
-
-class Measure(NamedTuple):
-    kind: str
-    """The probe's name for what is counted."""
-    unit: str
-    features: tuple[str, ...]
-    """What the probe must be able to watch."""
-
-
-NODES = Measure("nodes", "node", ("ops", "runs"))
-MEASURES = {
-    **dict.fromkeys(("TFL101", "TFL102", "TFL103", "TFL104"), NODES),
-    "TFL201": Measure("models", "model", ("models", "clears")),
-    "TFL202": Measure("sessions", "open session", ("sessions",)),
-    "TFL203": Measure("compiles", "compilation", ("compiles", "clears")),
-    "TFL302": Measure("elements", "cached element", ("datasets",)),
-    "TFL303": Measure("stages", "stage", ("datasets",)),
-    "TFL401": Measure("functions", "traced function", ("functions", "traces")),
-    "TFL402": Measure("traces", "trace", ("functions", "traces")),
-}
-BY_KIND = {measure.kind: measure for measure in MEASURES.values()}
+from tfleaklint.confirm.thresholds import FLAGGED, RELENTLESS, has_stopped
 
 
 def rises(counts: Sequence[Count]) -> list[Count]:
@@ -45,8 +22,6 @@ def rises(counts: Sequence[Count]) -> list[Count]:
 def flagged_growth(tally: Tally, hits: Sequence[float]) -> list[Count]:
     """One count for each execution of the flagged statement that set a new high; none if it has levelled off."""
     highs = rises(tally.counts)
-    if tally.kind == "elements":
-        return highs if highs[-1].value >= (FLAGGED if highs[-1].detail else UNFLAGGED) else []
     if not hits:
         return highs if len(highs) >= FLAGGED else []
     by_hit = {bisect_right(hits, count.time): count for count in highs}

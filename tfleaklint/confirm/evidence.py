@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, combinations
 from statistics import median
 from typing import Any, NamedTuple
 
-from tfleaklint.confirm.count_growth import Measure
-from tfleaklint.confirm.graph_record import Site, Turn
+from tfleaklint.confirm.causes import Cause
+from tfleaklint.confirm.graph_record import Site, Visit
+from tfleaklint.confirm.measures import BYTES, TIME, Measure
 from tfleaklint.confirm.recording import Count
+from tfleaklint.confirm.studies import Study
 from tfleaklint.confirm.thresholds import is_decisive
 
 PROJECTED_TURNS = 10_000
@@ -22,7 +24,7 @@ class Sample(NamedTuple):
     turn: int
     time: float
     memory: int | None
-    amount: int
+    amount: float
     """How many there are after this turn."""
 
 
@@ -32,6 +34,11 @@ class Growth:
     samples: Sequence[Sample]
     refusal: str | None = None
     ran_between: bool = True
+    study: Study | None = None
+    """The loop in which it was seen."""
+    bytes_per_turn: float | None = None
+    holder: str | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def turns(self) -> int:
@@ -39,9 +46,11 @@ class Growth:
 
     @property
     def per_turn(self) -> float:
+        if self.measure is BYTES:
+            return round(self.bytes_per_turn or 0)
         # The first turn may hold some set-up, and the last may have been cut short.
         first, last = self.samples[0], self.samples[-2 if len(self.samples) > 2 else -1]
-        rate = round((last.amount - first.amount) / max(last.turn - first.turn, 1), 2)
+        rate = round((last.amount - first.amount) / max(last.turn - first.turn, 1), 6 if self.measure is TIME else 2)
         return int(rate) if rate == int(rate) else rate
 
     def is_decisive(self, rarity: int = 1) -> bool:
@@ -49,8 +58,23 @@ class Growth:
         first, last = self.samples[min(1, len(self.samples) - 1)], self.samples[-1]
         return is_decisive(self.turns // rarity, last.time - first.time, (last.memory or 0) - (first.memory or 0))
 
+    def within(self, study: Study, rate: float) -> Growth:
+        """With the memory and the clock of its loop, of whose growth `rate` is its own."""
+        marks = [study.trend.at(sample.time) for sample in self.samples]
+        turns_each = (marks[-1][0] - marks[0][0]) / max(self.turns - self.samples[0].turn, 1)
+        if abs(turns_each - 1) < 0.15 or turns_each <= 0:
+            turns_each = 1
+        samples = [s._replace(time=wall, memory=level) for s, (_, wall, level) in zip(self.samples, marks, strict=True)]
+        return replace(self, samples=samples, study=study, bytes_per_turn=max(rate, 0) * turns_each)
 
-def node_samples(turns: Sequence[Turn], sites: Sequence[Site]) -> list[Sample]:
+
+def byte_growth(study: Study, causes: Sequence[Cause], holder: str | None) -> Growth:
+    trend, rate = study.trend, sum(cause.rate for cause in causes)
+    samples = [Sample(each.turn, each.wall, trend.level(each), round(rate * each.turn)) for each in trend.readings]
+    return Growth(BYTES, samples, study=study, bytes_per_turn=rate, holder=holder)
+
+
+def node_samples(turns: Sequence[Visit], sites: Sequence[Site]) -> list[Sample]:
     """The nodes that `sites` had built by the end of each of `turns`."""
     starts = [turn.time for turn in turns]
     added = [0] * len(turns)
@@ -73,35 +97,41 @@ def count_samples(counts: Sequence[Count], kind: str) -> list[Sample]:
 
 def evidence_of(growth: Growth) -> dict[str, Any]:
     rows = _rows(growth.samples)
-    last = growth.samples[-1]
-    steady = rows[1:] if len(rows) > 3 else rows  # The first turn warms everything up.
-    memory_slope, time_slope = _slope(steady, "memory_bytes"), _slope(steady, "seconds")
-    remaining = PROJECTED_TURNS - growth.turns
+    last, trend = growth.samples[-1], growth.study.trend if growth.study else None
+    steady = rows[len(rows) // 3 :] if len(rows) > 3 else rows  # Warm-up looks like growth.
+    rate = _slope(steady, "memory_bytes") if growth.bytes_per_turn is None else growth.bytes_per_turn
     seconds = median(row["seconds"] for row in rows[-3:])
+    # A line through the noise of a few turns would promise minutes a turn.
+    slowing = (_slope(steady, "seconds") or 0) if trend is None or trend.slows else 0
+    remaining = PROJECTED_TURNS - growth.turns
     return {
         "turns": growth.turns,
         f"{growth.measure.kind}_per_turn": growth.per_turn,
         "counted": growth.measure.kind,
         "count": last.amount,
-        "bytes_per_turn": None if memory_slope is None else round(memory_slope),
+        "bytes_per_turn": None if rate is None else round(rate),
+        "holder": growth.holder,
+        "memory": trend.meter if trend else "resident",
+        "loop": growth.study.name if growth.study else None,
         "ran_between_turns": growth.ran_between,
         "error": growth.refusal,
         "samples": rows,
         "projection": {
             "turns": PROJECTED_TURNS,
             "count": round(last.amount + growth.per_turn * remaining),
-            "added_memory_bytes": None if memory_slope is None else round(memory_slope * PROJECTED_TURNS),
-            "seconds_per_turn": round(max(seconds + (time_slope or 0) * remaining, 0), 6),
+            "added_memory_bytes": None if rate is None else round(rate * PROJECTED_TURNS),
+            "seconds_per_turn": round(max(seconds + slowing * remaining, 0), 6),
         },
+        **growth.extra,
     }
 
 
 def _rows(samples: Sequence[Sample]) -> list[dict[str, Any]]:
     """Evenly spaced samples. A turn's time runs to the start of the next, so the last turn repeats the one before."""
     count = min(len(samples), MOST_SAMPLES)
-    rows = []
-    for position in range(count):
-        index = round(position * (len(samples) - 1) / max(count - 1, 1))
+    turns, rows = [sample.turn for sample in samples], []
+    marks = (turns[0] + position * (turns[-1] - turns[0]) / max(count - 1, 1) for position in range(count))
+    for index in sorted({max(bisect_right(turns, mark + 0.5) - 1, 0) for mark in marks}):
         sample, following = samples[index], min(index + 1, len(samples) - 1)
         start, end = samples[following - 1], samples[following]
         seconds = round((end.time - start.time) / max(end.turn - start.turn, 1), 6)

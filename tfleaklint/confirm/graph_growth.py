@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
 
-from tfleaklint.confirm.graph_record import Burst, Op, Site, Turn
+from tfleaklint.confirm.graph_record import Burst, Op, Site, Visit
 from tfleaklint.confirm.thresholds import FLAGGED, RELENTLESS, SPREAD_RUNS, UNFLAGGED, UNFLAGGED_SPREAD, has_stopped
 
 _NEVER = float("inf")
@@ -28,7 +28,7 @@ FEW = "it did not add to one graph on three turns"
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
-    turns: tuple[Turn, ...] = ()
+    turns: tuple[Visit, ...] = ()
     """The turns of a leak; none if it is no leak."""
     reason: str = FEW
     ran_between: bool = True

@@ -6,17 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tfleaklint.confirm.places import Frame
 from tfleaklint.confirm.probe.graphs import MOST_USES
-
-
-class Stack(NamedTuple):
-    """The user's frames, outermost first."""
-
-    frames: tuple[Frame, ...]
-    in_keras: bool = False
-    detached: bool = False
-    """It is a thread's or an asyncio task's, so the call that started the work is not on it."""
+from tfleaklint.confirm.process_record import Process, Stack
 
 
 @dataclass(eq=False, slots=True)
@@ -47,7 +38,7 @@ class Op:
 
 
 @dataclass(eq=False, slots=True)
-class Turn:
+class Visit:
     """One pass of the program through a site."""
 
     time: float
@@ -66,8 +57,8 @@ class Site:
     graph: GraphRecord
     stack_name: str
     stack: Stack
-    turns: list[Turn] = field(default_factory=list)
-    rounds: list[list[Turn]] = field(default_factory=list)
+    turns: list[Visit] = field(default_factory=list)
+    rounds: list[list[Visit]] = field(default_factory=list)
     """The turns, parted wherever the graph ran between two."""
 
 
@@ -78,7 +69,7 @@ class Runs(NamedTuple):
 
 
 class GraphRecord:
-    def __init__(self, process: int) -> None:
+    def __init__(self, process: Process) -> None:
         self.process = process
         self.ops: dict[int, Op] = {}
         self.sites: dict[str, Site] = {}
@@ -87,19 +78,19 @@ class GraphRecord:
         self._newest_op = -1
         self._heirs: tuple[int, dict[Burst, int]] = 0, {}
         self._bursts: dict[int, Burst] = {}
-        self._turns: dict[tuple[str, int], Turn] = {}
+        self._turns: dict[tuple[str, int], Visit] = {}
         self._ran_at: dict[int, int] = {}
 
     def begin_turn(self, site: Site, time: float, memory: int | None, thread: int, first_op: int) -> None:
         # The thread's own last turn counts, since the workers of a pool build side by side.
         previous = self._turns.get((site.stack_name, thread)) or (site.turns[-1] if site.turns else None)
-        turn = self._turns[site.stack_name, thread] = Turn(time, memory, thread, first_op, len(self.runs))
+        turn = self._turns[site.stack_name, thread] = Visit(time, memory, thread, first_op, len(self.runs))
         if previous is None or self._ran_since(previous, thread):
             site.rounds.append([])
         site.rounds[-1].append(turn)
         site.turns.append(turn)
 
-    def _ran_since(self, turn: Turn, thread: int) -> bool:
+    def _ran_since(self, turn: Visit, thread: int) -> bool:
         """A session that some other thread keeps running does not make turns of a model's layers."""
         return self._ran_at.get(thread, 0) > turn.runs_before or (bool(turn.ops) and turn.ops[-1].burst.ended)
 

@@ -43,7 +43,7 @@ def _inside(environment: str) -> str | None:
     return shutil.which("python", path=os.pathsep.join(folders))
 
 
-def check_interpreter(python: str, program: Program) -> None:
+def check_interpreter(python: str, program: Program, *, needs_tensorflow: bool) -> None:
     beside = program.folder if program.start[0] == "-m" else os.path.dirname(program.path or "")
     try:
         done = subprocess.run(
@@ -61,6 +61,8 @@ def check_interpreter(python: str, program: Program) -> None:
         raise CannotRun(f"{python} did not answer within {_ANSWER_SECONDS} s") from None
     match done.stdout.rpartition("tfleaklint: ")[2].split()[:2]:
         case ["ready", *_]:
+            return
+        case ["bare", *_] if not needs_tensorflow:
             return
         case ["bare", *_]:
             raise CannotRun(f"{python} has no TensorFlow; {_OTHER}")

@@ -1,68 +1,66 @@
-"""TFL105: growth that no finding accounts for."""
+"""Growth that no finding accounts for."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from tfleaklint.catalogue import RULES
 from tfleaklint.confirm import graph_growth
-from tfleaklint.confirm.claims import Assessor, node_growth
-from tfleaklint.confirm.count_growth import BY_KIND, MEASURES, NODES, unflagged_growth
-from tfleaklint.confirm.evidence import Growth, count_samples
-from tfleaklint.confirm.graph_record import Site, Stack
+from tfleaklint.confirm.assessor import Assessor, holder_name
+from tfleaklint.confirm.causes import Cause
+from tfleaklint.confirm.count_growth import unflagged_growth
+from tfleaklint.confirm.evidence import Growth, byte_growth, count_samples
+from tfleaklint.confirm.graph_record import Site
+from tfleaklint.confirm.measures import BY_KIND, BYTES, MEASURES
 from tfleaklint.confirm.places import Frame, Lines, Places
+from tfleaklint.confirm.process_record import Process, Stack
 from tfleaklint.confirm.recording import Recording, Tally
-from tfleaklint.confirm.results import counted, shown
+from tfleaklint.confirm.studies import Studies, Study, fittest
 from tfleaklint.confirm.thresholds import FLAGGED, is_replaced
+from tfleaklint.confirm.wording import counted, size
 from tfleaklint.findings import Finding, Step
-
-CODE = "TFL105"
-_LONGEST_QUOTE = 60
-_ADVICE = {
-    "nodes": "build it once, before the loop",
-    "models": "build the model once, or call `clear_session()` on every turn",
-    "sessions": "close each session, or open one before the loop",
-    "compiles": "compile once, before the loop",
-    "stages": "derive each turn's dataset from one that does not change",
-    "traces": "pass tensors, or give the function an `input_signature`",
-}
-_REMEDY = (
-    "The growth was measured while the program ran; reading the source had not shown it. If the statement calls a "
-    "library, the cause may be inside that library: call it once and keep what it returns, or give each turn a fresh "
-    "graph or process."
-)
+from tfleaklint.rules.observed_growth import ObservedGrowth
 
 
 class Observation(NamedTuple):
     stack: Stack
     growth: Growth
+    cause: Cause | None = None
 
 
 class Observer:
-    def __init__(self, recording: Recording, assessor: Assessor, places: Places) -> None:
-        self._recording = recording
-        self._assessor = assessor
-        self._places = places
+    def __init__(
+        self,
+        recording: Recording,
+        studies: Studies,
+        assessor: Assessor,
+        places: Places,
+        had_grown: Callable[[Study], bool],
+    ) -> None:
+        """A loop that `had_grown` before a fix needs no more turns than a flagged one."""
+        self._recording, self._studies, self._assessor, self._places = recording, studies, assessor, places
+        self._had_grown = had_grown
 
-    def observations(self, end: float) -> list[Observation]:
+    def observations(self) -> list[Observation]:
         """One for each statement."""
         found: dict[Lines, Observation] = {}
-        for observation in (*self._counted(end), *self._nodes()):
+        for observation in (*self._counted(), *self._nodes(), *self.of_bytes()):
             found.setdefault(self._statement(observation.stack), observation)
-        return [found[lines] for lines in found if not self._is_silenced(found[lines])]
+        return [each for each in found.values() if not self.is_silenced(each)]
 
     def suspects(self) -> list[str]:
         """Unflagged lines that a finding would have been confirmed on."""
         sites = [site for site in self._unexplained() if graph_growth.judge(site, flagged=True).turns]
-        spans = {self._places.span(self._home(site.stack)) for site in sites}
-        return sorted(f"{shown(span.path)}:{f'cell {span.cell}:' if span.cell else ''}{span.line}" for span in spans)
+        return sorted({self._places.name(self.home(site.stack)) for site in sites})
 
-    def has_open_question(self, since: float) -> bool:
+    def has_open_question(self) -> bool:
         """Whether an unflagged line is growing, too young to be judged."""
-        young = (site for site in self._unexplained(2) if site.turns[-1].time >= since)
-        return any(not graph_growth.judge(site, flagged=False).turns for site in young)
+        young = (site for site in self._unexplained(2) if site.turns[-1].time >= site.graph.process.heard_at - 1)
+        if any(not graph_growth.judge(site, flagged=False).turns for site in young):
+            return True
+        return any(not study.is_decisive for study, _ in self._unclaimed())
 
     def _unexplained(self, turns: int = FLAGGED) -> Iterator[Site]:
         rebuilt = self._rebuilt_models()
@@ -84,12 +82,12 @@ class Observer:
             and any(claim.measure.kind == tally.kind for claim in self._assessor.owners(tally.stack))
         ]
 
-    def _is_explained(self, stack: Stack, process: int, period: tuple[float, float], rebuilt: list[Tally]) -> bool:
+    def _is_explained(self, stack: Stack, process: Process, period: tuple[float, float], rebuilt: list[Tally]) -> bool:
         """By a finding on the stack, or as what Keras does for a flagged model, on whichever line."""
         if not stack.frames or self._assessor.owners(stack):
             return True
         return stack.in_keras and any(
-            tally.process == process and tally.counts[0].time <= period[1] and period[0] <= tally.counts[-1].time
+            tally.process is process and tally.counts[0].time <= period[1] and period[0] <= tally.counts[-1].time
             for tally in rebuilt
         )
 
@@ -100,52 +98,104 @@ class Observer:
             if judgement.turns:
                 leaks.setdefault(self._statement(site.stack), {})[site] = judgement
         for sites in leaks.values():
-            yield Observation(max(sites, key=lambda site: len(site.turns)).stack, node_growth(sites, self._recording))
+            yield Observation(max(sites, key=lambda site: len(site.turns)).stack, self._assessor.node_growth(sites))
 
-    def _counted(self, end: float) -> Iterator[Observation]:
+    def _counted(self) -> Iterator[Observation]:
         rebuilt = self._rebuilt_models()
         for tally in self._recording.tallies.values():
-            counts = unflagged_growth(tally, end)
+            counts = unflagged_growth(tally, tally.process.end)
             if counts and not self._is_explained(
                 tally.stack, tally.process, (counts[0].time, counts[-1].time), rebuilt
             ):
-                yield Observation(tally.stack, Growth(BY_KIND[tally.kind], count_samples(counts, tally.kind)))
+                growth = Growth(BY_KIND[tally.kind], count_samples(counts, tally.kind))
+                cost = self._assessor.cost_of(growth, tally).growth
+                # Growth that has another line for its cause is reported there, once.
+                causes = (
+                    [each for each in cost.study.causes if tally.stack in each.stacks] if cost and cost.study else []
+                )
+                if cost and all(cause.stack == tally.stack and not cause.holder for cause in causes):
+                    yield Observation(tally.stack, cost)
 
-    def _home(self, stack: Stack) -> Frame:
+    def _unclaimed(self) -> Iterator[tuple[Study, Cause]]:
+        for study in self._studies:
+            for cause in study.causes:
+                # What becomes of a graph's ops tells more than their bytes.
+                if cause.kind != "nodes" and not self._assessor.is_claimed(study, cause):
+                    yield study, cause
+
+    def of_bytes(self) -> Iterator[Observation]:
+        groups: dict[Lines, list[tuple[Study, Cause]]] = {}
+        for study, cause in self._unclaimed():
+            is_enough = study.is_long_enough or self._had_grown(study)
+            matters = cause.is_worth_a_finding(study.trend)
+            if is_enough and matters and not study.is_bounded(cause) and not self._is_seen_better(study, cause):
+                groups.setdefault(self._statement(cause.stack), []).append((study, cause))
+        for group in groups.values():
+            study, cause = fittest(group) or group[0]
+            if not study.is_wanted(cause):
+                yield Observation(cause.stack, byte_growth(study, [cause], holder_name(cause)), cause)
+
+    def _is_seen_better(self, study: Study, cause: Cause) -> bool:
+        """From another loop of the same process and time, which holds the growth's line or knows more of it."""
+        start, end = study.trend.judged[0].time, study.trend.judged[-1].time
+        rivals = [
+            (other, each)
+            for other in self._studies
+            if other.loop.process is study.loop.process
+            and other.trend.judged[0].time < end
+            and start < other.trend.judged[-1].time
+            for each in other.causes
+            if other is not study or each is cause
+        ]
+        best = fittest(rivals)
+        if best is None or best[0] is study:
+            return False
+        is_vague = cause.kind == "unknown" or not study.holds(cause.stack) or not study.trend.is_even
+        return is_vague or study.is_comprehension or any(each.holder == cause.holder for each in best[0].causes)
+
+    def home(self, stack: Stack) -> Frame:
         """The innermost frame in a checked file, or else the innermost of the user's."""
         return next((frame for frame in reversed(stack.frames) if frame.path in self._places.checked), stack.frames[-1])
 
     def _statement(self, stack: Stack) -> Lines:
-        return self._places.statement(self._home(stack))
+        return self._places.statement(self.home(stack))
 
-    def _is_silenced(self, observation: Observation) -> bool:
+    def is_silenced(self, observation: Observation) -> bool:
         """A user who has silenced the static rule for a leak has answered this one too."""
-        codes = [CODE, *(code for code, measure in MEASURES.items() if measure is observation.growth.measure)]
-        frames = observation.stack.frames
-        lines = {self._home(observation.stack), frames[-1], *filter(self._places.loop, frames)}
+        measure = observation.growth.measure
+        alike = (code for code, rule in RULES.items() if MEASURES.get(rule.measure or "") is measure is not BYTES)
+        codes = [ObservedGrowth.code, *alike]
+        frames, cause = observation.stack.frames, observation.cause
+        lines = {self.home(observation.stack), frames[-1], *filter(self._places.loop, frames)}
+        lines.update(stack.frames[-1] for stack in ((cause.added_at, cause.made_at) if cause else ()) if stack)
         spans = [self._places.span(frame) for frame in lines]
         return any(self._places.source(s.path).silenced(code, s.cell, s.line) for s in spans for code in codes)
 
     def finding(self, observation: Observation) -> Finding:
-        home, growth = self._home(observation.stack), observation.growth
-        span = self._places.span(home)
+        home, growth, cause = self.home(observation.stack), observation.growth, observation.cause
+        span, quote = self._places.span(home), self._places.quote(home)
+        if cause and cause.holder:
+            kind = "models" if cause.holder.models else cause.kind
+            makes_models = cause.holder.models and cause.stack != cause.added_at
+            message, remedy = ObservedGrowth.of_container(quote, cause.holder.name, kind, makes_models=makes_models)
+        else:
+            message, remedy = ObservedGrowth.of_tensorflow(quote, cause.kind if cause else growth.measure.kind)
+        loops = map(self._places.loop, observation.stack.frames)
+        loop = self._places.span(growth.study.head) if growth.study else next(filter(None, loops), None)
+        steps = [Step(loop, "this loop was running")] if loop else []
+        trail = tuple({step.span: step for step in (*steps, *self._trail(observation, home))}.values())
         text = self._places.source(span.path).line_text(span.cell, span.line)
-        quote = text[span.column - 1 : span.end_column - 1 if span.end_line == span.line else None].strip()
-        if len(quote) > _LONGEST_QUOTE or span.end_line > span.line:
-            quote = f"{quote[:_LONGEST_QUOTE]}..."
-        # No figures here: a baseline must recognise the finding in another run.
-        what = "added nodes to the graph" if growth.measure is NODES else f"added to its {growth.measure.unit}s"
-        message = f"`{quote}` {what} on turn after turn while the program ran; {_ADVICE[growth.measure.kind]}"
-        trail = tuple(self._trail(observation, home))
-        return Finding(CODE, RULES[CODE].severity, message, span, trail, _REMEDY, text, self._places.scope(home))
+        leaf, scope = self._places.span(observation.stack.frames[-1]), self._places.scope(home)
+        code, severity = ObservedGrowth.code, ObservedGrowth.severity
+        return Finding(code, severity, message, span, trail, remedy, text, scope, loop=loop, cause=leaf)
 
     def _trail(self, observation: Observation, home: Frame) -> Iterator[Step]:
-        frames = observation.stack.frames
-        loop = next(filter(None, map(self._places.loop, frames)), None)
-        steps = [Step(loop, "this loop was running")] if loop else []
-        steps += (Step(self._places.span(frame), "this call was on the stack") for frame in frames[:-1])
+        frames, growth, cause = observation.stack.frames, observation.growth, observation.cause
+        yield from (Step(self._places.span(frame), "this call was on the stack") for frame in frames[:-1])
+        if cause and cause.holder and cause.stack != cause.added_at and cause.added_at:
+            yield Step(self._places.span(cause.added_at.frames[-1]), f"this added to `{cause.holder.name}`")
+        elif cause and cause.made_at and cause.made_at.frames[-1] != frames[-1]:
+            yield Step(self._places.span(cause.made_at.frames[-1]), "this allocated what stayed")
         if len(frames) > 1 or frames[-1] != home:
-            growth = observation.growth
-            message = f"this added {counted(growth.per_turn, growth.measure.unit)} a turn"
-            steps.append(Step(self._places.span(frames[-1]), message))
-        yield from {step.span: step for step in steps}.values()
+            amount = size(growth.per_turn) if growth.measure is BYTES else counted(growth.per_turn, growth.measure.unit)
+            yield Step(self._places.span(frames[-1]), f"this added {amount} a turn")

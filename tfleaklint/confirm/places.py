@@ -9,11 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from tfleaklint.confirm.wording import shown
 from tfleaklint.findings import Span
 from tfleaklint.settings.selection import CODE_OF_NAME
 from tfleaklint.source import Source, read_source
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_LONGEST_QUOTE = 60
 
 
 class Frame(NamedTuple):
@@ -30,6 +32,10 @@ class Lines(NamedTuple):
     first: int
     last: int
 
+    @property
+    def start(self) -> Frame:
+        return Frame(self.path, self.first)
+
     def holds(self, frame: Frame) -> bool:
         return frame.path == self.path and self.first <= frame.line <= self.last
 
@@ -39,6 +45,8 @@ class Lines(NamedTuple):
 
 class Places:
     def __init__(self, paths: Sequence[str]) -> None:
+        self.texts: dict[str, str] = {}
+        """Code that is in no file, such as a cell of a live kernel."""
         self.checked = {os.path.realpath(path): path for path in paths}
         self._sources: dict[str, Source] = {}
         self._nests: dict[Frame, list[ast.stmt]] = {}
@@ -47,15 +55,24 @@ class Places:
         real = os.path.realpath(path)
         if real not in self._sources:
             try:
-                content = Path(real).read_bytes()
+                content = self.texts[real].encode() if real in self.texts else Path(real).read_bytes()
             except OSError:  # A program may run code from a file that it then deletes.
                 content = b""
             self._sources[real] = read_source(self.checked.get(real, real), content, CODE_OF_NAME)
         return self._sources[real]
 
     def frame(self, span: Span) -> Frame:
-        cell = self.source(span.path).cells.get(span.cell)
-        return Frame(os.path.realpath(span.path), span.line + (cell.first_line - 1 if cell else 0))
+        source, path = self.source(span.path), os.path.realpath(span.path)
+        if source.unfolded:  # One line of the file holds many of the code.
+            nodes = (node for node in ast.walk(source.tree) if isinstance(node, ast.stmt))
+            before = (node.lineno for node in nodes if source.span(node).order <= replace(span, path=source.path).order)
+            return Frame(path, max(before, default=1))
+        cell = source.cells.get(span.cell)
+        return Frame(path, span.line + (cell.first_line - 1 if cell else 0))
+
+    def name(self, frame: Frame) -> str:
+        """A line as a message gives it."""
+        return place_name(self.span(frame), is_cell=frame.path in self.texts)
 
     def statement(self, frame: Frame) -> Lines:
         """The statement that holds a line; for a block, its header."""
@@ -91,6 +108,34 @@ class Places:
                 return self._header_span(frame.path, node)
         return None
 
+    def loop_statement(self, lines: Lines) -> ast.For | ast.AsyncFor | ast.While | None:
+        """The loop that jumps back over these lines; None for a comprehension."""
+        for node in reversed(self._nest(Frame(lines.path, lines.first))):
+            if isinstance(node, ast.For | ast.AsyncFor | ast.While) and _covers(node, lines.last):
+                # A `while` may jump back to its body, and not to its test.
+                at_body = isinstance(node, ast.While) and lines.first <= _header(node.body[0])[1]
+                if lines.first <= _header(node)[1] or (at_body and not self._is_comprehension(lines)):
+                    return node
+        return None
+
+    def _is_comprehension(self, lines: Lines) -> bool:
+        statement = self._nest(Frame(lines.path, lines.first))[-1]
+        kinds = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+        inside = (node for node in ast.walk(statement) if isinstance(node, kinds))
+        return any(node.lineno <= lines.first and lines.last <= (node.end_lineno or 0) for node in inside)
+
+    def definition(self, frame: Frame) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
+        """The function that starts on this line."""
+        nest = self._nest(frame)
+        return nest[-1] if nest and isinstance(nest[-1], ast.FunctionDef | ast.AsyncFunctionDef) else None
+
+    def quote(self, frame: Frame) -> str:
+        span = self.span(frame)
+        text = self.source(span.path).line_text(span.cell, span.line)
+        quote = text[span.column - 1 : span.end_column - 1 if span.end_line == span.line else None].strip()
+        is_cut = len(quote) > _LONGEST_QUOTE or span.end_line > span.line
+        return f"`{quote[:_LONGEST_QUOTE]}{'...' * is_cut}`"
+
     def first_in_loop(self, frame: Frame) -> Lines | None:
         """The statement that begins each turn of the loop on this line. The header itself may compile to nothing."""
         nest = self._nest(frame)
@@ -116,6 +161,12 @@ class Places:
                 node = inner
             self._nests[frame] = nest
         return self._nests[frame]
+
+
+def place_name(span: Span, *, is_cell: bool = False) -> str:
+    if is_cell:
+        return f"line {span.line} of the cell"
+    return f"{shown(span.path)}:{f'cell {span.cell}:' if span.cell else ''}{span.line}"
 
 
 def _inner_statements(node: ast.AST) -> Iterator[ast.stmt]:

@@ -1,73 +1,52 @@
-"""Decides what to run."""
+"""Picks what to run from among the checked files."""
 
 from __future__ import annotations
 
 import ast
 import os
-import shlex
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tfleaklint.confirm.places import Places
-from tfleaklint.confirm.results import CannotRun, Program
+from tfleaklint.confirm.results import Program
 from tfleaklint.findings import Finding
-from tfleaklint.source import Source
-
-if TYPE_CHECKING:
-    from networkx import DiGraph
+from tfleaklint.project.graph import ImportGraphs
+from tfleaklint.project.linking import module_name
 
 _NEVER_CHOSEN = ("setup.py", "conftest.py", "__init__.py")
-_TENSORFLOW = frozenset({"tensorflow", "keras", "tf_keras"})
 _WORK = (ast.While, ast.For, ast.With, ast.ListComp)
 
 
-def named_program(run: str) -> Program:
-    """The program that --run names."""
-    try:
-        words = shlex.split(run.replace("\\", "\\\\") if os.name == "nt" else run)
-    except ValueError as error:
-        raise CannotRun(f"--run {run!r} cannot be split into words: {error}") from None
-    if words[:1] == ["-m"] and len(words) > 1:
-        stem = os.path.abspath(words[1].replace(".", os.sep))
-        path = next(filter(os.path.isfile, (f"{stem}.py", os.path.join(stem, "__main__.py"))), None)
-        return Program(("-m", words[1]), tuple(words[2:]), os.getcwd(), path)
-    if not words or words[0].startswith("-"):
-        raise CannotRun(f"--run takes 'SCRIPT ARG...' or '-m MODULE ARG...', not {run!r}")
-    script, path = words[0], os.path.abspath(words[0])
-    if os.path.basename(script).startswith("python") and not script.endswith((".py", ".ipynb")):
-        raise CannotRun(f"--run takes a script, not the interpreter {script}; name that with --python")
-    if not os.path.exists(path):
-        raise CannotRun(f"--run names {script}, which does not exist")
-    folder = os.path.dirname(path) if script.endswith(".ipynb") else os.getcwd()
-    return Program((script,), tuple(words[1:]), folder, path)
-
-
 class EntryPoints:
-    """Picks scripts and notebooks from among the checked files."""
-
     def __init__(self, files: Sequence[str], places: Places) -> None:
         self._files = files
         self._places = places
-        self._imports: DiGraph[str] | None = None
-        self._by_module: dict[str, list[str]] = {}
-        for path in files:
-            for name in {Path(path).stem, Path(path).parent.name}:
-                self._by_module.setdefault(name, []).append(path)
+
+    @cached_property
+    def _graphs(self) -> ImportGraphs:
+        return ImportGraphs(self._files)
 
     def for_finding(self, finding: Finding) -> Program | None:
-        """The first script on the finding's trail, or else the only script that imports its module."""
-        trail = [step.span.path for step in finding.related[:1]] + [finding.span.path]
-        for path in trail:
+        """The script that holds the finding's loop or the finding, or else the only script that imports its module."""
+        paths = [span.path for span in (finding.loop, finding.span) if span]
+        for path in paths:
             if self.is_entry(path):
                 return self._program(path)
-        return self._only([path for path in self._files if trail[0] in self._reach(path)])
+        importers = self._graphs.around(paths[0]).importers_of(paths[:1])
+        return self._only([path for path in self._files if path in importers])
 
     def without_findings(self) -> Program | None:
         """The only file, or the only script that uses TensorFlow."""
         if len(self._files) == 1:
             return self._only(self._files)
-        return self._only([path for path in self._files if _TENSORFLOW & self._reach(path)])
+        return self._only([path for path in self._files if self.uses_tensorflow(path)])
+
+    def uses_tensorflow(self, path: str) -> bool:
+        return bool(self._graphs.around(path).reaching_tensorflow([path]))
+
+    def imported_by(self, path: str) -> set[str]:
+        return self._graphs.around(path).imported_by(path)
 
     def is_entry(self, path: str) -> bool:
         source = self._places.source(path)
@@ -78,37 +57,25 @@ class EntryPoints:
         nodes = list(_top_level(source.tree))
         if any(isinstance(node, ast.Constant) and node.value == "__main__" for node in nodes):
             return True
-        own = self._own_names(nodes)
-        return any(isinstance(node, _WORK) or _called_name(node) in own for node in nodes)
+        if any(isinstance(node, _WORK) for node in nodes):
+            return True
+        return not self._own_names(path, nodes).isdisjoint(map(_called_name, nodes))
 
-    def _own_names(self, nodes: list[ast.AST]) -> set[str]:
+    def _own_names(self, path: str, nodes: list[ast.AST]) -> set[str]:
         """Names that do not come straight from a library, whose calls at the top are mostly settings."""
-        names = set()
+        names, modules = set(), set(map(module_name, self.imported_by(path)))
         for node in nodes:
             if isinstance(node, ast.FunctionDef | ast.ClassDef):
                 names.add(node.name)
             elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
                 names.add(node.id)
-            elif isinstance(node, ast.Import | ast.ImportFrom) and self._by_module.keys() & _imported(node):
+            elif isinstance(node, ast.Import | ast.ImportFrom) and modules & _imported(node):
                 names.update(alias.asname or alias.name.partition(".")[0] for alias in node.names)
         return names - {"flags", "FLAGS", "parser", "logger"}
 
     def _only(self, paths: Sequence[str]) -> Program | None:
         entries = [path for path in paths if self.is_entry(path)]
         return self._program(entries[0]) if len(entries) == 1 else None
-
-    def _reach(self, path: str) -> set[str]:
-        """The names that a file imports, directly or not, and the checked files that may be behind them."""
-        import networkx  # Slow to import, and most runs name their script.
-
-        if self._imports is None:
-            self._imports = networkx.DiGraph()
-            self._imports.add_nodes_from(self._files)
-            self._imports.add_edges_from((name, file) for name, files in self._by_module.items() for file in files)
-            for file in self._files:
-                nodes = ast.walk(self._places.source(file).tree)
-                self._imports.add_edges_from((file, name) for node in nodes for name in _imported(node))
-        return {path, *networkx.descendants(self._imports, path)}
 
     def _program(self, path: str) -> Program:
         source = self._places.source(path)
@@ -148,14 +115,3 @@ def _imported(node: ast.AST) -> set[str]:
         return set()
     dotted = [getattr(node, "module", None) or "", *(alias.name for alias in node.names)]
     return {part for name in dotted for part in name.split(".") if part}
-
-
-def notebook_script(source: Source) -> str:
-    """A notebook's cells as one script, line for line. A `__future__` import is legal only at a script's top."""
-    lines = source.code.split("\n")
-    for node in source.tree.body:
-        if isinstance(node, ast.ImportFrom) and node.module == "__future__":
-            for line in range(node.lineno, (node.end_lineno or node.lineno) + 1):
-                lines[line - 1] = ""
-    # A comment on the first two lines could be taken for an encoding.
-    return "\n".join("" if number < 2 and line.lstrip().startswith("#") else line for number, line in enumerate(lines))

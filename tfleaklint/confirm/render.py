@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from tfleaklint.confirm.count_growth import BY_KIND
-from tfleaklint.confirm.results import counted
+from tfleaklint.confirm.cache_verdicts import size_phrase
+from tfleaklint.confirm.measures import BY_KIND, BYTES, TIME
+from tfleaklint.confirm.wording import counted, duration, size
 from tfleaklint.findings import Finding
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -16,7 +17,16 @@ def render_evidence(finding: Finding) -> list[str]:
     evidence = finding.evidence or {}
     if "samples" not in evidence:
         return [evidence["reason"]] if "reason" in evidence else []
-    lines = [f"{growth_phrase(evidence)} of {evidence['program']}, on TensorFlow {evidence['tensorflow']}"]
+    if "bytes_per_element" in evidence:
+        return [size_phrase(evidence, evidence["count"]), *_projection(evidence)]
+    release = f", on TensorFlow {evidence['tensorflow']}" if evidence["tensorflow"] else ""
+    lines = [f"{growth_phrase(evidence)} of {evidence['program']}{release}"]
+    if evidence["holder"] and evidence["bytes_per_turn"]:
+        holder = evidence["holder"] if " " in evidence["holder"] else f"`{evidence['holder']}`"
+        amount = "" if evidence["counted"] == BYTES.kind else f"{size(evidence['bytes_per_turn'])} a turn, "
+        lines.append(f"{amount}held by {holder}")
+    if "share_of_turn" in evidence:
+        lines.append(f"that is {evidence['share_of_turn']:.0%} of a turn's time")
     if not evidence["ran_between_turns"]:
         lines.append("the graph did not run between these turns")
     if evidence["error"]:
@@ -26,18 +36,22 @@ def render_evidence(finding: Finding) -> list[str]:
 
 def growth_phrase(evidence: dict[str, Any]) -> str:
     kind = evidence["counted"]
-    return (
-        f"{counted(evidence[f'{kind}_per_turn'], BY_KIND[kind].unit)} a turn over {counted(evidence['turns'], 'turn')}"
-    )
+    return f"{_amount(evidence[f'{kind}_per_turn'], kind)} a turn over {counted(evidence['turns'], 'turn')}"
+
+
+def _amount(amount: float, kind: str) -> str:
+    if kind == BYTES.kind:
+        return size(amount)
+    return duration(amount) if kind == TIME.kind else counted(amount, BY_KIND[kind].unit)
 
 
 def _plots(evidence: dict[str, Any]) -> Iterator[str]:
     columns: list[tuple[str, str, Callable[[float], str]]] = [
         (evidence["counted"], "count", "{:,}".format),
-        ("memory", "memory_bytes", _size),
-        ("time/turn", "seconds", _duration),
+        ("GPU" if evidence["memory"] == "device" else "memory", "memory_bytes", lambda amount: size(amount, 4)),
+        ("time/turn", "seconds", duration),
     ]
-    for label, column, spelled in columns:
+    for label, column, spelled in columns[{BYTES.kind: 1, TIME.kind: 2}.get(evidence["counted"], 0) :]:
         values = [sample[column] for sample in evidence["samples"]]
         if None not in values:
             # Memory starts at hundreds of megabytes, and the rise is what matters. Time is drawn from zero.
@@ -48,25 +62,19 @@ def _plots(evidence: dict[str, Any]) -> Iterator[str]:
 def _bars(values: list[float], floor: float) -> str:
     # One slow turn, most often the first, must not flatten the rest.
     top = sorted(values)[-2 if len(values) >= 8 else -1] - floor
-    return "".join(_BARS[min(round((value - floor) / top * 7), 7) if top > 0 else 0] for value in values)
+    return "".join(_BARS[max(min(round((value - floor) / top * 7), 7), 0) if top > 0 else 0] for value in values)
 
 
 def _projection(evidence: dict[str, Any]) -> Iterator[str]:
-    projection = evidence["projection"]
+    projection, kind = evidence["projection"], evidence["counted"]
     if evidence["turns"] >= projection["turns"]:
         return
-    parts = [counted(projection["count"], BY_KIND[evidence["counted"]].unit)]
-    if projection["added_memory_bytes"]:
-        parts.append(f"{_size(projection['added_memory_bytes'], 2)} more memory")
-    parts.append(f"{_duration(projection['seconds_per_turn'])} a turn")
+    if "bytes_per_element" in evidence:
+        yield f"{projection['turns']:,} such elements would take {size(projection['added_memory_bytes'], 2)}"
+        return
+    parts = [] if kind == BYTES.kind else [_amount(projection["count"], kind)]
+    if projection["added_memory_bytes"] and kind != TIME.kind:
+        parts.append(f"{size(projection['added_memory_bytes'], 2)} more memory")
+    if kind != TIME.kind:
+        parts.append(f"{duration(projection['seconds_per_turn'])} a turn")
     yield f"projection to {projection['turns']:,} turns (not measured): {', '.join(parts)}"
-
-
-def _size(size: float, digits: int = 4) -> str:
-    scale, unit = next(((s, u) for s, u in ((1e12, "TB"), (1e9, "GB"), (1e6, "MB")) if size >= s), (1e3, "KB"))
-    return f"{float(f'{size / scale:.{digits}g}'):g} {unit}"
-
-
-def _duration(seconds: float) -> str:
-    scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms")
-    return f"{float(f'{seconds * scale:.2g}'):g} {unit}"

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
+from tfleaklint.confirm.wording import shown
 from tfleaklint.findings import Finding
 
 
@@ -17,6 +18,8 @@ class ConfirmOptions:
     run: str | None = None
     python: str | None = None
     timeout: float = 120.0
+    stop: bool = True
+    """Whether to stop the program once it has shown enough."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,14 +30,44 @@ class Program:
     arguments: tuple[str, ...]
     folder: str
     path: str | None
-
-    @property
-    def is_notebook(self) -> bool:
-        return self.start[0].endswith(".ipynb")
+    is_command: bool = False
+    """It is started as it stands, and not by the interpreter."""
+    variables: tuple[tuple[str, str], ...] = ()
 
     @property
     def name(self) -> str:
+        if self.is_command:
+            return " ".join((*self.start, *self.arguments[:2])) + " ..." * (len(self.arguments) > 2)
         return " ".join(self.start) if self.start[0] == "-m" else shown(self.start[0])
+
+
+class ChartPoint(NamedTuple):
+    turn: int
+    memory: int
+    seconds: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class LoopSummary:
+    keys: frozenset[tuple[str, ...]]
+    name: str
+    noun: str
+    turns: int
+    state: Literal["level", "grows", "unclear"]
+    rate: float
+    seconds: float
+    meter: str
+    warm_up: int
+    points: tuple[ChartPoint, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """What a run says of memory as a whole."""
+
+    state: Literal["level", "grows", "unclear"]
+    lines: tuple[str, ...]
+    loop: LoopSummary | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,9 +78,12 @@ class RunSummary:
     """The program came to its own end, and was not stopped."""
     seconds: float
     """How long it was watched after it had imported TensorFlow."""
-    graph_runs: int
-    suspects: tuple[str, ...]
-    """Unflagged lines that grew, but too briefly for a TFL105."""
+    suspects: tuple[str, ...] = ()
+    """Unflagged lines that built ops again, but too briefly to be reported."""
+    answer: Answer | None = None
+    loops: tuple[LoopSummary, ...] = ()
+    grown: tuple[LoopSummary, ...] = ()
+    """The loops of its confirmed findings."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,14 +92,4 @@ class Confirmation:
     errors: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     runs: tuple[RunSummary, ...] = ()
-
-
-def shown(path: str) -> str:
-    """A path as the user would write it."""
-    here = os.path.join(os.getcwd(), "")
-    return path.removeprefix(here)
-
-
-def counted(number: float, noun: str) -> str:
-    figure = f"{number:,.0f}" if number >= 100 or number == int(number) else f"{number:.3g}"
-    return f"{figure} {noun}" if figure == "1" else f"{figure} {noun}s"
+    interrupted: bool = False

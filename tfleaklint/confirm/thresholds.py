@@ -13,8 +13,11 @@ SPREAD_RUNS = 24
 """Fewer turns make a TFL105 if they are spread over this many runs."""
 RELENTLESS = 32
 """From here on, steady growth counts even if the program keeps and uses what it makes."""
+RARITY_WITHOUT_PROOF = 16
+"""Nothing shows that a graph is still being built, or that a generator will end, so these wait for more turns."""
 
 _FRESH_GRAPHS = 8
+_WARM_UP_SECONDS = 2.0
 _DECISIVE = ((64, 0.0), (12, 10.0), (FLAGGED, 30.0))
 _DANGEROUS_BYTES = 1 << 30
 
@@ -34,3 +37,8 @@ def has_stopped(gaps: Sequence[float], since: float) -> bool:
 def is_replaced(graphs: int, turns: int) -> bool:
     """Whether a site that was seen in so many graphs, for so many turns in one, is bounded by their replacement."""
     return graphs >= _FRESH_GRAPHS and turns < min(graphs, UNFLAGGED)
+
+
+def is_long_enough(turns: int, seconds: float, grown_bytes: int) -> bool:
+    """As `is_decisive`, for memory, whose warm-up is a matter of seconds too."""
+    return is_decisive(turns, seconds, grown_bytes) and (seconds >= _WARM_UP_SECONDS or grown_bytes >= _DANGEROUS_BYTES)

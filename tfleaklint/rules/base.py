@@ -69,7 +69,10 @@ class Rule(_Visitor, Generic[F]):
     triggers: ClassVar[tuple[str, ...]] = ()
     """The dotted names of library calls. The analysis looks for them, and gives a `RepeatedCall` for each in a loop."""
     measure: ClassVar[str | None] = None
-    """What `--confirm` counts beside bytes and time: "bytes" for nothing more, and None if a run cannot tell."""
+    """What confirms it: "bytes" that stay, the "time" that it takes, or a count that the probe keeps, such as "models".
+
+    None if a run cannot tell. A finding whose `cost` is time is confirmed by its time, whatever the measure.
+    """
     family: ClassVar[str | None] = None
     """Rules of one family give one finding between them for one place."""
     withheld: ClassVar[str] = ""

@@ -28,7 +28,7 @@ def _dataset_name(context: Context, call: cst.CSTNode) -> str | None:
 
 class CacheInRam(Rule[CacheInMemory]):
     code, name, severity = "TFL301", "cache-in-memory", "warning"
-    fact, measure, family = CacheInMemory, "elements", "cache"
+    fact, measure, family = CacheInMemory, "cache", "cache"
     withheld = (
         'a filename is never made up, since a stale file silently serves old data: write `cache("PATH")` with a path '
         "that changes whenever the data or the pipeline does"

@@ -8,13 +8,13 @@ import numpy as np
 import tensorflow as tf
 
 keras = tf.keras
-TURNS = 4
+TURNS = 8
 ROWS = np.ones((2, 1), "float32")
 
 
 def models():
     for _ in range(TURNS):
-        model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])  # leak TFL201 model_per_turn 1 4
+        model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])  # leak TFL201 model_per_turn 1 8
         model.compile("sgd", "mse")
         model.predict_on_batch(ROWS)
     for _ in range(TURNS):
@@ -32,7 +32,7 @@ def models():
 def compilations():
     model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
     for _ in range(TURNS):
-        model.compile("sgd", "mse")  # leak TFL203 compile_per_turn 1 4
+        model.compile("sgd", "mse")  # leak TFL203 compile_per_turn 1 8
         model.train_on_batch(ROWS, ROWS)
     for _ in range(TURNS):
         other = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1)])
@@ -42,7 +42,7 @@ def compilations():
 def sessions():
     graph, kept, pool = tf.Graph(), [], collections.deque(maxlen=3)
     for _ in range(TURNS):
-        kept.append(tf.compat.v1.Session(graph=graph))  # leak TFL202 session_kept 1 4
+        kept.append(tf.compat.v1.Session(graph=graph))  # leak TFL202 session_kept 1 8
     for _ in range(TURNS):
         kept.append(tf.compat.v1.Session(graph=graph))  # clean TFL202 session_closed
         kept[-1].close()
@@ -55,14 +55,14 @@ def sessions():
 def traces():
     scale = tf.function(lambda factor: factor * tf.ones(1))
     for turn in range(TURNS):
-        scale(turn)  # leak TFL402 python_number 1 4
+        scale(turn)  # leak TFL402 python_number 1 8
     for turn in range(TURNS):
         scale(tf.constant(float(turn)))  # clean TFL402 tensor_argument
     for turn in range(30):
         scale(0.5 + turn % 3)  # clean TFL402 few_values
     for _ in range(TURNS):
 
-        @tf.function  # leak TFL401 function_per_turn 1 4
+        @tf.function  # leak TFL401 function_per_turn 1 8
         def step():
             return tf.ones(1)
 
@@ -72,14 +72,14 @@ def traces():
 
 
 def stages():
-    base = data = tf.data.Dataset.range(4)
-    for _ in range(TURNS):
-        data = data.shuffle(4)  # leak TFL303 stage_per_turn 1 4
-        list(data.batch(2))
+    base = data = tf.data.Dataset.range(1000)
+    for _ in range(24):
+        data = data.shuffle(1000)  # leak TFL303 stage_per_turn 1 24
+        list(data.batch(1000))
     for _ in range(TURNS):
         data = base
         data = data.shuffle(4)  # clean TFL303 stage_on_a_base
-        list(data)
+        list(data.batch(1000))
 
 
 def caches():

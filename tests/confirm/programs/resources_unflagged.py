@@ -13,11 +13,9 @@ bucketed = tf.function(lambda bucket: tf.constant(bucket))
 for turn in range(TURNS):
     bucketed(turn % 8)
 
-graph, kept, data = tf.Graph(), [], tf.data.Dataset.range(2)
+graph, kept = tf.Graph(), []
 scale = tf.function(lambda factor: tf.constant(factor))
 for turn in range(TURNS):
     keras.Sequential()  # leak models
     kept.append(tf.compat.v1.Session(graph=graph))  # leak sessions
     scale(turn)  # leak traces
-    data = data.take(2)  # leak stages
-    list(data.batch(2))

@@ -2,16 +2,18 @@
 
 import importlib
 import threading
-from typing import Any, Dict, List, Tuple
+from typing import Any, Dict, List, Optional, Tuple
 
 from . import journal, stacks
 from .patching import Notes, new_token, observe, replace, report_failure, unconverted
 from .resources import report
 
 suspect_caches: List[Tuple[str, int, int]] = []
-"""The statements of TFL302 findings. No other cache is touched."""
+"""The flagged statements. No other cache is touched."""
 
-_INFINITE, _UNKNOWN = -1, -2
+_UNKNOWN = -2
+_EVERY = 64
+"""After so many elements, one in so many is weighed."""
 _REPORT_SECONDS = 0.05
 _stages = Notes()
 _reads = 0
@@ -63,51 +65,67 @@ class _Meter:
     def __init__(self, stack: str) -> None:
         self.stack = stack
         self.token = str(new_token())
-        self.endless = False
         self._reported_at = 0.0
 
-    def count(self, index: Any) -> Any:
-        if index < 64 or journal.now() - self._reported_at > _REPORT_SECONDS:
+    def count(self, index: Any, size: Any) -> Any:
+        if index < _EVERY or journal.now() - self._reported_at > _REPORT_SECONDS:
             self._reported_at = journal.now()
-            report("elements", self.stack, self.token, int(index) + 1, self.endless)
+            report("elements", self.stack, self.token, int(index) + 1, int(size))
         return index
 
     def end(self, *_: Any) -> bool:
-        journal.write("exhausted", self.stack, self.token)
+        journal.write("exhausted", self.stack)
         return False
 
 
 def _metered(module: Any, source: Any) -> Any:
-    """The same elements, counted. They move in native code, where only a stage of the pipeline can see them."""
+    """The same elements, weighed. They move in native code, where only a stage of the pipeline can see them."""
     stack = stacks.Stack()
     if not any(
         at == path and first <= line <= last for at, line, _ in stack.frames for path, first, last in suspect_caches
     ):
         return source
-    meter, size = _Meter(stack.name), _cardinality(module, source)
-    if size >= 0:
-        meter.end()
-        return source
-    meter.endless = size == _INFINITE
     tf: Any = importlib.import_module("tensorflow")
+    meter, length, size = _Meter(stack.name), _cardinality(module, source), _fixed_size(tf, source)
+    journal.write_detail("cache", stack.name, length, size)
+    if length >= 0 and size is not None:
+        return source
     dataset = module.DatasetV2
 
-    def calling(function: Any, dtype: Any) -> Any:
-        return unconverted(lambda index: tf.reshape(tf.compat.v1.py_func(function, [index], dtype), []))
+    def calling(function: Any, arguments: Any, dtype: Any) -> Any:
+        return tf.reshape(tf.compat.v1.py_func(function, arguments, dtype), [])
 
-    def beside(signal: Any, elements: Any) -> Any:
-        return dataset.zip((elements, signal)).map(unconverted(lambda element, _: element))
+    def weigh(element: Any, index: Any) -> Any:
+        parts = tf.nest.flatten(element, expand_composites=True)
+        tell = unconverted(lambda: calling(meter.count, [index, sum(_size(tf, part) for part in parts)], tf.int64))
+        is_due = tf.logical_or(index < _EVERY, tf.equal(index % _EVERY, _EVERY - 1))
+        with tf.control_dependencies([tf.cond(is_due, tell, unconverted(lambda: index))]):
+            return tf.nest.map_structure(tf.identity, element, expand_composites=True)
 
     _thread.metering = True
     try:
-        counted = beside(dataset.range(2**62).repeat().map(calling(meter.count, tf.int64)), source)
-        if meter.endless:
+        counted = dataset.zip((source, dataset.range(2**62).repeat())).map(unconverted(weigh))
+        if length != _UNKNOWN:
             return counted
         # An empty tail, which is opened only if the source ends.
-        tail = dataset.zip((dataset.range(1).filter(calling(meter.end, tf.bool)), counted.take(0)))
-        return counted.concatenate(tail.map(unconverted(lambda _, element: element)))
+        ending = dataset.range(1).filter(unconverted(lambda index: calling(meter.end, [index], tf.bool)))
+        return counted.concatenate(dataset.zip((ending, counted.take(0))).map(unconverted(lambda _, element: element)))
     finally:
         _thread.metering = False
+
+
+def _size(tf: Any, tensor: Any) -> Any:
+    if tensor.dtype == tf.string:
+        return tf.reduce_sum(tf.cast(tf.strings.length(tensor), tf.int64))
+    return tf.size(tensor, out_type=tf.int64) * (tensor.dtype.size if tensor.dtype.is_numpy_compatible else 0)
+
+
+def _fixed_size(tf: Any, source: Any) -> Optional[int]:
+    """The bytes of an element, if all have the same."""
+    specs = tf.nest.flatten(source.element_spec)
+    if all(type(s) is tf.TensorSpec and s.dtype != tf.string and s.shape.is_fully_defined() for s in specs):
+        return sum(spec.shape.num_elements() * spec.dtype.size for spec in specs)
+    return None
 
 
 def _cardinality(module: Any, source: Any) -> int:

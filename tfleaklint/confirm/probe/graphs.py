@@ -1,12 +1,11 @@
 """Reports each op that is added to a graph and the runs in between, and finalizes the graph on a third turn."""
 
-import atexit
-import os
 import re
+import sys
 import threading
 from typing import Any, Dict, List, Optional, Sequence, Set, Tuple
 
-from . import journal, stacks
+from . import inspection, journal, memory, stacks
 from .patching import Notes, new_token, observe, replace, report_failure
 
 FINALIZE_ON_TURN = 3
@@ -19,18 +18,18 @@ _CHECKS = ("IsVariableInitialized", "VarIsInitializedOp")
 _SAVER_SCOPE = re.compile(r"(.*/)?save(_\d+)?/")
 
 
-class _Site:
+class _Builder:
     """One stack of user frames, in one graph."""
 
     def __init__(self) -> None:
-        self.turns = 0
+        self.visits = 0
         self._bursts: Dict[int, int] = {}
 
-    def begins_turn(self, stack: stacks.Stack, burst: int) -> bool:
-        """A turn is a new call by the user, or a library's loop that is back at the same place after a run."""
-        begins = stack.is_new_call() or not self.turns or self._bursts.get(stack.whole, burst) != burst
+    def begins_visit(self, stack: stacks.Stack, burst: int) -> bool:
+        """A visit is a new call by the user, or a library's loop that is back at the same place after a run."""
+        begins = stack.is_new_call() or not self.visits or self._bursts.get(stack.whole, burst) != burst
         if begins:
-            self.turns += 1
+            self.visits += 1
             self._bursts = {}
         self._bursts[stack.whole] = burst
         return begins
@@ -41,7 +40,7 @@ class _Watch:
 
     def __init__(self) -> None:
         self.token = new_token()
-        self.sites: Dict[str, _Site] = {}
+        self.builders: Dict[str, _Builder] = {}
         self.bursts: Dict[int, int] = {}  # by thread: the first op since its last run
         self.fetched: Dict[int, int] = {}  # by op, since the graph last grew
         self.unreported: Dict[Tuple[int, int], int] = {}  # runs, by thread and place
@@ -52,13 +51,16 @@ class _Watch:
         self.flushed_at = journal.now()
         runs, self.unreported = self.unreported, {}
         for (thread, place), count in list(runs.items()):
-            journal.write("runs", self.token, thread, place, count, [])
+            journal.write_detail("runs", self.token, thread, place, count, [])
 
 
 _watches = Notes(on_death=lambda watch: watch.flush())
 _finalizing = threading.RLock()
 _running = threading.local()
 _graph_modules: List[Any] = []
+_nodes = 0
+_is_latecomer = False  # Graphs were built before the watch began.
+_began = journal.now()
 
 
 def _watch(graph: Any) -> _Watch:
@@ -74,6 +76,8 @@ def current_scope() -> int:
 
 
 def patch_graph(ops: Any) -> None:
+    global _is_latecomer
+    _is_latecomer = hasattr(sys.modules.get("tensorflow"), "__version__")
     for needed in ("finalize", "_unsafe_unfinalize", "building_function"):
         getattr(ops.Graph, needed)
     check = ops.Graph._check_not_finalized
@@ -85,9 +89,8 @@ def patch_graph(ops: Any) -> None:
     replace(ops.Graph, "_check_not_finalized", check_not_finalized)
     observe(ops.Graph, "_create_op_helper", "ops", _built)
     _graph_modules.append(ops)
-    atexit.register(_flush_all)
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=_renew_lock)
+    journal.after_fork.append(_renew_lock)
+    inspection.counters["nodes"] = lambda: _nodes
 
 
 def _renew_lock() -> None:
@@ -95,24 +98,28 @@ def _renew_lock() -> None:
     _finalizing = threading.RLock()
 
 
-def _flush_all() -> None:
+def flush_all() -> None:
     for watch in _watches.values():
         watch.flush()
 
 
 def _built(graph: Any, op: Any, *_: Any) -> None:
+    global _nodes
     if graph.building_function:
+        return
+    _nodes += 1
+    if journal.is_full():
         return
     watch, stack, thread = _watch(graph), stacks.Stack(), stacks.thread_token()
     watch.flush()
     watch.fetched, watch.quiet_runs = {}, 0
     name = stack.name
-    site = watch.sites.setdefault(name, _Site())
-    if site.begins_turn(stack, watch.bursts.setdefault(thread, op._id)):
-        journal.write("turn", watch.token, thread, name, op._id, journal.resident_bytes())
-        if site.turns == FINALIZE_ON_TURN:
-            journal.write("finalized", name, _refusal(graph))
-    journal.write("op", watch.token, thread, name, op._id, _role(op), *_inputs(op))
+    builder = watch.builders.setdefault(name, _Builder())
+    if builder.begins_visit(stack, watch.bursts.setdefault(thread, op._id)):
+        journal.write_detail("visit", watch.token, thread, name, op._id, memory.resident()[0])
+        if builder.visits == FINALIZE_ON_TURN:
+            journal.write_detail("finalized", name, _refusal(graph))
+    journal.write_detail("op", watch.token, thread, name, op._id, _role(op), *_inputs(op))
 
 
 def _refusal(graph: Any) -> Optional[str]:
@@ -182,7 +189,7 @@ def _ran(session: Any, wanted: Optional[Tuple[Any, Any]], ids: Optional[Sequence
             ids = [op._id for op in wanted[0]] + [tensor.op._id for tensor in wanted[1]]
         graph = session.graph
         watch = _watch(graph)
-        if not watch.sites and graph.version:
+        if not _nodes and graph.version and not _is_latecomer:
             raise LookupError("ops reach the graph without passing Graph._create_op_helper")
         _report_run(watch, None if ids is None else set(ids))
     except Exception as error:
@@ -204,9 +211,9 @@ def _report_run(watch: _Watch, ids: Optional[Set[int]]) -> None:
             if ids and max(ids) >= first_op:  # Another thread built what this one runs.
                 watch.bursts.pop(builder, None)
         watch.flush()
-        journal.write("runs", watch.token, thread, place, 1, None if ids is None else sorted(ids))
+        journal.write_detail("runs", watch.token, thread, place, 1, None if ids is None else sorted(ids))
         return
     watch.unreported[thread, place] = watch.unreported.get((thread, place), 0) + 1
     doubled = watch.quiet_runs & (watch.quiet_runs - 1) == 0
-    if doubled or journal.now() - watch.flushed_at > _FLUSH_SECONDS:
+    if doubled or journal.now() - watch.flushed_at > max(_FLUSH_SECONDS, (watch.flushed_at - _began) / 32):
         watch.flush()

@@ -1,45 +1,73 @@
-"""Appends events to the file that the runner reads, each as it happens, so that a kill loses none."""
+"""Appends events to this process's file, for the runner. Each is written as it happens, so a kill loses none."""
 
 import json
 import os
-import sys
+import threading
 import time
-from typing import Any, Optional
+from typing import Any, Callable, List
 
-_FLAGS = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
+MOST_DETAIL_BYTES = 8 << 20
+"""Beyond this, ops, runs and counts are dropped, so that a watch of hours needs no more disk or memory."""
+
+_FLAGS = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
 _encode = json.JSONEncoder(separators=(",", ":")).encode
-_path = ""
+_folder = ""
+_detail_bytes = 0
+_writing = threading.RLock()  # Appending is two steps on Windows.
 
-# Bound now, since a program may replace the clock.
-now = time.monotonic
+# Bound now, since a program may replace the clocks.
+now = time.perf_counter
+cpu_now = time.process_time
+
+after_fork: List[Callable[[], object]] = []
+"""What a forked child must do to begin an account of its own."""
 
 
-def begin(path: str) -> None:
-    global _path
-    _path = path
+def begin(folder: str) -> None:
+    global _folder
+    _folder = folder
+    write("hello")
 
 
-def write(kind: str, *fields: Any) -> None:
-    line = _encode((kind, os.getpid(), now(), *fields)) + "\n"
+def end() -> None:
+    global _folder
+    write("exit")
+    _folder = ""
+
+
+def forked() -> None:
+    global _writing, _detail_bytes
+    _writing, _detail_bytes = threading.RLock(), 0
+    if _folder:
+        write("hello")
+        for renew in after_fork:
+            renew()
+
+
+def write(kind: str, *fields: Any) -> int:
+    line = (_encode((kind, now(), *fields)) + "\n").encode("ascii")
     try:
-        # A descriptor that we kept could be closed by the program, and its number given to one of its own files.
-        descriptor = os.open(_path, _FLAGS)
-        try:
-            os.write(descriptor, line.encode("ascii"))
-        finally:
-            os.close(descriptor)
+        with _writing:
+            if _folder:
+                # A descriptor that we kept could be closed by the program, and its number given to one of its files.
+                descriptor = os.open(os.path.join(_folder, str(os.getpid())), _FLAGS)
+                try:
+                    os.write(descriptor, line)
+                finally:
+                    os.close(descriptor)
     except OSError:
         pass  # The watch is over; the program must not notice.
+    return len(line)
 
 
-def resident_bytes() -> Optional[int]:
-    """This process's memory: current on Linux, the peak on other Unixes, unknown elsewhere."""
-    if sys.platform == "win32":
-        return None
-    try:
-        with open("/proc/self/statm", "rb", buffering=0) as statm:
-            return int(statm.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-    except OSError:
-        import resource
+def is_full() -> bool:
+    return _detail_bytes >= MOST_DETAIL_BYTES
 
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+def write_detail(kind: str, *fields: Any) -> None:
+    """For events of which there is no end."""
+    global _detail_bytes
+    if not is_full():
+        _detail_bytes += write(kind, *fields)
+        if is_full():
+            write("full")

@@ -1,21 +1,15 @@
-"""Counts how often the flagged statements run, which tells "did not grow" from "was never reached".
+"""Counts and times the flagged statements, which tells "did not grow" from "was never reached"."""
 
-Tracing slows a program, so it is on only while there is a statement left to count.
-"""
-
-import atexit
-import contextlib
-import sys
-import threading
 from types import FrameType
-from typing import Any, Dict, Iterator, List, Set, Tuple
+from typing import Dict, List, Optional, Set, Tuple
 
-from . import journal, stacks
+from . import journal, meter
 
 MOST_HITS = 1000
+_MOST_TIMINGS = 200
 
 
-class _Statement:
+class Statement:
     def __init__(self, index: int) -> None:
         self.index = index
         self.hits = 0
@@ -25,59 +19,44 @@ class _Statement:
     def enter(self, frame: FrameType) -> None:
         key = frame.f_code.co_name, frame.f_lasti
         count = self.entries[key] = self.entries.get(key, 0) + 1
-        if count > self.hits and self in _unfinished:
+        if count > self.hits and self in unfinished:
             self.hits = count
             # A comprehension inside the statement makes hits too, but not at its first instruction.
             journal.write("hit", self.index, key == next(iter(self.entries)))
             if count >= MOST_HITS:
-                _unfinished.discard(self)
+                unfinished.discard(self)
+        if count <= _MOST_TIMINGS and key == next(iter(self.entries)):
+            self.leave(frame)
+            running.setdefault(id(frame), {})[self] = meter.clocks()
+
+    def leave(self, frame: FrameType) -> None:
+        began = running.get(id(frame), {}).pop(self, None)
+        if began:
+            wall, cpu = meter.clocks()
+            journal.write("took", self.index, wall - began[0], cpu - began[1])
 
 
-_statements: Dict[str, Dict[int, List[_Statement]]] = {}
-_unfinished: Set[_Statement] = set()
-_by_filename: Dict[str, Dict[int, List[_Statement]]] = {}
+by_path: Dict[str, Dict[int, List[Statement]]] = {}
+unfinished: Set[Statement] = set()
+running: Dict[int, Dict[Statement, Tuple[float, float]]] = {}
+"""By frame: the statements that are being timed."""
 
 
 def watch(ranges: List[Tuple[str, int, int]]) -> None:
     for index, (path, first, last) in enumerate(ranges):
-        statement = _Statement(index)
-        _unfinished.add(statement)
+        statement = Statement(index)
+        unfinished.add(statement)
         for line in range(first, last + 1):
-            _statements.setdefault(path, {}).setdefault(line, []).append(statement)
-    if ranges and sys.gettrace() is None:
-        threading.settrace(_on_call)
-        sys.settrace(_on_call)
-        atexit.register(sys.settrace, None)  # The last destructors run after this module has been emptied.
+            by_path.setdefault(path, {}).setdefault(line, []).append(statement)
 
 
-def _on_call(frame: FrameType, event: str, _: Any) -> Any:
-    try:
-        return _on_line if _by_filename[frame.f_code.co_filename] else None
-    except KeyError:
-        path = stacks.user_path(frame.f_code.co_filename)
-        _by_filename[frame.f_code.co_filename] = _statements.get(path, {})
-        if path in _statements:
-            journal.write("loaded", path)
-        return _on_call(frame, event, None)
-
-
-def _on_line(frame: FrameType, event: str, _: Any) -> Any:
-    if event == "line":
-        for statement in _by_filename[frame.f_code.co_filename].get(frame.f_lineno, ()):
-            statement.enter(frame)
-        if not _unfinished:
-            sys.settrace(None)
-    return None  # Keeps this function in place.
-
-
-@contextlib.contextmanager
-def paused() -> Iterator[None]:
-    """For long stretches of library code."""
-    tracing = sys.gettrace() is _on_call
-    if tracing:
-        sys.settrace(None)
-    try:
-        yield
-    finally:
-        if tracing:
-            sys.settrace(_on_call)
+def move(frame: FrameType, statements: Optional[List[Statement]]) -> None:
+    """The frame goes on to a line of these statements, or of none."""
+    timed = running.get(id(frame))
+    if timed is not None:
+        for statement in [statement for statement in timed if statement not in (statements or ())]:
+            statement.leave(frame)
+        if not timed:
+            del running[id(frame)]
+    for statement in statements or ():
+        statement.enter(frame)

@@ -1,66 +1,15 @@
-"""Patches modules as the program imports them, and keeps the probe's own failures away from the program."""
+"""Wraps the methods of libraries, and keeps the probe's own failures away from the program."""
 
 import functools
 import itertools
 import sys
 import weakref
-from types import ModuleType
-from typing import Any, Callable, Dict, List, Optional, Pattern, Set, Tuple
+from typing import Any, Callable, Dict, List, Optional, Set, Tuple
 
-from . import journal, lines, stacks
+from . import journal
 
-Patch = Callable[[ModuleType], Optional[bool]]
-"""Returns False for a module that has the right name and nothing to patch."""
-
-_SLOW_IMPORTS = ("tensorflow", "keras", "tf_keras")
+undo: List[Callable[[], None]] = []
 _broken: Set[str] = set()
-
-
-class ImportWatcher:
-    """A meta path finder that leaves finding to the others."""
-
-    def __init__(self) -> None:
-        self._patches: List[Tuple[Pattern[str], str, Patch]] = []
-
-    def after(self, name: Pattern[str], feature: str, patch: Patch) -> None:
-        self._patches.append((name, feature, patch))
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if not name.startswith(_SLOW_IMPORTS):
-            return None
-        patches = [(feature, patch) for pattern, feature, patch in self._patches if pattern.fullmatch(name)]
-        if not patches and name not in _SLOW_IMPORTS:
-            return None
-        # Only those after us: one before us may be asking on its own behalf.
-        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
-            if spec is not None:
-                if hasattr(spec.loader, "exec_module"):
-                    spec.loader = _PatchingLoader(spec.loader, patches)  # type: ignore[assignment]
-                return spec
-        return None
-
-
-class _PatchingLoader:
-    def __init__(self, loader: Any, patches: List[Tuple[str, Patch]]) -> None:
-        self._loader = loader
-        self._patches = patches
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._loader, name)
-
-    def exec_module(self, module: Any) -> None:
-        module.__loader__ = module.__spec__.loader = self._loader
-        if module.__name__ in _SLOW_IMPORTS:
-            stacks.add_library(module.__spec__.submodule_search_locations or ())
-        with lines.paused():
-            self._loader.exec_module(module)
-        for feature, patch in self._patches:
-            try:
-                if patch(module) is not False:
-                    journal.write("patched", feature)
-            except Exception as error:
-                report_failure(feature, error)
 
 
 def report_failure(feature: str, error: Exception) -> None:
@@ -70,9 +19,26 @@ def report_failure(feature: str, error: Exception) -> None:
         journal.write("broken", feature, f"{type(error).__name__}: {error}")
 
 
+def assign(owner: Any, name: str, value: Any) -> None:
+    own = vars(owner).get(name)
+    setattr(owner, name, value)
+    undo.append(lambda: delattr(owner, name) if own is None else setattr(owner, name, own))
+
+
 def replace(owner: Any, name: str, wrapper: Any) -> None:
     functools.update_wrapper(wrapper, getattr(owner, name))
-    setattr(owner, name, unconverted(wrapper))
+    assign(owner, name, unconverted(wrapper))
+
+
+def precede(owner: Any, name: str, observer: Callable[[Any], None]) -> None:
+    """Before each call of a method, hand its object to `observer`."""
+    original = getattr(owner, name)
+
+    def preceded(self: Any, *args: Any, **kwargs: Any) -> Any:
+        observer(self)
+        return original(self, *args, **kwargs)
+
+    replace(owner, name, preceded)
 
 
 def unconverted(function: Any) -> Any:
@@ -117,6 +83,9 @@ class Notes:
                 on_death(value)
 
         return entries.setdefault(key, (weakref.ref(subject, forget), value))[1]
+
+    def __len__(self) -> int:
+        return len(self._entries)
 
     def values(self) -> List[Any]:
         return [value for _, value in list(self._entries.values())]

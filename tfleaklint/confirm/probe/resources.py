@@ -1,28 +1,34 @@
 """Reports Keras models and their compilations, open sessions, and traces of tf.functions."""
 
-import gc
+import contextlib
+import functools
 import os
 import sys
 import threading
 from types import FrameType
 from typing import Any, Dict, Iterator, Optional, Set, Tuple
 
-from . import graphs, journal, lines, stacks
-from .patching import Notes, new_token, observe, replace, report_failure
+from . import eager, graphs, holders, journal, memory, meter, stacks
+from .following import follower
+from .patching import Notes, assign, new_token, observe, replace, report_failure, unconverted
 
 _clears = 0
 _tallies: Dict[Tuple[str, str, str], int] = {}
 _alive: Dict[str, Set[int]] = {}
+_traced_from: Set[str] = set()
+_count_trace = eager.count_calls("traces")
 _thread = threading.local()
 
 
-def report(kind: str, stack: str, holder: str, value: int, detail: int = 0) -> None:
-    """`holder`, which is what keeps things of this kind, now has `value` of them from this stack."""
-    journal.write("count", kind, stack, holder, value, detail, journal.resident_bytes())
+def report(kind: str, stack: str, keeper: str, value: int, detail: float = 0) -> None:
+    """`keeper`, which is what keeps things of this kind, now has `value` of them from this stack."""
+    journal.write_detail("count", kind, stack, keeper, value, detail, memory.resident()[0])
 
 
-def _tally(kind: str, stack: str, holder: str) -> int:
-    count = _tallies[kind, stack, holder] = _tallies.get((kind, stack, holder), 0) + 1
+def _tally(kind: str, stack: str, keeper: str) -> int:
+    if journal.is_full():
+        return 0
+    count = _tallies[kind, stack, keeper] = _tallies.get((kind, stack, keeper), 0) + 1
     return count
 
 
@@ -35,7 +41,7 @@ def _keras_state() -> str:
 def _collect_now_and_then(count: int) -> None:
     """What only awaits the garbage collector must not pass for something that the program keeps."""
     if count >= 16 and count & (count - 1) == 0:
-        gc.collect()
+        meter.collect()
 
 
 def _release(entry: Tuple[Set[int], int]) -> None:
@@ -59,6 +65,7 @@ _functions = Notes()
 def patch_model(module: Any) -> Optional[bool]:
     if getattr(module.Model, "__module__", None) != module.__name__:
         return False
+    holders.model_classes.append(module.Model)
     # Keras reads the signature of __init__, so that one is left alone.
     original = module.Model.__new__
 
@@ -70,8 +77,7 @@ def patch_model(module: Any) -> Optional[bool]:
             report_failure("models", error)
         return model
 
-    replace(module.Model, "__new__", new)
-    module.Model.__new__ = staticmethod(new)
+    assign(module.Model, "__new__", staticmethod(unconverted(functools.wraps(original)(new))))
     return None
 
 
@@ -95,8 +101,8 @@ def patch_compile(module: Any) -> None:
 
 
 def _compiled_model(model: Any, *_: Any) -> None:
-    stack, holder = stacks.Stack().name, f"{_compiled.attach(model, new_token())} {_keras_state()}"
-    report("compiles", stack, holder, _tally("compiles", stack, holder))
+    stack, keeper = stacks.Stack().name, f"{_compiled.attach(model, new_token())} {_keras_state()}"
+    report("compiles", stack, keeper, _tally("compiles", stack, keeper))
 
 
 def patch_clear(module: Any) -> Optional[bool]:
@@ -150,13 +156,17 @@ def patch_tracing(module: Any) -> None:
         if getattr(_thread, "tracing", False):  # Branches and inner functions are part of the outer trace.
             return original(*args, **kwargs)
         _thread.tracing = True
+        began, stack = meter.clocks()[1], stacks.Stack().name
+        # A loop that is unrolled shows in the first trace. The later ones are timed, so they run at full speed.
+        pausing = follower.paused if stack in _traced_from else contextlib.ExitStack
+        _traced_from.add(stack)
         try:
-            with lines.paused():
+            with pausing():
                 graph = original(*args, **kwargs)
         finally:
             _thread.tracing = False
         try:
-            _traced()
+            _traced(stack, meter.clocks()[1] - began)
         except Exception as error:
             report_failure("traces", error)
         return graph
@@ -164,15 +174,15 @@ def patch_tracing(module: Any) -> None:
     replace(module, "func_graph_from_py_func", trace)
 
 
-def _traced() -> None:
+def _traced(stack: str, seconds: float) -> None:
     function = _function_being_traced()
     if function is None:
         return
-    stack = stacks.Stack().name
-    report("traces", stack, function.token, _tally("traces", stack, function.token))
+    _count_trace()
+    report("traces", stack, function.token, _tally("traces", stack, function.token), seconds)
     if not function.traced:
         function.traced = True
-        report("functions", function.origin, "", _tally("functions", function.origin, ""))
+        report("functions", function.origin, "", _tally("functions", function.origin, ""), seconds)
 
 
 def _function_being_traced() -> Optional[_Function]:

@@ -2,24 +2,34 @@
 
 import itertools
 import os
+import re
 import sys
 import threading
 from types import FrameType
-from typing import Any, Dict, Iterable, List, Optional, Set, Tuple
+from typing import Any, Dict, Iterable, Iterator, List, Optional, Set, Tuple
 
 from . import journal
 
-Frame = Tuple[str, int, int]
+Location = Tuple[str, int, int]
 """A real path, a line and an instruction."""
 
 checked_files: Set[str] = set()
 """These are the user's, wherever they lie."""
+checked_names: Set[str] = set()
+packages: Set[str] = set()
+"""The import names of TensorFlow and its kin."""
+generated: Dict[str, Tuple[str, Dict[int, int]]] = {}
+"""For each of AutoGraph's files: the user's file, and the line behind each of its own."""
 
 _START_FOLDER = os.getcwd()
 _EVENT_LOOP = os.path.join("asyncio", "events.py")
-_libraries = [os.path.realpath(os.path.dirname(path)) + os.sep for path in (os.__file__, __file__)]
+_GENERATED = re.compile(r"__autograph_generated_file.*")
+_CELL = re.compile(r"<ipython-input-.*>|.*ipykernel_\d+.\d+\.py")
+_INSTALLED = frozenset({"site-packages", "dist-packages"})
+_LAUNCHERS = [os.path.join(sys.prefix, folder) for folder in ("bin", "Scripts")] if sys.prefix != "/" else []
+_libraries: List[str] = []
 _user_paths: Dict[str, str] = {}
-_names: Dict[Tuple[Tuple[Frame, ...], bool, bool], str] = {}
+_names: Dict[Tuple[Tuple[Location, ...], bool, bool], str] = {}
 _serial = itertools.count()
 _thread = threading.local()
 _first_thread = threading.get_ident()
@@ -29,37 +39,81 @@ def add_library(folders: Iterable[str]) -> None:
     _libraries.extend(os.path.realpath(folder) + os.sep for folder in folders)
 
 
+add_library([os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(os.path.dirname(__file__))), *_LAUNCHERS])
+
+
 def user_path(filename: str) -> str:
     """The real path of a user's file; empty for a library's."""
     path = _user_paths.get(filename)
     if path is None:
+        if _is_installed(filename) and os.path.basename(filename) not in checked_names:
+            return _user_paths.setdefault(
+                filename, ""
+            )  # A census asks this of thousands, and links are slow to follow.
         path = os.path.realpath(os.path.join(_START_FOLDER, filename))
-        if path not in checked_files and _is_library(filename, path):
+        if _CELL.fullmatch(filename) and "linecache" in sys.modules:  # IPython keeps a cell's text only in memory.
+            journal.write("source", path, "".join(sys.modules["linecache"].getlines(filename)))
+        elif path not in checked_files and _is_library(filename, path):
             path = ""
         _user_paths[filename] = path
     return path
 
 
+def _is_installed(path: str) -> bool:
+    return path.startswith(tuple(_libraries)) or not _INSTALLED.isdisjoint(path.split(os.sep))
+
+
 def _is_library(filename: str, path: str) -> bool:
-    parts = path.split(os.sep)
-    return (
-        filename.startswith("<")
-        or path.startswith(tuple(_libraries))
-        or "site-packages" in parts
-        or "dist-packages" in parts
-        or parts[-1].startswith("__autograph_generated_file")
-        or not os.path.isfile(path)
-    )
+    is_generated = filename.startswith("<") or bool(_GENERATED.match(os.path.basename(path)))
+    return is_generated or _is_installed(path) or not os.path.isfile(path)
 
 
-class _Mark:
-    """Sits in a frame's tracing slot to show that the frame was seen. Ids are reused, and a reference would leak."""
+def add_generated(filename: str, line: int, source: str, source_line: int) -> None:
+    path = _user_paths[filename] = user_path(source)
+    if path:
+        generated.setdefault(filename, (path, {}))[1][line] = source_line
+
+
+def origin(filename: str, line: int) -> int:
+    """The line in the user's own file."""
+    if filename not in generated:
+        return line
+    origins = generated[filename][1]
+    return origins[max((known for known in origins if known <= line), default=min(origins))]
+
+
+def _location(frame: FrameType, path: str) -> Location:
+    line = frame.f_lineno or 0
+    return path, origin(frame.f_code.co_filename, line) if generated else line, frame.f_lasti
+
+
+def user_frames_from(frame: Optional[FrameType]) -> Iterator[FrameType]:
+    """Innermost first."""
+    while frame is not None:
+        if user_path(frame.f_code.co_filename):
+            yield frame
+        frame = frame.f_back
+
+
+def nearest_user_frame(frame: Optional[FrameType]) -> Optional[FrameType]:
+    while frame is not None and not user_path(frame.f_code.co_filename):
+        frame = frame.f_back
+    return frame
+
+
+def is_in_callback(frame: FrameType) -> bool:
+    """Whether a library stands between two of the user's frames."""
+    frames = list(user_frames_from(frame))
+    return any(inner.f_back is not outer for inner, outer in zip(frames, frames[1:]))
+
+
+class Mark:
+    """Sits in the tracing slot of a library's frame. Ids are reused, and a reference to the frame would leak."""
+
+    __slots__ = ("has_built",)
 
     def __call__(self, *_: Any) -> None:
         return None
-
-
-_SEEN = _Mark()
 
 
 class Stack:
@@ -68,7 +122,7 @@ class Stack:
     __slots__ = ("_callee", "_in_keras", "_in_task", "frames", "whole")
 
     def __init__(self) -> None:
-        frames: List[Frame] = []
+        frames: List[Location] = []
         whole = []
         self._in_keras = self._in_task = False
         self._callee = frame = sys._getframe(1)
@@ -76,7 +130,7 @@ class Stack:
             filename = frame.f_code.co_filename
             path = user_path(filename)
             if path:
-                frames.append((path, frame.f_lineno or 0, frame.f_lasti))
+                frames.append(_location(frame, path))
             else:
                 whole.append((filename, frame.f_lasti))
                 self._in_keras = self._in_keras or "keras" + os.sep in filename
@@ -95,30 +149,43 @@ class Stack:
 
     def is_new_call(self) -> bool:
         """Whether this is the first time that anyone asks during the user's current call into a library."""
-        new = self._callee.f_trace is not _SEEN
         if self._callee.f_trace is None:
-            self._callee.f_trace = _SEEN
+            self._callee.f_trace = Mark()
+        mark = self._callee.f_trace
+        new = not hasattr(mark, "has_built")
+        if isinstance(mark, Mark):
+            mark.has_built = True  # type: ignore[attr-defined]
         return new
 
 
-def user_frames() -> Tuple[Frame, ...]:
+def user_frames() -> Tuple[Location, ...]:
     """The quick part of `Stack`, for what happens on every step of a healthy program."""
     frames = []
     frame: Optional[FrameType] = sys._getframe(1)
     while frame is not None:
         path = user_path(frame.f_code.co_filename)
         if path:
-            frames.append((path, frame.f_lineno or 0, frame.f_lasti))
+            frames.append(_location(frame, path))
         frame = frame.f_back
     return _tidy(frames)
 
 
-def _tidy(frames: List[Frame]) -> Tuple[Frame, ...]:
+def place_of(frame: FrameType) -> Tuple[Location, ...]:
+    """The user's lines that lead to a frame."""
+    users = user_frames_from(frame)
+    return _tidy([(*_location(user, user_path(user.f_code.co_filename))[:2], 0) for user in users])
+
+
+def name_of(place: Tuple[Location, ...]) -> str:
+    return _name(place, False, threading.get_ident() != _first_thread)
+
+
+def _tidy(frames: List[Location]) -> Tuple[Location, ...]:
     """Recursion is a loop, so its frames count once. A thread with no user code stands for the call that began it."""
     return tuple(dict.fromkeys(frames)) or getattr(threading.current_thread(), "_tfleaklint_origin", ())
 
 
-def _name(frames: Tuple[Frame, ...], in_keras: bool, detached: bool) -> str:
+def _name(frames: Tuple[Location, ...], in_keras: bool, detached: bool) -> str:
     key = frames, in_keras, detached
     name = _names.get(key)
     if name is None:
@@ -137,11 +204,5 @@ def thread_token() -> int:
     return token
 
 
-def follow_threads() -> None:
-    original = threading.Thread.start
-
-    def start(self: Any) -> None:
-        self._tfleaklint_origin = user_frames()
-        original(self)
-
-    threading.Thread.start = start  # type: ignore[method-assign]
+def note_origin(thread: threading.Thread) -> None:
+    thread._tfleaklint_origin = user_frames()  # type: ignore[attr-defined]
