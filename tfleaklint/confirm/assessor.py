@@ -51,7 +51,7 @@ class Assessor:
         """Whether this growth is the finding's, and not another leak that shares a line with it."""
         if claim.measure is NODES or claim.measure.kind == ENDLESS_CACHE.kind:
             return cause.kind == ("nodes" if claim.measure is NODES else "cache") and any(map(claim.owns, cause.stacks))
-        if claim.measure is TIME:
+        if claim.costs_time and claim.measure in (TIME, BYTES):
             return cause.holder is None and claim.owns(cause.stack) and cause.rate < _BYTES_OF_A_CALL
         if any(map(claim.owns, cause.stacks)):
             is_model = cause.kind == "cleared models" or (cause.holder is not None and cause.holder.models)
@@ -71,7 +71,7 @@ class Assessor:
             return self._assess_nodes(claim)
         if claim.measure is ENDLESS_CACHE or claim.measure is WHOLE_CACHE:
             return self._assess_cache(claim)
-        if claim.measure is TIME:
+        if claim.costs_time and claim.measure in (TIME, BYTES):
             return self._assess_time(claim)
         by_memory = self._assess_bytes(claim) if claim.measure is BYTES else self._assess_counts(claim)
         if claim.costs_time and by_memory.verdict != "confirmed":
