@@ -65,8 +65,17 @@ class _Inquiry:
                 rate = left if gains_models or rate > 0.6 * left else rate
                 yield self._held(holder, rate)
                 left -= rate
-        if self._is_share(left, 0.15) and self._matters(left):
+        if self._is_share(left, 0.15) and self._matters(left) and not self._is_refilling():
             yield from self._unheld(left)
+
+    def _is_refilling(self) -> bool:
+        """A container that was emptied during the watch holds as much again as all that seems to have stayed."""
+        lasting = {holder.name for holder, _ in self._holders}
+        others = (each for look in self._looks[-1:] for each in look.holders if each.name not in lasting)
+        return any(
+            each.elements > 0 and each.bytes / each.elements * (each.length or 0) > self._trend.rise / 2
+            for each in others
+        )
 
     def _is_share(self, rate: float, share: float = 0.1) -> bool:
         return rate >= share * self._trend.rate

@@ -134,7 +134,8 @@ def _by_meter(readings: Sequence[Reading], meter: Meter) -> Trend:
     trend = Trend(readings, meter, max(turns // 3, min(2, turns - 2), readings[0].turn))
     known = [reading for reading in trend.judged if getattr(reading, meter) is not None]
     clean = [reading for reading in known if reading.collected]
-    points = [Point(each.turn, trend.level(each)) for each in (clean if len(clean) >= 3 else known)]
+    seen = [Point(each.turn, trend.level(each)) for each in known]
+    points = [Point(each.turn, trend.level(each)) for each in clean] if len(clean) >= 3 else seen
     if len(points) < 2:
         return trend
     floor = _floor(points)
@@ -147,7 +148,7 @@ def _by_meter(readings: Sequence[Reading], meter: Meter) -> Trend:
         and len(slopes) >= 2
         and rate > 0
         and not has_levelled
-        and _keeps_rising(points, floor, slopes, rate)
+        and _keeps_rising(seen, floor, slopes, rate)
     )
     rise = min(rise, round(1.5 * rate * (floor[-1].turn - floor[0].turn)))  # One large block is no growth.
     if known[0].stretch != known[-1].stretch:
@@ -170,8 +171,8 @@ def _slopes(floor: Sequence[Point]) -> list[float]:
 
 def _keeps_rising(points: Sequence[Point], floor: Sequence[Point], slopes: Sequence[float], rate: float) -> bool:
     # The end of a sawtooth rises too, but by no more than its teeth are high.
-    swings = sorted(point.level - low.level for point, low in zip(points, floor, strict=True))
-    if floor[-1].level - floor[0].level <= 2 * swings[len(swings) * 3 // 4]:
+    swings = sorted(point.level - low.level for point, low in zip(points, _floor(points), strict=True))
+    if floor[-1].level - floor[0].level <= 2 * swings[len(swings) * 17 // 20]:
         return False
     # A cache that fills misses ever more rarely.
     half = len(slopes) // 2

@@ -8,9 +8,10 @@ from typing import Any, Callable, Dict, List, Optional, Tuple
 from . import inspection, journal, meter, nesting, stacks, stopping
 from .patching import report_failure
 
-_DENSE, _SPARSE = 32, 4
+_DENSE, _SPARSE = 32, 14
 """A reading is due once the turns have grown by one part in so many, which bounds the journal."""
 _GARBAGE_BYTES, _GARBAGE_BYTES_A_TURN = 2048, 256
+_GARBAGE_SHARE = 0.1
 _COLLECTION_SPACING = 1.45
 _TURNS_AFTER_A_GAP = 256
 _RISE_BYTES, _RISE_BYTES_A_TURN = 4096, 192
@@ -36,7 +37,7 @@ class Loop:
     def renew(self) -> None:
         self.number = next(_numbers)
         self.turns = 0
-        self.rising = self._hurries = False
+        self.rising = self._hurries = self._is_tidy = False
         self.inspector = inspection.Inspector(self.number)
         self._due = 1
         self._read_at = 0.0
@@ -85,10 +86,15 @@ class Loop:
         _lowest = min(_lowest, meter.level(reading))
         if meter.level(reading) - _lowest <= _GARBAGE_BYTES + _GARBAGE_BYTES_A_TURN * turns:
             return reading, True
+        if self._is_tidy and self.turns < self._collected_on * _COLLECTION_SPACING:
+            return reading, True
         if not meter.can_afford(meter.collection_seconds) and not self._is_owed_collection():
             return reading, False
+        before = meter.level(reading)
         meter.collect()
         reading = meter.read()
+        # A loop that made no garbage so far is spared the next few collections.
+        self._is_tidy = before - meter.level(reading) < _GARBAGE_SHARE * (before - _lowest)
         self._collected_on, _lowest = self.turns, meter.level(reading)
         return reading, True
 
