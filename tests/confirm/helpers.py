@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 import shutil
 import textwrap
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +19,7 @@ tf.disable_v2_behavior()
 x = tf.constant(1.0)
 sess = tf.Session()
 """
+BLOCK = "def block():\n    return bytearray(b'x') * 100_000\n"
 
 
 class Marker(NamedTuple):
@@ -55,3 +58,10 @@ def flag(path: Path, text: str, code: str = "TFL102", *trail: tuple[Path, str]) 
     steps = tuple(Step(span(file, line_of(file, words)), "") for file, words in trail)
     loop, cause = steps[0].span if steps else None, steps[-1].span if len(steps) > 1 else None
     return Finding(code, "error", text, span(path, line_of(path, text)), steps, loop=loop, cause=cause)
+
+
+def wait_until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

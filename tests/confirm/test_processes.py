@@ -6,14 +6,12 @@ import os
 import signal
 import subprocess
 import sys
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import psutil
 import pytest
 
-from tests.confirm.helpers import write
+from tests.confirm.helpers import wait_until, write
 from tfleaklint.confirm import ConfirmOptions, confirm
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="daemons are followed only on Linux")
@@ -39,13 +37,6 @@ def survivors(folder: Path) -> list[int]:
     pids = [int(pid) for pid in (folder / "pids").read_text().split()]
     assert len(pids) == 3
     return [pid for pid in pids if psutil.pid_exists(pid)]
-
-
-def wait_until(condition: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.mark.parametrize(("ending", "timeout"), [("", 60), (FOR_EVER, 4)], ids=["its own end", "the time limit"])

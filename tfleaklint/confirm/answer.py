@@ -64,11 +64,7 @@ def answer_of(studies: Studies, recording: Recording, leaking: Sequence[Study]) 
         if study.is_long_enough:
             line = f"Memory creeps up by {_pace(study)}, which only a longer run can tell from warm-up. {_time(study)}"
             return Answer("unclear", (line, *filled), summary_of(study))
-    rising = [
-        each
-        for each in lasting
-        if not each.trend.is_level and not (each.causes and all(map(each.is_wanted, each.causes)))
-    ]
+    rising = [each for each in lasting if not each.trend.is_level and not each.is_set_up]
     if rising:
         study = min(rising, key=lambda each: (not each.trend.is_steady, each.trend.turns))
         how = "" if study.trend.is_steady else " unevenly"

@@ -58,11 +58,18 @@ class _Inquiry:
 
     def causes(self) -> Iterator[Cause]:
         left = self._trend.rate
-        for holder, rate in self._holders:
-            gains_models = holder.models and holder.elements > 0
-            if self._is_share(left) and (gains_models or (self._is_share(rate) and self._matters(rate))):
+        large = [
+            (holder, rate)
+            for holder, rate in self._holders
+            if (holder.models and holder.elements > 0) or (self._is_share(rate) and self._matters(rate))
+        ]
+        for position, (holder, rate) in enumerate(large):
+            if self._is_share(left):
+                most = max(
+                    left - sum(other for _, other in large[position + 1 :] if not holder.models), min(rate, left)
+                )
                 # The census sees only part of an object that has native memory behind it.
-                rate = left if gains_models or rate > 0.6 * left else rate
+                rate = most if holder.models or rate > (0.6 if holder.foreign else 0.85) * most else rate
                 yield self._held(holder, rate)
                 left -= rate
         if self._is_share(left, 0.15) and self._matters(left) and not self._is_refilling():
@@ -104,21 +111,32 @@ class _Inquiry:
         return tuple({tally.stack for tally in self._active})
 
     def _held(self, holder: Holder, rate: float) -> Cause:
-        added_at, made_at = self._loop.added.get(holder.name), self._line(rate)
+        added_at = self._loop.added.get(holder.name)
+        is_own = added_at is not None and self._level_of(added_at.frames) >= rate / 2
+        made_at = self._line(rate, added_at.frames if added_at and is_own else ())
         cause = Cause(holder.kind, added_at or made_at or self._loop.stack, rate, holder, added_at, made_at)
         if holder.models and (made := next((tally for tally in self._active if tally.kind == "models"), None)):
             return replace(cause, stack=made.stack, related=self._counted_stacks())
         return replace(cause, related=self._counted_stacks()) if holder.foreign else cause
 
-    def _line(self, rate: float) -> Stack | None:
-        """The line on which so much stays. Others may allocate more, which a later line frees."""
-        levels = {stack: sums["level"] for stack, sums in self._ledger.items() if stack.frames}
-        for freed in sorted(sums["level"] for sums in self._ledger.values() if sums["level"] < -_SHARE * rate):
-            twins = [stack for stack in levels if abs(levels[stack] + freed) < _SHARE * rate]
-            if twins:
-                del levels[twins[0]]
-        enough = [stack for stack in levels if levels[stack] >= _SHARE * rate]
-        return min(enough, key=lambda stack: max(levels[stack] / rate, rate / levels[stack]), default=None)
+    def _line(self, rate: float, within: tuple[Frame, ...] = ()) -> Stack | None:
+        """The line on which so much stays, found call by call. Others may allocate more, which a later line frees."""
+        levels: dict[tuple[Frame, ...], float] = defaultdict(float)
+        for stack, sums in self._ledger.items():
+            if stack.frames[: len(within)] == within:
+                levels[stack.frames[: len(within) + 1]] += sums["level"]
+        freeing = sorted(level for level in levels.values() if level < -_SHARE * rate)
+        levels.pop((), None)
+        for freed in freeing:
+            twin = min(levels, key=lambda frames: abs(levels[frames] + freed), default=())
+            if twin and abs(levels[twin] + freed) < _SHARE * rate:
+                del levels[twin]
+        enough = [frames for frames in levels if levels[frames] >= _SHARE * rate]
+        best = min(enough, key=lambda frames: max(levels[frames] / rate, rate / levels[frames]), default=None)
+        if best is None:
+            return None
+        deeper = self._line(rate, best) if best != within else None
+        return deeper or next(each for each in self._ledger if each.frames[: len(best)] == best)._replace(frames=best)
 
     def _unheld(self, rate: float) -> Iterator[Cause]:
         """Growth that none of the program's names accounts for."""

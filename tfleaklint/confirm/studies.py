@@ -117,6 +117,10 @@ class Study:
         return self._is_over and (cause.holder is None or self._uses(cause).is_read_later)
 
     @property
+    def is_set_up(self) -> bool:
+        return bool(self.causes) and all(map(self.is_wanted, self.causes))
+
+    @property
     def _keeps_variables(self) -> bool:
         return any("variables" in each.signs for each in self.loop.inspections[-1:])
 
@@ -176,8 +180,11 @@ class Studies:
 
     def main(self) -> Study | None:
         """Of the loops that the program spent most time in, the outermost that had turns enough."""
-        longest = max((each.loop.seconds for each in self), default=0.0)
-        lasting = [each for each in self if each.loop.seconds >= 0.6 * longest]
+        working = [each for each in self if not each.is_set_up]
+        if not any(each.trend.turns >= UNFLAGGED for each in working):
+            working = list(self)
+        longest = max((each.loop.seconds for each in working), default=0.0)
+        lasting = [each for each in working if each.loop.seconds >= 0.6 * longest]
         enough = [each for each in lasting if each.trend.turns >= UNFLAGGED]
         if enough:
             least = min(each.trend.turns for each in enough)

@@ -176,14 +176,15 @@ def _keeps_rising(points: Sequence[Point], floor: Sequence[Point], slopes: Seque
         return False
     # A cache that fills misses ever more rarely.
     half = len(slopes) // 2
-    if max(slopes[-half:]) < min(slopes[:half]) / 2:
+    is_fading = len(slopes) == _WINDOWS and all(later < 0.85 * earlier for earlier, later in pairwise(slopes))
+    if is_fading or max(slopes[-half:]) < min(slopes[:half]) / 2:
         return False
     return slopes[-1] >= rate / 4 and sum(slope < rate / 4 for slope in slopes) <= (len(slopes) == _WINDOWS)
 
 
 def _has_levelled(floor: Sequence[Point], slopes: Sequence[float]) -> bool:
     """It rose, and then stood for longer than it ever had."""
-    pace = max(slopes) / 10
+    pace = median(slopes) / 10
     rises = [b.turn for a, b in pairwise(floor) if b.level - a.level > pace * (b.turn - a.turn)]
     gaps = [later - earlier for earlier, later in pairwise([floor[0].turn, *rises])]
     return bool(rises) and floor[-1].turn - rises[-1] > 2 * max(gaps) + 2

@@ -283,7 +283,7 @@ class _Watch:
                 return "started no Python 3 that took the probe; one under -E, -I or -S, or in a container, does not"
             if ending == "ended":
                 return f"could not be watched: {self._job.python} ignores PYTHONPATH or sitecustomize"
-        if ending == "timeout" and not has_begun:
+        if ending == "timeout" and not has_begun and self._job.awaited:
             return f"had not imported TensorFlow after {self._job.options.timeout:g} s; allow it longer with --timeout"
         return None
 

@@ -10,6 +10,8 @@ import io
 import os
 import stat
 import sys
+import time
+from threading import get_ident
 from typing import Any, Callable, Dict, List, Optional, Set, Tuple
 
 from . import journal
@@ -32,7 +34,10 @@ requested = False
 before_exit: List[Callable[[], None]] = []
 
 _order = ""
-_asked_at = _looked_at = 0.0
+_asked_at = _looked_at = _wrote_at = 0.0
+_opening: Set[object] = set()
+_leaving: Set[int] = set()
+_sleep = time.sleep
 _cpu_at: Tuple[float, float] = (0.0, 0.0)
 _open: Dict[Tuple[int, int], "_OpenFile"] = {}
 _outer_turns = 0
@@ -59,9 +64,21 @@ class _NotingOpen:
         self.autograph_info__ = None
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        file = self.__wrapped__(*args, **kwargs)
+        global _wrote_at
+        token = object()
+        while not _enter(token):
+            _sleep(0.01)
+        try:
+            file = self.__wrapped__(*args, **kwargs)
+        finally:
+            _opening.discard(token)
         name = getattr(file, "name", None)
-        if not isinstance(name, int) and file.writable() and len(_written) < _MOST_WRITTEN:
+        if isinstance(name, int) or not file.writable():
+            return file
+        _wrote_at = journal.now()
+        for key in [key for key in list(_open) if key[0] == file.fileno()]:  # What had this number was closed.
+            _open.pop(key, None)
+        if len(_written) < _MOST_WRITTEN:
             with contextlib.suppress(OSError, TypeError):
                 path = os.path.abspath(os.fsdecode(name))  # type: ignore[arg-type]
                 if path not in _written:
@@ -71,6 +88,15 @@ class _NotingOpen:
 
     def __reduce__(self) -> Any:
         return eval, ("open",)
+
+
+def _enter(token: object) -> bool:
+    """Opening a file empties it, so no thread may do that while another is about to leave."""
+    _opening.add(token)
+    if _leaving and get_ident() not in _leaving:
+        _opening.discard(token)
+        return False
+    return True
 
 
 def listen() -> None:
@@ -85,7 +111,8 @@ def listen() -> None:
         return
     is_idle = journal.cpu_now() - _cpu_at[1] < 0.05 * _IDLE_SECONDS and now - _looked_at > _IDLE_SECONDS
     _cpu_at = now, journal.cpu_now()
-    if is_idle or now - max(_asked_at, _looked_at) > _LONG_TURN_SECONDS:
+    is_overdue = now - max(_asked_at, _looked_at) > _LONG_TURN_SECONDS
+    if (is_idle and now - _wrote_at > _INNER_SECONDS) or is_overdue:
         _leave_unless_writing("idle" if is_idle else "mid-turn", False)
 
 
@@ -97,9 +124,9 @@ def between_turns(is_inner: bool) -> None:
     if _open and now - _looked_at < 0.01 and (is_inner or _outer_turns > _LOG_TURNS):
         return
     _looked_at = now
-    if not is_inner or now - _asked_at > _INNER_SECONDS:
-        # With turns this long, waiting for the outermost loop would end in a kill.
-        _leave_unless_writing("between turns", not is_inner or now - _asked_at > _LONGEST_WAIT_SECONDS)
+    is_late = now - _asked_at > _LONGEST_WAIT_SECONDS  # To wait on for the outermost loop would end in a kill.
+    if not is_inner or is_late or now - max(_asked_at, _wrote_at) > _INNER_SECONDS:
+        _leave_unless_writing("between turns", not is_inner or is_late)
 
 
 class _OpenFile:
@@ -123,13 +150,18 @@ def _leave_unless_writing(how: str, logs_may_grow: bool) -> None:
     sizes = _files_being_written()
     _open = files = {key: _open.get(key) or _OpenFile(size) for key, size in sizes.items()}
     are_logs = [files[key].is_log(size, logs_may_grow) for key, size in sizes.items()]
-    if all(are_logs):
+    if not all(are_logs):
+        return
+    _leaving.add(get_ident())
+    try:
         _flush()
         for callback in before_exit:
             callback()
-        if _files_being_written().keys() <= files.keys():  # Another thread may have begun meanwhile.
+        if not _opening and _files_being_written().keys() <= files.keys():  # Another thread may have begun.
             journal.write("stopped", how, len(files))
             os._exit(EXIT_STATUS)
+    finally:
+        _leaving.discard(get_ident())
 
 
 def _files_being_written() -> Dict[Tuple[int, int], int]:
