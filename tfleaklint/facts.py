@@ -201,6 +201,8 @@ class Retraced(Repeated):
     new: Literal["number", "string", "object", "shape"]
     is_nested: bool
     """What is new is held by the argument, and is not the argument itself."""
+    comes_back: bool
+    """It is the offset of a batch, so the traces of the first pass serve all later ones."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -92,6 +92,12 @@ class Plain(Value):
     derived_from: Plain | None = None
     """The number that a loop carries from turn to turn, and that this one is or was worked out from."""
     is_changed = False
+    counts = False
+    """An array of rising numbers."""
+    is_index = False
+    """An item of such an array."""
+    is_offset = False
+    """A counter that moves by the size of a batch."""
     random_size = False
     """A whole number that is drawn, or is the length of something whose length changes."""
 

@@ -44,9 +44,10 @@ class RetraceOnArgument(Rule[Retraced]):
         self.report_repeated(
             fact,
             f"is traced again, since {argument} {verb} {novelty},",
-            advice,
+            advice + ", although later passes reuse the traces" * fact.comes_back,
             f"{_KEEPS} {remedy}",
             loop_does="calls it",
+            severity="note" if fact.comes_back else None,
             mechanism="retrace-on-shape" if fact.new == "shape" else "retrace-on-value",
             scale=_REAL_FUNCTION,
         )

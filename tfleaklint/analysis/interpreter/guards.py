@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from tfleaklint.analysis.interpreter import calls, names, operators
+from tfleaklint.analysis.interpreter import calls, names, operators, options
 from tfleaklint.analysis.interpreter.conditions import (
     AtMilestone,
     CacheMiss,
@@ -116,11 +116,14 @@ def outcome(when_true: Condition | None, when_false: Condition | None, turn: int
     return result
 
 
-def is_periodic(test: ast.expr) -> bool:
-    """`step % 100 == 0`, alone or among other tests."""
+def is_periodic(m: Machine, test: ast.expr) -> bool:
+    """`step % 100 == 0`, alone or among other tests. A loop that waits for its data may take every second frame."""
     parts = test.values if isinstance(test, ast.BoolOp) else [test]
-    tested = (getattr(part, "left", getattr(part, "operand", None)) for part in parts)
-    return any(isinstance(each, ast.BinOp) and isinstance(each.op, ast.Mod) for each in tested)
+    for tested in (getattr(part, "left", getattr(part, "operand", None)) for part in parts):
+        if isinstance(tested, ast.BinOp) and isinstance(tested.op, ast.Mod):
+            period = integer_of(options.usual(m, m.seen.get(tested.right, UNKNOWN)))
+            return m.context.loops[-1].style not in ("while", "endless") if period is None else period >= FEW_TURNS
+    return False
 
 
 def asks_if_eager(m: Machine, test: ast.expr) -> bool | None:

@@ -78,7 +78,7 @@ def items_of(m: Machine, value: Value, node: ast.AST) -> Items:
         return Items(value, "model") if value.nested else Items(m.hooks.existing_tensor(m, "tensor"), "count")
     if isinstance(value, Plain):
         element = altered(Plain("str" if value.kind == "str" else "array"), narrow=value.narrow)
-        return Items(element, is_python=True)
+        return Items(altered(element, is_index=value.counts), is_python=True)
     if isinstance(value, Instance) and value.cls:
         return _instance_items(m, value, node)
     if isinstance(value, Unknown) and value.is_supplied:

@@ -133,7 +133,7 @@ def _arithmetic(op: ast.operator, left: Plain, right: Plain) -> Plain:
         if left.since and right.since and left.turn == right.turn and isinstance(op, ast.Sub):
             return result
         since = min((side.since for side in (left, right) if side.since > 0), default=0)
-        return altered(result, distinct=True, since=since, counted_in=moving.counted_in)
+        return altered(result, distinct=True, since=since, counted_in=moving.counted_in, is_offset=moving.is_offset)
     return result
 
 

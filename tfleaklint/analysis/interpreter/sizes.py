@@ -70,6 +70,10 @@ def of_part(m: Machine, part: Value, whole: Value, key: Value, node: ast.Subscri
     return described(part, node, few=few, resized=_picks_any_number(m, indexes[0], first))
 
 
+def is_a_counter(value: Value) -> bool:
+    return isinstance(value, Plain) and (value.since > 0 or value.is_index)
+
+
 def _is_number(value: Value) -> bool:
     general = widened(value)
     return isinstance(general, Plain) and general.kind == "number"
@@ -83,7 +87,7 @@ def _picks_few(m: Machine, index: ast.expr, value: Value) -> bool:
     """`x[None]`, `x[i]`, `x[i : i + 32]`, or `x[batch]`."""
     if isinstance(index, ast.Slice):
         return index.lower is not None and index.upper is not None and m.seen[index.lower].turn > 0
-    return _adds_an_axis(value) or value.few or (isinstance(value, Plain) and value.since > 0)
+    return _adds_an_axis(value) or value.few or is_a_counter(value)
 
 
 def _keeps_length(m: Machine, index: ast.expr) -> bool:

@@ -102,7 +102,7 @@ def _if(m: Machine, node: ast.If) -> Flow:
         return _by_mode(m, *((node.body, node.orelse) if eager else (node.orelse, node.body)))
     taken, other = Branch(when_true), Branch(when_false)
     if m.context.loops:
-        taken.is_periodic = guards.is_periodic(node.test)
+        taken.is_periodic = guards.is_periodic(m, node.test)
         usually = options.usual_truth(m, node.test)
         taken.is_optional, other.is_optional = usually is False, usually is True
     first, second = run_alternatives(m, [(taken, node.body), (other, node.orelse)])

@@ -37,6 +37,8 @@ def of_call(m: Machine, name: str, result: Value, arguments: Arguments, node: as
 def _holds_few(m: Machine, name: str, short: str, first: Value, arguments: Arguments) -> bool:
     if short in trait("repeating-functions"):
         return False
+    if short in ("__getitem__", "__next__"):
+        return short == "__next__" or sizes.is_a_counter(arguments.get(1) or UNKNOWN)
     if short == "expand_dims" and integer_of(arguments.get(1, "axis")) == 0:
         return True
     if short == "reshape":

@@ -44,6 +44,9 @@ def call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value | 
     for value in given:
         containers.escape(m, value)
     array = Plain("array", m.turn if ".random." in name or not name.startswith("numpy.") else arguments.turn)
+    if any(isinstance(value, Sequence) and value.last_filled > m.turn for value in given):
+        array.turn = m.turn
+    array.counts = name == "numpy.arange"
     array.grows, array.narrow = ops.growth(short, given), _names_bytes(given)
     if short in ("linspace", "logspace") and (count := integer_of(arguments.get(2, "num"))):
         return iteration.Iterable(iteration.Items(Plain("array"), "count", count)) if count < 5 else array

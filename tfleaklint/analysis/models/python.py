@@ -4,7 +4,17 @@ from __future__ import annotations
 
 import ast
 
-from tfleaklint.analysis.interpreter import attributes, calls, containers, guards, iteration, loops, operators, options
+from tfleaklint.analysis.interpreter import (
+    attributes,
+    calls,
+    containers,
+    guards,
+    iteration,
+    loops,
+    operators,
+    options,
+    sizes,
+)
 from tfleaklint.analysis.interpreter.conditions import Holds
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import frameworks
@@ -51,6 +61,8 @@ def _range(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     limits = [sole(value) for value in arguments.positional[:3]]
     model_sized = any(isinstance(limit, Plain) and limit.model_sized for limit in limits)
     items = iteration.Items(iteration.counter(), "model" if model_sized else "count", _length_of_range(limits))
+    if len(limits) == 3 and integer_of(limits[2]) not in (1, -1):
+        items.element = altered(items.element, is_offset=True)
     items.usual_trips = _length_of_range([options.usual(m, limit) or limit for limit in arguments.positional[:3]])
     items.is_python = items.usual_trips is not None or all(isinstance(limit, (Const, Plain)) for limit in limits)
     return iteration.Iterable(items)
@@ -114,7 +126,8 @@ def _filter(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value
 @handles("builtins.next six.next")
 def _next(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     taken = iteration.take(m, iteration.items_of(m, arguments.first(), node), node, None)
-    return altered(taken, since=0) if isinstance(taken, Plain) else taken
+    taken = altered(taken, since=0) if isinstance(taken, Plain) else taken
+    return sizes.described(taken, node, few=bool(m.context.loops), resized=None)
 
 
 @handles("builtins.dict collections.OrderedDict collections.Counter weakref.WeakKeyDictionary")
