@@ -241,8 +241,9 @@ def _describe(m: Machine, node: ast.Compare, left: Value, right: Value) -> tuple
         return (cursor, cursor) if not isinstance(op, _EQUALITIES) else (cursor, None)
     if is_none(right):
         return _absence(m, subject, "none"), None
+    against = node.comparators[0]
     if isinstance(left, Const) and isinstance(op, (ast.Eq, ast.NotEq)):
-        subject, left, right = node.comparators[0], right, left
+        subject, against, left, right = against, subject, right, left
     counter = OnOneTurn(left) if isinstance(left, Plain) and left.since and right.turn < left.turn else None
     if isinstance(left, Unknown) and left.item_of and isinstance(right, Const) and right.value in (0, 1):
         # An item of unknown type that is compared with these is most likely the number of the step.
@@ -256,14 +257,12 @@ def _describe(m: Machine, node: ast.Compare, left: Value, right: Value) -> tuple
         early = counter or (Holds(location, "equal") if location else None)
         early = early if limit is not None and limit <= FEW_TURNS else None
         return (early, None) if isinstance(op, (ast.Lt, ast.LtE)) else (None, early)
-    if counter or (location is None and (isinstance(right, Const) or _location(m, node.comparators[0]) is None)):
-        return counter, None
-    if location is None:
-        return None, Holds(_location(m, node.comparators[0]) or (UNKNOWN, ""), "unequal", left)
+    other = _location(m, against)
+    if counter or location is None:
+        return counter, None if counter or other is None else Holds(other, "unequal", left)
     if isinstance(right, Const) and isinstance(right.value, bool):
         truthy, falsy = Holds(location, "truthy"), Holds(location, "falsy")
         return (truthy, falsy) if right.value else (falsy, truthy)
-    other = _location(m, node.comparators[0])
     changed = all_of([Holds(location, "unequal", right), Holds(other, "unequal", left) if other else None])
     return Holds(location, "equal", right), changed
 
