@@ -1,6 +1,6 @@
-"""Times --confirm: how soon an endless leak is confirmed, and how much the probe slows a clean loop.
+"""Times --confirm: how soon a leak is confirmed or named, and how much the probe slows a clean loop.
 
-    python benchmarks/confirm.py --python TF_PYTHON [--repeats N]
+    python benchmarks/confirm.py --python TF_PYTHON [--repeats N] [--memray]
 
 Exits with 1 if a target is missed.
 """
@@ -8,8 +8,10 @@ Exits with 1 if a target is missed.
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -18,7 +20,9 @@ from pathlib import Path
 from statistics import median
 
 MOST_EXTRA_SECONDS = 2.0
+MOST_NAMING_SECONDS = 5.0
 MOST_SLOWDOWN = 0.10
+BLOCKS, STEPS = 200, 25
 
 # Leaves without the interpreter's shutdown, as a stopped program does.
 IMPORT = "import os, tensorflow.compat.v1; os._exit(0)"
@@ -34,14 +38,23 @@ while True:
     print(sess.run(x+y))
 """
 
-# Two processes differ by more than the probe costs. So one process alternates between the probe's hooks and the
-# methods that they wrap, on a model that it sizes to take 1 ms a step.
-CLEAN = """\
-import json, statistics, time
+LEAK = """\
+import time
 import numpy as np
-import tensorflow.compat.v1 as tf
-from tensorflow.python.client.session import BaseSession
+import tensorflow as tf
 
+tf.compat.v1.enable_eager_execution()
+kept, weights = [], tf.ones((250, 250))
+with open("started", "w") as file:
+    file.write(repr(time.time()))
+for step in range(10**7):
+    kept.append(weights * step)
+    time.sleep(0.001)
+"""
+
+MODES = {
+    "graph": """\
+import tensorflow.compat.v1 as tf
 tf.disable_v2_behavior()
 x = tf.placeholder(tf.float32, [None, 64])
 hidden = tf.nn.relu(tf.matmul(x, tf.Variable(tf.random_normal([64, 128], stddev=0.1))))
@@ -49,26 +62,33 @@ loss = tf.reduce_mean(tf.square(tf.matmul(hidden, tf.Variable(tf.zeros([128, 1])
 train = tf.train.GradientDescentOptimizer(0.01).minimize(loss)
 sess = tf.Session(config=tf.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1))
 sess.run(tf.global_variables_initializer())
-hooks = {name: vars(BaseSession)[name] for name in ("_do_run", "_call_tf_sessionrun")}
 
+def step(batch):
+    return sess.run([train, loss], {x: batch})
+""",
+    "eager": """\
+import tensorflow as tf
+tf.compat.v1.enable_eager_execution()
+tf.config.threading.set_intra_op_parallelism_threads(1)
+first, second = tf.ones((64, 128)), tf.ones((128, 1))
 
-def step_seconds(rows, probed):
-    for name, hook in hooks.items():
-        setattr(BaseSession, name, hook if probed else hook.__wrapped__)
-    feed, times = {x: np.ones((rows, 64), "float32")}, []
-    for _ in range(50):
-        start = time.perf_counter()
-        sess.run([train, loss], feed)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+def step(batch):
+    hidden = tf.nn.relu(tf.matmul(batch, first))
+    return float(tf.reduce_mean(tf.matmul(hidden, second)))
+""",
+}
+# A machine's speed drifts by more than the probe costs. So two processes take turns, a few steps at a time.
+TAKING_TURNS = f"""
+import socket, sys, time
+import numpy as np
 
-
-rows = 64
-for _ in range(15):
-    rows = max(1, int(rows * 0.001 / step_seconds(rows, False)))
-pairs = [(step_seconds(rows, False), step_seconds(rows, True)) for _ in range(60)]
-with open("steps.json", "w") as file:
-    json.dump(pairs, file)
+with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as line:
+    for order in line.makefile():
+        batch = np.ones((int(order), 64), "float32")
+        start = time.process_time()
+        for _ in range({STEPS}):
+            step(batch)
+        line.sendall(b"%f\\n" % (time.process_time() - start))
 """
 
 
@@ -78,9 +98,13 @@ def timed(command: list[str], folder: Path) -> tuple[float, subprocess.Completed
     return time.perf_counter() - start, done
 
 
-def confirm(script: str, python: str, folder: Path) -> tuple[float, list[tuple[str, str]]]:
+def confirm_command(script: str, python: str) -> list[str]:
     flags = ["--confirm", "--python", python, "--no-cache", "--isolated", "--output-format", "json"]
-    seconds, done = timed([sys.executable, "-m", "tfleaklint", script, *flags], folder)
+    return [sys.executable, "-m", "tfleaklint", script, *flags]
+
+
+def confirm(script: str, python: str, folder: Path) -> tuple[float, list[tuple[str, str]]]:
+    seconds, done = timed(confirm_command(script, python), folder)
     if done.returncode not in (0, 1) or not done.stdout:
         sys.exit(done.stderr)
     return seconds, [(finding["code"], finding["verdict"]) for finding in json.loads(done.stdout)]
@@ -101,24 +125,63 @@ def time_to_confirm(python: str, folder: Path, repeats: int) -> bool:
     return extra <= MOST_EXTRA_SECONDS
 
 
-def slowdown(python: str, folder: Path) -> bool:
-    (folder / "clean.py").write_text(CLEAN)
-    if verdicts := confirm("clean.py", python, folder)[1]:
-        sys.exit(f"the clean loop gave {verdicts}")
-    pairs: list[list[float]] = json.loads((folder / "steps.json").read_text())
-    bare, share = median(bare for bare, _ in pairs), median(probed / bare - 1 for bare, probed in pairs)
-    print(f"clean loop: {bare * 1e3:.2f} ms a step, {share:+.1%} under the probe (at most {MOST_SLOWDOWN:+.0%})")
-    return share <= MOST_SLOWDOWN
+def time_to_name(python: str, folder: Path, repeats: int) -> bool:
+    (folder / "leak.py").write_text(LEAK)
+    waits = []
+    for _ in range(repeats):
+        if (verdicts := confirm("leak.py", python, folder)[1]) != [("TFL105", "confirmed")]:
+            sys.exit(f"the leak gave {verdicts}")
+        waits.append(time.time() - float((folder / "started").read_text()))
+    print(f"250 KB a turn: named {median(waits):.2f} s after the loop's start (at most {MOST_NAMING_SECONDS:g} s)")
+    return median(waits) <= MOST_NAMING_SECONDS
+
+
+def slowdown(python: str, folder: Path, mode: str, *, memray: bool) -> bool:
+    (folder / "clean.py").write_text(MODES[mode] + TAKING_TURNS)
+    with socket.create_server(("127.0.0.1", 0)) as server, contextlib.ExitStack() as stack:
+        server.settimeout(120)
+        port = str(server.getsockname()[1])
+        commands = {
+            "bare": [python, "clean.py", port],
+            "--confirm": [*confirm_command("clean.py", python), "--no-stop", "--run", f"clean.py {port}"],
+            **({"memray": [python, "-m", "memray", "run", "-fo", "clean.bin", "clean.py", port]} if memray else {}),
+        }
+        lines, processes = {}, []
+        for name, command in commands.items():
+            processes.append(
+                subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            )
+            lines[name] = stack.enter_context(stack.enter_context(server.accept()[0]).makefile("rw"))
+
+        def step_seconds(name: str, rows: int) -> float:
+            print(rows, file=lines[name], flush=True)
+            return float(lines[name].readline()) / STEPS
+
+        rows = 64
+        for _ in range(20):
+            rows = max(1, int(rows * 0.001 / step_seconds("bare", rows)))
+        for name in commands:
+            step_seconds(name, rows)
+        blocks = [{name: step_seconds(name, rows) for name in commands} for _ in range(BLOCKS)]
+    if any(process.wait() for process in processes):
+        sys.exit("the clean loop failed, or had a finding")
+    means = {name: sum(block[name] for block in blocks) / BLOCKS for name in commands}
+    shares = {name: means[name] / means["bare"] - 1 for name in commands if name != "bare"}
+    figures = ", ".join(f"{share:+.1%} under {name}" for name, share in shares.items())
+    print(f"clean {mode} loop: {means['bare'] * 1e3:.2f} ms a step, {figures} (at most {MOST_SLOWDOWN:+.0%})")
+    return shares["--confirm"] <= MOST_SLOWDOWN
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--python", required=True, help="an interpreter that has TensorFlow")
-    parser.add_argument("--repeats", type=int, default=5, help="runs of the endless leak; the median counts")
+    parser.add_argument("--repeats", type=int, default=5, help="runs of each leak; the median counts")
+    parser.add_argument("--memray", action="store_true", help="time memray too, which the interpreter must have")
     arguments = parser.parse_args()
     python = os.path.abspath(arguments.python) if os.sep in arguments.python else arguments.python
     with tempfile.TemporaryDirectory() as scratch:
-        met = [time_to_confirm(python, Path(scratch), arguments.repeats), slowdown(python, Path(scratch))]
+        met = [timing(python, Path(scratch), arguments.repeats) for timing in (time_to_confirm, time_to_name)]
+        met += [slowdown(python, Path(scratch), mode, memray=arguments.memray) for mode in MODES]
     sys.exit(0 if all(met) else 1)
 
 

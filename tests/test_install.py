@@ -72,6 +72,11 @@ def test_finds_the_leak_and_accepts_its_cure(scripts: Path, tmp_path: Path) -> N
     assert run(scripts / "tfleaklint", "cured.py", cwd=tmp_path) == ""
 
 
+def test_pytest_can_find_the_plug_in(scripts: Path, tmp_path: Path) -> None:
+    question = "import importlib.metadata as m; print(*(each.value for each in m.entry_points(group='pytest11')))"
+    assert run(scripts / "python", "-c", question, cwd=tmp_path).split() == ["tfleaklint.pytest_plugin"]
+
+
 def test_explains_a_rule(scripts: Path, tmp_path: Path) -> None:
     page = (ROOT / "rules" / "TFL102.md").read_text(encoding="utf-8")
     assert run(scripts / "tfleaklint", "--explain", "TFL102", cwd=tmp_path) == page

@@ -44,3 +44,24 @@ def test_unflagged_eager_growth_is_observed() -> None:
     assert confirmation.errors == ()
     observed = [(finding.code, finding.span.line, finding.evidence["counted"]) for finding in confirmation.findings]
     assert observed == [("TFL105", marker.line, marker.words[0]) for marker in markers(path)]
+
+
+@pytest.mark.parametrize("version", ["2.15", "latest"])
+def test_tensorflows_holders_are_named_and_verdicts_rest_on_cost(version: str) -> None:
+    path = PROGRAMS / "eager.py"
+    marked = markers(path)
+    flagged = [
+        Finding(each.words[0], "error", "", span(path, each.line)) for each in marked if each.words[0] != "TFL105"
+    ]
+    confirmation = confirm(
+        flagged, [str(path)], ConfirmOptions(python=tensorflow_python(version), stop=False, timeout=600)
+    )
+    assert confirmation.errors == ()
+    assert [(each.code, each.span.line) for each in confirmation.findings] == [(m.words[0], m.line) for m in marked]
+    for marker, finding in zip(marked, confirmation.findings, strict=True):
+        assert finding.verdict == ("confirmed" if marker.truth == "leak" else "not-confirmed"), finding.evidence
+        assert " ".join(marker.words[1:]) in finding.evidence["holder" if marker.truth == "leak" else "reason"]
+    large, *_, snapshots = (each.evidence for each in confirmation.findings[5:])
+    assert (large["bytes_per_turn"], large["full_bytes"]) == (602_112, 602_112 * 10**6)
+    assert snapshots["loop"].startswith("the call at ")
+    assert snapshots["bytes_per_turn"] == pytest.approx(263_168, rel=0.1)

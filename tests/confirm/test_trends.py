@@ -76,6 +76,9 @@ def test_resident_memory_counts_only_if_the_loop_took_it():
 
     hidden = trend_of(readings(400, lambda turn: 37 * KB * turn, resident=rising, reserved=rising))
     assert (hidden.meter, round(hidden.rate / KB)) == ("resident", 768)
+    scattered = trend_of(readings(100, lambda _: 0, resident=rising, reserved=rising))
+    assert (scattered.meter, scattered.grows) == ("heap", False)
+    assert trend_of(readings(1000, lambda _: 0, resident=rising, reserved=rising)).grows
     touched = trend_of(readings(400, lambda _: 0, resident=rising, reserved=lambda _: 0))
     assert (touched.meter, touched.grows) == ("heap", False)
 

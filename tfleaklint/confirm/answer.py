@@ -11,7 +11,7 @@ from tfleaklint.confirm.recording import Recording
 from tfleaklint.confirm.results import Answer, ChartPoint, LoopSummary
 from tfleaklint.confirm.studies import Studies, Study, fittest
 from tfleaklint.confirm.thresholds import UNFLAGGED
-from tfleaklint.confirm.wording import counted, duration, size
+from tfleaklint.confirm.wording import counted, duration, per, size
 
 _TOO_SHORT = "The run was too short to tell"
 _LEAST_LEVEL_TURNS = 8
@@ -81,12 +81,12 @@ def _extent(study: Study) -> str:
 
 
 def _pace(study: Study) -> str:
-    return f"{size(study.trend.rate)} a {study.noun} of {study.name}"
+    return f"{size(study.trend.rate)} {per(study.noun)} of {study.name}"
 
 
 def _time(study: Study) -> str:
     more = ", and ever longer" if study.trend.slows else ""
-    return f"{'An' if study.noun == 'epoch' else 'A'} {study.noun} takes {duration(study.trend.seconds)}{more}."
+    return f"{per(study.noun).capitalize()} takes {duration(study.trend.seconds)}{more}."
 
 
 def _growth(study: Study) -> tuple[str, ...]:
@@ -104,7 +104,7 @@ def _level(study: Study) -> str:
     trend = study.trend
     if trend.grows:
         return f"Memory rose only while {study.name} gathered its results. {_time(study)}"
-    kept = f" ({size(trend.rate, 1)} a {study.noun} stay)" if trend.is_steady and trend.rate >= 500 else ""
+    kept = f" ({size(trend.rate, 1)} {per(study.noun)} stay)" if trend.is_steady and trend.rate >= 500 else ""
     how = "levelled off" if trend.has_levelled and trend.matters(trend.rate, explained=True) else "is level"
     return f"Memory {how} over {_extent(study)} of {study.name}{kept}. {_time(study)}"
 

@@ -24,7 +24,7 @@ from tfleaklint.confirm.recording import Count, Recording, Tally
 from tfleaklint.confirm.studies import Studies, Study, fittest
 from tfleaklint.confirm.thresholds import FLAGGED, RARITY_WITHOUT_PROOF, is_decisive, is_replaced
 from tfleaklint.confirm.trends import trend_of
-from tfleaklint.confirm.wording import counted, duration, size
+from tfleaklint.confirm.wording import counted, duration, per, size
 from tfleaklint.rules.observed_growth import ObservedGrowth
 
 _REPLACED = "its graph is replaced after a few turns"
@@ -322,7 +322,7 @@ def _without_cost(study: Study, lead: str, executions: int) -> Assessment:
         return Assessment("not-reached", reason=reason, executions=executions)
     else:
         kept = 0 if trend.has_levelled else trend.rate
-        reason = f"memory was level {extent}" + (f" ({size(kept, 1)} a {study.noun})" if kept >= 500 else "")
+        reason = f"memory was level {extent}" + (f" ({size(kept, 1)} {per(study.noun)})" if kept >= 500 else "")
     figures = {"bytes_per_turn": 0 if trend.grows or trend.has_levelled else round(max(trend.rate, 0))}
     return Assessment("not-confirmed", None, lead + reason, executions, study.is_decisive, figures)
 

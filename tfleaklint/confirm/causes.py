@@ -146,9 +146,7 @@ class _Inquiry:
         hinted = tuple(self._loop.added[each.name] for each in hints)
         related = (*self._counted_stacks(), *hinted, *self._lines_with_share(rate))
         signs = {name for look in self._looks[-1:] for name in look.signs}
-        if cache := self._filling_cache(rate):
-            yield Cause("cache", cache, rate)
-        elif state := next((name for name in _STATES if name in signs), None):
+        if state := next((name for name in _STATES if name in signs), None):
             shares = [stack for stack, sums in self._ledger.items() if stack.frames and sums["level"] >= _SHARE * rate]
             yield Cause(state, self._call_behind(shares) or line or self._loop.stack, rate, related=related)
         elif "nodes" in signs and self._graph_grows() and not any(map(self._rising, ("models", "compiles"))):
@@ -159,6 +157,8 @@ class _Inquiry:
             taken = {cause.stack.frames for cause in found[1:]}
             yield replace(found[0], related=tuple(stack for stack in related if stack.frames not in taken))
             yield from found[1:]
+        elif cache := self._filling_cache(rate):
+            yield Cause("cache", cache, rate)
         elif hint := next((each for each in hints if line and self._is_behind(each, line)), None):
             added_at = self._loop.added[hint.name]
             yield Cause(hint.kind, added_at, rate, hint, added_at, line, related)
@@ -183,7 +183,7 @@ class _Inquiry:
     def _filling_cache(self, rate: float) -> Stack | None:
         start = self._trend.judged[0].time
         for (process, stack), cache in self._recording.caches.items():
-            if process is self._loop.process:
+            if process is self._loop.process and cache.made_at < self._trend.judged[-1].time:
                 tallies = (t for t in self._recording.tallies.values() if t.kind == "elements" and t.stack == stack)
                 late = [count for tally in tallies if tally.process is process for count in tally.counts]
                 late = [count for count in late if count.time >= start]

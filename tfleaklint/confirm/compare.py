@@ -9,7 +9,7 @@ from tfleaklint.confirm.measures import TIME
 from tfleaklint.confirm.places import place_name
 from tfleaklint.confirm.render import growth_phrase
 from tfleaklint.confirm.results import Confirmation, LoopSummary, RunSummary
-from tfleaklint.confirm.wording import counted, duration, size
+from tfleaklint.confirm.wording import counted, duration, per, size
 from tfleaklint.findings import Finding
 
 _ENOUGH_TURNS = 32
@@ -90,7 +90,7 @@ def _doubt(old: LoopSummary, new: LoopSummary | None) -> str | None:
         return f"{old.name} did not run again, {_UNKNOWN}"
     extent = counted(new.turns, new.noun)
     if new.state == "grows":
-        return f"{size(new.rate)} a {new.noun} still stay, over {extent} of {new.name}."
+        return f"{size(new.rate)} {per(new.noun)} still stay, over {extent} of {new.name}."
     if new.turns < min(old.turns, _ENOUGH_TURNS):
         return f"{new.name} had only {extent}, {_UNKNOWN}"
     if new.state == "unclear":

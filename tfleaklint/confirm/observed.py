@@ -178,6 +178,8 @@ class Observer:
             kind = "models" if cause.holder.models else cause.kind
             makes_models = cause.holder.models and cause.stack != cause.added_at
             message, remedy = ObservedGrowth.of_container(quote, cause.holder.name, kind, makes_models=makes_models)
+        elif cause and cause.kind == "unknown" and growth.study and growth.study.trend.is_outside_the_heap:
+            message, remedy = ObservedGrowth.of_tensorflow(quote, "resident")
         else:
             message, remedy = ObservedGrowth.of_tensorflow(quote, cause.kind if cause else growth.measure.kind)
         loops = map(self._places.loop, observation.stack.frames)

@@ -43,6 +43,7 @@ class Tally:
 class Cache:
     process: Process
     stack: Stack
+    made_at: float
     length: int
     """As `Dataset.cardinality` gives it: -1 if endless, and -2 if unknown."""
     element_bytes: int | None
@@ -149,7 +150,7 @@ class Recording:
                 if resident is not None:
                     process.pulses.append((time, resident))
             case "cache", name, length, size:
-                self.caches[process, self._stack(name)] = Cache(process, self._stack(name), length, size)
+                self.caches[process, self._stack(name)] = Cache(process, self._stack(name), time, length, size)
             case "exhausted", name if (process, self._stack(name)) in self.caches:
                 self.caches[process, self._stack(name)].is_exhausted = True
             case "stack", name, *_:

@@ -96,7 +96,8 @@ class Study:
     def is_decisive(self) -> bool:
         """More turns would say no more."""
         first, last = self.trend.readings[0], self.trend.readings[-1]
-        if not is_long_enough(last.turn, last.time - first.time, self.trend.rise):
+        seconds = min(last.time - first.time, 2 * (last.wall - first.wall))  # The probe's own time warms nothing up.
+        if not is_long_enough(last.turn, seconds, self.trend.rise):
             return False
         is_dangerous = self.trend.level(last) - self.trend.level(first) > machine_memory().free / 3
         return is_dangerous or not any(self._may_level_off(cause) for cause in self.causes)
@@ -199,8 +200,9 @@ def fittest(found: Iterable[tuple[Study, Cause]]) -> tuple[Study, Cause] | None:
         study, cause = entry
         trend, is_named = study.trend, cause.stack != study.loop.stack or cause.kind != "unknown"
         is_even = trend.is_even and not study.is_comprehension
-        turns = round(trend.turns**0.25)  # Two views of one loop differ by a turn.
-        return is_named, study.holds(cause.stack), is_even, turns if is_even else -turns, _familiarity(study)
+        # Of two views of one loop, which differ by a turn, the one that the user would name.
+        weight = (0.8 if study.loop.kind == "calls" else 1) * 0.95 ** len(study.loop.stack.frames)
+        return is_named, study.holds(cause.stack), is_even, weight * (trend.turns if is_even else 1 / trend.turns)
 
     return max(found, key=fitness, default=None)
 

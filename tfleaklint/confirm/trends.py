@@ -20,7 +20,7 @@ NOISE_BYTES = 6 << 10
 _UNEXPLAINED_BYTES = 12 << 10
 _LEAST_RISE = {"heap": 128 << 10, "device": 128 << 10, "resident": 2 << 20}
 _TRICKLE_BYTES, _TRICKLE_RISE = 1 << 10, 8 << 20
-_HIDDEN_RISE = 8 << 20
+_HIDDEN_RISE, _SCATTERED_RISE = 8 << 20, 256 << 20
 _WINDOWS = 4
 _SLOWER = 1.6
 
@@ -65,6 +65,11 @@ class Trend:
     @property
     def grows(self) -> bool:
         return self.is_steady and self.matters(self.rate, explained=True)
+
+    @property
+    def is_outside_the_heap(self) -> bool:
+        first, last = self.readings[0].heap, self.readings[-1].heap
+        return self.meter == "resident" and first is not None and last is not None and last - first < self.rise / 4
 
     @property
     def can_tell(self) -> bool:
@@ -121,7 +126,12 @@ def trend_of(readings: Sequence[Reading]) -> Trend:
         resident = _by_meter(readings, "resident")
         # Touching an array that was reserved before the loop raises resident memory too, but only to the array's end.
         taken = (last.reserved or last.heap) - (readings[0].reserved or readings[0].heap or 0)
-        is_hidden = resident.rise >= _HIDDEN_RISE and resident.rate >= 2 * host.rate * host.is_steady
+        # With no more heap in use, it is freed memory that the allocator cannot reuse, which mostly levels off.
+        is_in_use = host.grows or last.heap - (readings[0].heap or 0) >= resident.rise / 2
+        is_hidden = (
+            resident.rise >= (_HIDDEN_RISE if is_in_use else _SCATTERED_RISE)
+            and resident.rate >= 2 * host.rate * host.is_steady
+        )
         if resident.is_steady and is_hidden and taken >= resident.rise / 2:
             host = resident
     if last.device is not None and (device := _by_meter(readings, "device")).grows:

@@ -19,6 +19,10 @@ def counted(number: float, noun: str) -> str:
     return f"{figure} {noun}" if figure == "1" else f"{figure} {noun}{'es' if noun.endswith('ch') else 's'}"
 
 
+def per(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
+
+
 def size(amount: float, digits: int = 3) -> str:
     amount = float(f"{amount:.{digits}g}")
     if amount == 0:

@@ -65,6 +65,10 @@ _BY_KIND = {
         "started a thread that never ended", "close what started it, or start one only", "running threads"
     ),
     "cache": Words("filled a cache", "give `cache()` a filename", "the dataset's cache"),
+    "resident": Words(
+        "raised resident memory, but not the heap in use,",
+        "unmap what it maps, or try another allocator, such as tcmalloc, in case the heap is fragmenting",
+    ),
     "unknown": Words(
         "allocated memory that stayed", "close or reuse what it makes, or do this work in a child process"
     ),

@@ -34,6 +34,8 @@ model_classes: List[type] = []
 
 Census = Dict[str, Tuple[float, Optional[int]]]
 """By name: the bytes, and the length of a container."""
+Wide = Tuple[str, ...]
+"""Beside the user's, the modules to search: those whose names start with one of these."""
 Child = Tuple[Optional[str], Any]
 
 
@@ -58,18 +60,29 @@ class Followed:
         self.name, self._container = name, container
         self._length = _length(container) or 0
 
+    def is_dropped(self) -> bool:
+        """Only we and this call refer to it, and we must not keep it alive."""
+        return sys.getrefcount(self._container) <= 2
+
     def has_grown(self) -> bool:
         before, self._length = self._length, _length(self._container) or 0
         return self._length > before
 
 
-def take_census(frame: types.FrameType, extra: Iterable[Any], wide: bool) -> Census:
+def let_go(frame: types.FrameType) -> None:
+    """A frame keeps the variables that were last read of it. Reading again frees those, and must not count as ours."""
+    for top in (frame, *sys._current_frames().values()):
+        for user in stacks.user_frames_from(top):
+            len(user.f_locals)
+
+
+def take_census(frame: types.FrameType, extra: Iterable[Any], wide: Wide) -> Census:
     nodes = _weigh(frame, extra, wide)
     return {node.name: (node.own + node.shared, _length(node.subject)) for node in nodes if node.name}
 
 
 def compare(
-    before: Census, frame: types.FrameType, extra: Iterable[Any], wide: bool
+    before: Census, frame: types.FrameType, extra: Iterable[Any], wide: Wide
 ) -> Tuple[List[Dict[str, Any]], List[Followed]]:
     """The holders that have grown most since a census."""
     nodes = [node for node in _weigh(frame, extra, wide) if node.name in before]
@@ -98,7 +111,7 @@ def compare(
     return described, [Followed(node.name or "", node.subject) for node in chosen if longer[node] > 0]
 
 
-def _weigh(frame: types.FrameType, extra: Iterable[Any], wide: bool) -> List[_Node]:
+def _weigh(frame: types.FrameType, extra: Iterable[Any], wide: Wide) -> List[_Node]:
     """A breadth-first tree of objects, so that each is counted once, under its shortest name."""
     modules = [module for module in list(sys.modules.values()) if type(module) is types.ModuleType]
     barred = {id(vars(module)) for module in modules}
@@ -143,7 +156,7 @@ def _child_name(parent: _Node, label: Optional[str], child: Any) -> Optional[str
 
 
 def _roots(
-    frame: types.FrameType, extra: Iterable[Any], modules: List[Any], wide: bool, barred: Set[int]
+    frame: types.FrameType, extra: Iterable[Any], modules: List[Any], wide: Wide, barred: Set[int]
 ) -> Iterator[Tuple[str, Any]]:
     frames = [user for top in (frame, *sys._current_frames().values()) for user in stacks.user_frames_from(top)]
     spaces = {id(user.f_globals): ("", user.f_globals) for user in frames}
@@ -155,7 +168,7 @@ def _roots(
     if wide:
         for module in modules:
             name = str(vars(module).get("__name__"))
-            if not name.startswith((*_NEVER_SEARCHED, *stacks.packages)):
+            if name.startswith(wide) and not name.startswith((*_NEVER_SEARCHED, *stacks.packages)):
                 spaces.setdefault(id(vars(module)), (name + ".", vars(module)))
     barred.update(id(space) for _, space in spaces.values())
     for prefix, space in spaces.values():
@@ -166,7 +179,7 @@ def _roots(
     yield from ((type(owner).__name__, owner) for owner in (*owners, *extra) if owner is not None)
 
 
-def _open(node: _Node, wide: bool) -> Tuple[int, Iterable[Child], float]:
+def _open(node: _Node, wide: Wide) -> Tuple[int, Iterable[Child], float]:
     """An object's own size, what it refers to, and how many elements each of those stands for."""
     subject, kind = node.subject, type(node.subject)
     if kind in _FLAT:

@@ -4,6 +4,7 @@ An inspection takes a census of the program's objects, reads memory after every 
 census. It then follows the holders that grew, to see which line adds to them. Inspections come ever more rarely.
 """
 
+import sys
 import threading
 from types import FrameType
 from typing import Any, Callable, Dict, List, Optional, Tuple
@@ -17,6 +18,7 @@ _COLLECT_ABOVE_BYTES = 16384
 _BYTES_OF_A_SIGN = 16384
 _ALWAYS_FROM_TURN = 8
 _SPACING = 1.5
+_WIDE_SPACING, _WIDE_FROM_BYTES = 16, 12288
 
 Place = Tuple[stacks.Location, ...]
 
@@ -30,6 +32,7 @@ on_begin: List[Callable[[], None]] = []
 _thread = threading.local()
 _busy = threading.Lock()
 _last: Dict[str, int] = {}
+_next_wide_search = [8]
 
 
 class Inspector:
@@ -38,8 +41,9 @@ class Inspector:
     def __init__(self, loop: int) -> None:
         self._loop = loop
         self._next = 2
-        self._wide_searches = 0
-        self._wide = False
+        self.is_tidy = False
+        """The last reading was free of garbage."""
+        self._wide: holders.Wide = ()
         self._reset()
 
     def _reset(self) -> None:
@@ -54,6 +58,7 @@ class Inspector:
     def abandon(self) -> None:
         if self in active:
             active.remove(self)
+            self._followed = []  # What this frees is the program's.
             with meter.own_memory():
                 self._reset()
 
@@ -91,7 +96,8 @@ class Inspector:
         return wanted
 
     def _begin(self, turn: int, frame: FrameType, roots: Tuple[Any, ...]) -> int:
-        with meter.own_memory():
+        holders.let_go(frame)
+        with meter.own_memory(self.is_tidy):
             self._census = holders.take_census(frame, roots, self._wide)
         self._counts = {name: count() for name, count in counters.items()}
         self._first, self._began = turn, journal.now()
@@ -102,7 +108,8 @@ class Inspector:
         return turn + 1
 
     def _finish(self, turn: int, frame: FrameType, roots: Tuple[Any, ...]) -> Optional[int]:
-        with meter.own_memory():
+        holders.let_go(frame)
+        with meter.own_memory(self.is_tidy):
             self._report(turn, frame, roots)
             self._census = self._ledger = None
         turns = turn - self._first
@@ -120,9 +127,11 @@ class Inspector:
         ledger = sorted((self._ledger or {}).items(), key=lambda entry: -_weight(entry[1]))
         lines = [(stacks.name_of(place), sums) for place, sums in ledger[:_MOST_LINES]]
         journal.write("inspection", self._loop, self._first, self._metered_from, turn, lines, signs, grown)
-        explained = signs or any(holder["bytes"] >= 1024 * (turn - self._first) for holder in grown)
-        self._wide = bool(self._wide and explained) or (not explained and turn >= 8 and self._wide_searches < 2)
-        self._wide_searches += self._wide
+        large = [holder["name"] for holder in grown if holder["bytes"] >= 1024 * (turn - self._first)]
+        if self._wide:  # From now on, only the libraries in which something grew.
+            self._wide = tuple({name.partition(".")[0] for name in large if name.partition(".")[0] in sys.modules})
+        elif not signs and not large and turn >= _next_wide_search[0] and _is_large(ledger, turn - self._metered_from):
+            self._wide, _next_wide_search[0] = ("",), turn * _WIDE_SPACING
 
     def wants_reading(self, line: Tuple[str, int]) -> bool:
         if self._ledger is None:
@@ -137,6 +146,7 @@ class Inspector:
                 sums[name] = sums.get(name, 0) + change
 
     def follow(self, place: Optional[Place]) -> None:
+        self._followed = [followed for followed in self._followed if not followed.is_dropped()]
         for followed in [followed for followed in self._followed if followed.has_grown()]:
             if place:
                 journal.write("added", self._loop, followed.name, stacks.name_of(place))
@@ -185,6 +195,11 @@ def _levels() -> Dict[str, int]:
     reading = meter.read()
     figures = {name: count() for name, count in counters.items()}
     return dict(figures, level=meter.level(reading), resident=reading.resident or 0)
+
+
+def _is_large(ledger: List[Tuple[Place, Dict[str, int]]], turns: int) -> bool:
+    """Whether so much stayed that a search of every library, which takes a second, is worth it."""
+    return sum(sums.get("level", 0) for _, sums in ledger) >= _WIDE_FROM_BYTES * turns
 
 
 def _weight(sums: Dict[str, int]) -> int:

@@ -7,6 +7,7 @@ from typing import Callable, Iterator, Tuple
 from . import journal, memory
 
 _ALLOWANCE_SECONDS = 0.15
+_QUICK_COLLECTION_SECONDS = 0.25
 _SHARE = 0.02
 _DISCOUNT_WHILE_GROWING = 0.1
 
@@ -48,7 +49,8 @@ def own_time(growing: bool) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def own_memory() -> Iterator[None]:
+def own_memory(is_tidy: bool = False) -> Iterator[None]:
+    """`is_tidy` says that the program has no garbage, so that all that a collection frees is ours."""
     global _own_heap, _own_resident
     before, collecting = memory.read(), gc.isenabled()
     gc.disable()  # The program's garbage, freed meanwhile, would be booked as ours.
@@ -57,6 +59,8 @@ def own_memory() -> Iterator[None]:
     finally:
         if collecting:
             gc.enable()
+        if is_tidy and collection_seconds < _QUICK_COLLECTION_SECONDS:
+            collect()  # It empties Python's free lists, which a census fills.
         after = memory.read()
         _own_heap += after.heap - before.heap if after.heap and before.heap else 0
         _own_resident += after.resident - before.resident if after.resident and before.resident else 0
