@@ -8,6 +8,7 @@ from textwrap import indent
 from tests.fixes.harness import GRAPH_PRELUDE
 
 SET_UP = """\
+import argparse, functools, operator, sys, types
 x = tf.Variable(3.0)
 y = tf.constant(4.0)
 z = tf.constant(9.0)
@@ -46,11 +47,40 @@ def doubled(tensor):
 def show(tensor):
     print(sess.run(tensor))
 hooks = [rescale]
+options = dict(data=data, scale=2.0)
+settings = argparse.Namespace(rate=1.0)
+holder = types.SimpleNamespace(values=data)
+steps_taken = []
+def count(value):
+    steps_taken.append(1)
+    return np.float32(len(steps_taken))
+def write(value):
+    with open("reading.txt", "w") as file:
+        file.write(str(value))
+def scaled():
+    return sess.run(x * settings.rate)
+def drift():
+    while True:
+        data[0] += 1
+        yield
+drifting = drift()
+def scoped(steps):
+    for each in range(steps):
+        with tf.control_dependencies([tick] * (each % 2)):
+            yield each
+class Halver:
+    def __iadd__(self, other):
+        box.rate *= 0.5
+        return self
+halvers = [Halver()]
+frozen = tf.Variable(1.0, trainable=bool(STEPS))
+whole = tf.constant([1, 2]) if not STEPS else tf.constant([1.0, 2.0])
 sess = tf.Session()
-sess.run([x.initializer, ticks.initializer, queue.enqueue_many(tf.range(400.0))])
+sess.run([x.initializer, ticks.initializer, frozen.initializer, queue.enqueue_many(tf.range(400.0))])
 """
 TENSORS = ["x", "y", "z", "x", "y", "operand", "box.item", "tf.add_n(terms)", "grid[0, 1]", "doubled(x)"]
 NUMBERS = ["2", "0.5", "3", "scale", "box.rate", 'table["scale"]', "data", "len(terms)"]
+NUMBERS += ["settings.rate", 'options["data"]', "holder.values"]
 RISKY = [
     "(x * step)",
     "noisy()",
@@ -58,6 +88,12 @@ RISKY = [
     "row[0]",
     "(y * (1.0 / STEPS))",
     "tf.random.uniform([], seed=3)",
+    "tf.reduce_sum(tf.nn.top_k(row, 2).values)",
+    "tf.reduce_sum(whole * 0.5)",
+    "tf.reduce_sum(row + tf.ones([max(STEPS, 2)]))",
+    "tf.py_func(count, [y], tf.float32, stateful=False)",
+    "tf.py_func(count, [y], tf.float32)",
+    "reading",
     "queue.dequeue()",
     "tf.cast(stream.get_next(), tf.float32)",
 ]
@@ -69,6 +105,8 @@ ACTIONS = [
     "stream.get_next()",
     "tf.global_variables_initializer()",
     "tf.variables_initializer([x])",
+    "tf.train.GradientDescentOptimizer(0.125).minimize(tf.square(frozen))",
+    "tf.size(tf.constant(['w%d' % each for each in range(step)]))",
     "tf.train.GradientDescentOptimizer(0.125).minimize(tf.square(x - y))",
     "tf.data.make_one_shot_iterator(tf.data.Dataset.range(9)).get_next()",
 ]
@@ -85,6 +123,21 @@ DISTURBANCES = [
     "box.swap()",
     "same_box.item = z",
     "box.decay()",
+    'options["data"] -= 0.25',
+    "np.add(view, 1, out=view)",
+    "holder.values.fill(step)",
+    "operator.setitem(table, 'scale', step)",
+    "getattr(box, 'dec' + 'ay')()",
+    "setattr(settings, 'rate', step)",
+    "vars(settings).update(rate=step)",
+    "settings.rate *= 0.5",
+    "globals()['scale'] = step",
+    "functools.partial(grow, terms)()",
+    "list(map(grow, [alias]))",
+    "next(drifting)",
+    "halvers[0] += 1",
+    "write(step)",
+    "print(scaled())",
     "late = tf.Variable(7.0)\nsess.run(tf.global_variables_initializer())\nprint(sess.run(late))",
     "if step == 1:\n    continue",
     "if step == 2:\n    break",
@@ -123,6 +176,8 @@ USES = [
 ]
 BLOCKS = ["if step % 2 == 0:", "if on:", "if off:", "for inner in range(2):", "with sess.as_default():"]
 LOOPS = [
+    "for step in scoped(STEPS):\n{body}",
+    "for step in range(3):\n{body}",
     "for step in range(STEPS):\n{body}",
     "for step in range(STEPS):\n{body}\nelse:\n    print('done')",
     "step = -1\nwhile step + 1 < STEPS:\n    step += 1\n{body}",
@@ -138,9 +193,50 @@ FRAMES = [
 ]
 
 
+ENDINGS = [""] * 10 + [
+    "tf.square(z * 3)\nprint(sess.run('Square:0'))\n",
+    "late = tf.negative(z)\nprint(late.name)\n",
+]
+# Programs that change the default graph, in each of the ways that there are to say so.
+SWITCHES = [
+    ("from tensorflow.compat.v1 import reset_default_graph as renew", "range(3)", "renew()\ns = tf.Session()"),
+    ("renewers = [tf.reset_default_graph]", "range(3)", "renewers[0]()\ns = tf.Session()"),
+    (
+        "import functools\nrenew = functools.partial(tf.keras.backend.clear_session)",
+        "range(3)",
+        "renew()\ns = tf.Session()",
+    ),
+    ("", "range(3)", "getattr(tf, 'reset_' + 'default_graph')()\ns = tf.Session()"),
+    ("options = lambda: dict(graph=tf.Graph())", "range(3)", "s = tf.InteractiveSession(**options())"),
+    (
+        "def graphs():\n    for _ in range(3):\n        with tf.Graph().as_default():\n            yield",
+        "graphs()",
+        "s = tf.Session()",
+    ),
+    (
+        "def opened():\n    for _ in range(3):\n        s = tf.Session(graph=tf.Graph())\n"
+        "        with s:\n            yield s",
+        "opened()",
+        "s = trial",
+    ),
+    ("", "range(3)", "s = tf.Session()"),
+]
+FREE_OPS = ["tf.range(3) * 2", "tf.ones([2]) + 1", "tf.constant(2.0) * step", "tf.reduce_sum(tf.eye(STEPS))"]
+
+
+def _switching(random: Random) -> str:
+    set_up, trials, renewal = random.choice(SWITCHES)
+    loop = f"for step in range(STEPS):\n    print(s.run({random.choice(FREE_OPS)}))"
+    closing = "\ns.close()" if "Interactive" in renewal else ""
+    body = indent(f"{renewal}\n{loop}{closing}", " " * 4)
+    return f"{GRAPH_PRELUDE}{set_up}\nfor trial in {trials}:\n{body}\n"
+
+
 def program(seed: int) -> tuple[str, int]:
     """A program, and the number of steps for which to run it."""
     random = Random(seed)
+    if random.random() < 0.05:
+        return _switching(random), random.choice([0, 3])
     statements = [_statement(random, f"op_{number}") for number in range(random.randint(1, 3))]
     statements += random.sample(DISTURBANCES, random.choice([0, 0, 1, 1, 2]))
     statements.append("sess.run(bump)")
@@ -150,9 +246,11 @@ def program(seed: int) -> tuple[str, int]:
     frame = random.choice(FRAMES).format(loop=loop, inside=indent(loop, " " * 4), deeper=indent(loop, " " * 8))
     seeding = "tf.set_random_seed(5)\n" if random.random() < 0.15 else ""
     ending = "print(sess.run(tf.random.uniform([])))\n" if seeding and random.random() < 0.7 else ""
-    text = (
-        f"{GRAPH_PRELUDE}{seeding}{SET_UP}result = y\n{frame}\nprint(sess.run([x, ticks]), sess.run(result))\n{ending}"
-    )
+    ending += random.choice(ENDINGS)
+    # One read of a file is enough to put the ops of a whole program in doubt, so most have none.
+    reading = 'write(0)\nreading = tf.strings.to_number(tf.read_file("reading.txt"))\n' if "reading" in body else ""
+    start = f"{GRAPH_PRELUDE}{seeding}{SET_UP}{reading}result = y\n"
+    text = f"{start}{frame}\nprint(sess.run([x, ticks]), sess.run(result))\n{ending}"
     return text, random.choice([0, 3, 3, 3, 4])
 
 

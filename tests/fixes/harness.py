@@ -63,6 +63,8 @@ class Run:
     printed: str
     error: str | None
     nodes: int
+    kept: int = 0
+    """Its nodes and, in a fork, the traces, variables, seeds and Python functions that eager mode keeps."""
 
 
 def run_all(python: str, jobs: Iterable[tuple[str, int]], mode: str = "graph") -> dict[tuple[str, int], Run]:

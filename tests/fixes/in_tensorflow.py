@@ -1,4 +1,4 @@
-"""Runs many programs on one import. Usage: PYTHON in_tensorflow.py graph|eager|forked IN OUT"""
+"""Runs many programs on one import of TensorFlow. Usage: PYTHON in_tensorflow.py MODE IN OUT"""
 
 import contextlib
 import gc
@@ -12,7 +12,8 @@ from pathlib import Path
 
 import tensorflow.compat.v1 as tf
 
-LONGEST_RUN = 120
+LONGEST_RUN = 300
+FORKS = {"forked": 1, "batched": 200}
 
 
 def run(text, steps):
@@ -34,18 +35,59 @@ def run(text, steps):
     return {"printed": printed.getvalue(), "error": error, "nodes": tf.get_default_graph().version}
 
 
-def run_in_fork(text, steps):
-    """For a program that changes the process, as one does that sets a seed or turns eager mode off."""
-    with tempfile.TemporaryFile("w+") as answer:
-        child = os.fork()
-        if not child:
-            signal.alarm(LONGEST_RUN)
-            json.dump(run(text, steps), answer)
-            answer.flush()
-            os._exit(0)
-        status = os.waitpid(child, 0)[1]
-        answer.seek(0)
-        return {"printed": "", "error": f"wait status {status}", "nodes": 0} if status else json.load(answer)
+def count_what_is_kept():
+    """Gives a list that gains an item for each trace, variable, seed from the global one, and `py_function`."""
+    from tensorflow.python.eager import context
+    from tensorflow.python.framework import func_graph
+    from tensorflow.python.ops import resource_variable_ops, script_ops
+
+    made, clear = [], context.Context.clear_kernel_cache
+
+    def counted(owner, name):
+        original = getattr(owner, name)
+        setattr(owner, name, lambda *given, **named: (made.append(name), original(*given, **named))[1])
+
+    counted(func_graph.FuncGraph, "__init__")
+    counted(resource_variable_ops.ResourceVariable, "_init_from_args")
+    counted(context.Context, "_internal_operation_seed")
+    counted(script_ops.EagerFunc, "__init__")
+    context.Context.clear_kernel_cache = lambda self: (made.clear(), clear(self))[1]
+    return made
+
+
+def run_in_forks(jobs, most):
+    """Each child takes up to `most` programs. One may change the process, as by turning eager mode off."""
+    results = []
+    while len(results) < len(jobs):
+        with tempfile.TemporaryFile("w+") as answer:
+            child = os.fork()
+            if not child:
+                json.dump(list(run_some(jobs[len(results) :][:most])), answer)
+                answer.flush()
+                os._exit(0)
+            status = os.waitpid(child, 0)[1]
+            answer.seek(0)
+            if status and most > 1:
+                results += run_in_forks(jobs[len(results) :][:most], 1)
+            else:
+                results += (
+                    [{"printed": "", "error": f"wait status {status}", "nodes": 0}] if status else json.load(answer)
+                )
+    return results
+
+
+def run_some(jobs):
+    is_eager = tf.executing_eagerly() and "disable_" not in jobs[0][0]
+    made = count_what_is_kept() if is_eager else []
+    for text, steps in jobs:
+        signal.alarm(LONGEST_RUN)
+        if is_eager:
+            tf.keras.backend.clear_session()
+            tf.compat.v2.random.set_seed(None)
+        result = run(text, steps)
+        yield dict(result, kept=result["nodes"] + len(made))
+        if result["error"] and "Interactive" in text:
+            return
 
 
 def main():
@@ -53,12 +95,12 @@ def main():
     del sys.argv[1:]
     if mode == "graph":
         tf.disable_eager_execution()
-    if mode == "forked":
+    if mode in FORKS:
         tf.keras.layers.Dense  # noqa: B018  Keras is loaded lazily.
     tf.logging.set_verbosity(tf.logging.ERROR)
     gc.freeze()
-    start = run_in_fork if mode == "forked" else run
-    results = [start(text, steps) for text, steps in json.loads(Path(jobs).read_text(encoding="utf-8"))]
+    asked = json.loads(Path(jobs).read_text(encoding="utf-8"))
+    results = run_in_forks(asked, FORKS[mode]) if mode in FORKS else [run(text, steps) for text, steps in asked]
     Path(answers).write_text(json.dumps(results), encoding="utf-8")
 
 

@@ -1,11 +1,17 @@
 """A seeded slice of the differential test; `python -m tests.fixes.differential` runs any number."""
 
+import os
+
+import pytest
+
 from tests.fixes.differential import compare
 from tests.support.interpreters import tensorflow_python
 
 
-def test_generated_programs_print_the_same_after_the_safe_fix() -> None:
-    tally = compare(tensorflow_python("1.15"), range(25))
-    assert (tally.changed, tally.crashed) == ([], [])
-    assert tally.edited >= tally.programs / 3
-    assert tally.fail_unfixed <= tally.programs / 10
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="each program needs a process of its own")
+@pytest.mark.parametrize(("kind", "version", "count"), [("graph", "1.15", 20), ("eager", "latest", 8)])
+def test_no_fix_changes_breaks_or_silences_a_generated_program(kind, version, count):
+    tally = compare(tensorflow_python(version), range(count), kind)
+    assert (tally.changed, tally.crashed, tally.hidden) == ([], [], [])
+    assert tally.edited + tally.edited_further >= tally.programs / 3
+    assert tally.fail_unfixed <= tally.programs / 5

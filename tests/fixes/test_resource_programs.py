@@ -16,7 +16,9 @@ BACKEND = read_cases("backend.txt", PRELUDE) + [
     for case in read_cases("backend.txt", WITHOUT_TENSORFLOW)
 ]
 KERAS = read_cases("keras.txt", PRELUDE)
-SUITES = {"1.15": KERAS + BACKEND, "latest": KERAS + read_cases("eager.txt", PRELUDE)}
+# Keras 3 keeps nothing of an `.h5` file that it loads.
+ON_KERAS_3 = [case for case in KERAS if case.name != "file_saved_in_the_loop"]
+SUITES = {"1.15": KERAS + BACKEND, "latest": ON_KERAS_3 + read_cases("eager.txt", PRELUDE)}
 PAIRS = [pytest.param(version, case, id=f"{version}-{case.name}") for version in SUITES for case in SUITES[version]]
 STEPS = 3
 

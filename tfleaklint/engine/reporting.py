@@ -31,14 +31,14 @@ def findings_of(
     reanalyse: Callable[[Mapping[str, bytes]], Program],
 ) -> list[Found]:
     """`reanalyse` gives the same program with other contents in some files."""
-    pairs = _findings_of(program, failed, with_fixes)
+    pairs = _findings_of(program, failed, lambda _: with_fixes)
     unsure = [found.finding for found, is_sure in pairs if not is_sure]
     if not unsure:
         return [found for found, _ in pairs]
     from tfleaklint.fixes.rehearsal import uncured
 
-    def recheck(contents: Mapping[str, bytes]) -> list[Finding]:
-        return [found.finding for found, _ in _findings_of(reanalyse(contents), failed, True)]
+    def recheck(contents: Mapping[str, bytes], wants_fix: Callable[[Finding], bool]) -> list[Finding]:
+        return [found.finding for found, _ in _findings_of(reanalyse(contents), failed, wants_fix)]
 
     sources = {unit.path: unit.source for unit in program.units}
     left = uncured(unsure, sources, recheck, lambda code: RULES[code].family or code)
@@ -53,7 +53,7 @@ def _without_fix(found: Found, left: Finding) -> Found:
 
 
 def _findings_of(
-    program: Program, failed: Callable[[AnyRule, Exception], None], with_fixes: bool
+    program: Program, failed: Callable[[AnyRule, Exception], None], wants_fix: Callable[[Finding], bool]
 ) -> list[tuple[Found, bool]]:
     """Each with whether its fix, if it has one, is sure to cure it."""
     entry = program.entry
@@ -66,9 +66,9 @@ def _findings_of(
     placed = [Placed(fact, each.site.unit.source, each.site.node) for fact, each in witnesses.items()]
     order = {fact: index for index, fact in enumerate(witnesses)}
     reported = run_rules([*RULES.values()], placed, program.costs, failed)
-    fixer = fixes.Fixer(program) if with_fixes else None
+    fixer = fixes.Fixer(program)
     return [
-        _found(each, witnesses[each.report.fact], fixer)
+        _found(each, witnesses[each.report.fact], fixer, wants_fix)
         for each in sorted(reported, key=lambda each: order[each.report.fact])
     ]
 
@@ -77,7 +77,9 @@ def position(node: ast.AST) -> str:
     return f"{getattr(node, 'lineno', 0)}:{getattr(node, 'col_offset', 0)}"
 
 
-def _found(reported: Reported, witness: Witness, fixer: fixes.Fixer | None) -> tuple[Found, bool]:
+def _found(
+    reported: Reported, witness: Witness, fixer: fixes.Fixer, wants_fix: Callable[[Finding], bool]
+) -> tuple[Found, bool]:
     rule, report, fact = reported.rule, reported.report, witness.fact
     site = _site_of(report.at, [witness.site, *witness.via, *_loop_site(witness)])
     span = place(site).span
@@ -97,14 +99,14 @@ def _found(reported: Reported, witness: Witness, fixer: fixes.Fixer | None) -> t
     places = (site, witness.site)
     silenced = any(each.unit.source.silenced(rule.code, each.span.cell, each.span.line) for each in places)
     is_sure = True
-    if fixer and any(each.unit.source.unfolded for each in (*places, *witness.via, *_loop_site(witness))):
+    if wants_fix(finding) and any(each.unit.source.unfolded for each in (*places, *witness.via, *_loop_site(witness))):
         finding = replace(finding, fix_withheld=UNFIXABLE_EXPORT)
-    elif fixer and not silenced:
+    elif wants_fix(finding) and not silenced:
         fix, withheld = reported.fix, reported.withheld or rule.withheld
         if fix is None and (strategies := rule.strategies()):
             is_open = witness.unless_seen is not None
             effects = tuple(witness.effects)
-            target = fixes.Target(rule.code, site, witness.turn, effects, witness.event, witness.origin, is_open)
+            target = fixes.Target(rule.code, site, witness.turn, effects, witness.event, witness.origin, is_open, fact)
             fix, withheld, is_sure = fixer.propose(target, strategies)
         finding = replace(finding, fix=fix, fix_withheld=withheld)
     withdrawn = witness.unless_seen and f"{witness.unless_seen.unit.path}:{position(witness.unless_seen.node)}"

@@ -20,17 +20,28 @@ __all__ = [
     "Fixer",
     "Strategy",
     "Target",
+    "cache_builder",
     "cache_first",
+    "call_with_arrays",
     "clear",
+    "close_writer",
     "collect",
+    "draw_from_generator",
     "feed",
     "hoist",
     "hoist_on_trust",
+    "keep_history",
     "load",
     "load_once",
+    "make_once",
     "memoize",
     "name_no_file",
     "pass_tensor",
+    "relax_shapes",
+    "renew_workers",
+    "run_one_batch",
+    "tape_each_step",
+    "trace_each_step",
     "trace_once",
 ]
 
@@ -62,6 +73,17 @@ name_no_file = _lazy("datasets", "name_no_file")
 cache_first = _lazy("datasets", "cache_first")
 trace_once = _lazy("tracing", "trace_once")
 pass_tensor = _lazy("tracing", "pass_tensor")
+run_one_batch = _lazy("eager.batches", "run_one_batch")
+draw_from_generator = _lazy("eager.draws", "draw_from_generator")
+call_with_arrays = _lazy("eager.callbacks", "call_with_arrays")
+make_once = _lazy("eager.state", "make_once")
+keep_history = _lazy("eager.histories", "keep_history")
+tape_each_step = _lazy("eager.loops", "tape_each_step")
+trace_each_step = _lazy("eager.loops", "trace_each_step")
+close_writer = _lazy("closing", "close_writer")
+renew_workers = _lazy("closing", "renew_workers")
+relax_shapes = _lazy("tracing", "relax_shapes")
+cache_builder = _lazy("serving", "cache_builder")
 
 
 class Fixer:

@@ -86,15 +86,15 @@ def _memoize(code: Code, turn: Turn, piece: ast.expr, rule: str) -> Proposal:
     if block.slots:
         runs = feeds.runs_to_feed(code, piece, block.slots, None)
         feeder = feeds.Feeder(cache.changes, cache.names, block.slots, runs)
-        if feeder.backend or block.slots[0].node is piece:
+        if block.slots[0].node is piece:
             raise Refusal(f"{code.quote(runs[0])} has no place for a feed")
         feeder.declare(piece)
-        feeder.feed(feeder.placeholders)
-        substitutions, first, placeholders = (
-            feeder.substitutions,
-            feeder.lines,
-            list(map(building.code_of, feeder.placeholders)),
-        )
+        substitutions, first = feeder.substitutions, feeder.lines
+        if code.library_name(runs[0]):
+            cache.wrap = feeder.through_keras(piece)
+        else:
+            feeder.feed(feeder.placeholders)
+            placeholders = list(map(building.code_of, feeder.placeholders))
         doubts.append(feeds.assumption(code, block.slots))
     elif effects.has_identity and (kept := _gathered(code, block)):
         raise Refusal(f"equal ops may be run together ({code.line(kept)}), where one op would run once")

@@ -5,15 +5,16 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterable
+from functools import cache, partial
 
 import libcst as cst
 
 from tfleaklint.analysis.flow import order
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_setting, values
-from tfleaklint.analysis.flow.origins import origins
+from tfleaklint.analysis.flow.origins import given_to, origins
 from tfleaklint.analysis.flow.reach import Reach, reach_from, reach_of, statements_after
-from tfleaklint.analysis.flow.tree import LOOPS, arguments, is_named_as_settings, last_name, receiver, spreads
+from tfleaklint.analysis.flow.tree import LOOPS, Variable, arguments, is_named_as_settings, last_name, receiver, spreads
 from tfleaklint.analysis.resources import Dataset, Model, Resource, Traced
 from tfleaklint.analysis.trace import Event, Loop
 from tfleaklint.analysis.values import (
@@ -30,6 +31,7 @@ from tfleaklint.analysis.values import (
     Value,
     alternatives,
 )
+from tfleaklint.facts import ModelMade
 from tfleaklint.fixes import pieces
 from tfleaklint.fixes.moving import Move, best_move, place
 from tfleaklint.fixes.safety import graphs, naming
@@ -64,9 +66,10 @@ def load_once(code: Code, target: Target) -> Proposal:
     if not (isinstance(model, Model) and model.how == "loaded" and isinstance(call, ast.Call)) or spreads(call):
         raise Refusal
     code.open(target.event.site.unit)
-    code.open(turn.loop.site.unit)
-    reach = reach_from(code, turn.loop.site.node)
-    _require_no_change(code, reach.calls)
+    if turn.loop.is_a_script:
+        raise Refusal
+    reach = reach_from(code, repeated_code(code, target))
+    require_no_change(code, reach.calls)
     _require_one_session(code, reach)
     for part in reach.changed:
         store = code.parent(part)
@@ -78,10 +81,10 @@ def load_once(code: Code, target: Target) -> Proposal:
     move = best_move(loops, lambda loop: _plan_load(code, call, loop))
     placer = Placer(code, move)
     action = placer.write().replace("Build", "Call", 1)
-    return proposal(action, placer.changes.edits(), [_SAME_FILE, *move.doubts])
+    return proposal(action, placer.changes.edits(), [_SAME_FILE, *move.doubts], is_whole=len(target.effects) == 1)
 
 
-def _require_no_change(code: Code, calls: Iterable[ast.Call]) -> None:
+def require_no_change(code: Code, calls: Iterable[ast.Call]) -> None:
     for each in calls:
         if last_name(each) in _CHANGE_A_MODEL and not isinstance(code.value(receiver(each)), Container):
             raise Refusal(f"{code.quote(each)} ({code.line(each)}) may change the model or its file")
@@ -103,16 +106,23 @@ def _sharing_doubts(code: Code, call: ast.Call, loop: Loop) -> list[Doubt]:
     if not loop.framework:
         later = reach_from(code, *statements_after(code, loop.site.node))
         if code.namespace(call) in later.nodes:
-            _require_no_change(code, later.calls)
+            require_no_change(code, later.calls)
             _require_one_session(code, later)
         return []
     # The framework may call any other function in between, and hand it the model.
     changes = (each for name in sorted(_CHANGE_A_MODEL) for each in code.calls(name) if receiver(each) or "_" in name)
-    _require_no_change(code, (each for each in changes if not isinstance(code.namespace(each), ast.Module)))
-    version = code.program.tf_version
-    if loop.turn_kind != "request" or (version and version[0] >= 2 and not code.program.graph_mode):
+    require_no_change(code, (each for each in changes if not isinstance(code.namespace(each), ast.Module)))
+    return thread_doubts(code, loop)
+
+
+def may_be_graph_mode(code: Code) -> bool:
+    return code.program.graph_mode or not code.program.costs.everywhere(lambda each: each.has("eager-by-default"))
+
+
+def thread_doubts(code: Code, loop: Loop) -> list[Doubt]:
+    if loop.turn_kind != "request" or not may_be_graph_mode(code):
         return []
-    if version or code.program.graph_mode:
+    if code.program.graph_mode:
         raise Refusal(_THREADS.reason)
     return [_THREADS]
 
@@ -158,8 +168,10 @@ def _cache_load(code: Code, call: ast.Call, model: Model, loop: Loop) -> Proposa
 def clear(code: Code, target: Target) -> Proposal:
     """At the top of the body, so that the last turn's model can still be used after the loop."""
     assert target.turn is not None and target.event is not None
-    loop, node = target.turn.loop, target.turn.loop.site.node
-    code.open(loop.site.unit)
+    loop, node = target.turn.loop, repeated_code(code, target)
+    doubts = [_CLEARED, *_release_doubts(code, target)]
+    if target.has_unseen_callers and not loop.framework:
+        doubts.append(Doubt("", "its callers, which are not in sight, use no model of their own afterwards"))
     code.open(target.event.site.unit)
     if not isinstance(node, (*LOOPS, ast.FunctionDef)) or isinstance(node, ast.FunctionDef) != bool(loop.framework):
         raise Refusal("the loop has no body to which a statement can be added")
@@ -173,12 +185,32 @@ def clear(code: Code, target: Target) -> Proposal:
     changes = Changes(code, first)
     backend = spelling.keras_backend(code, changes, first, _keras_package(code, target.event))
     lines = [building.statement("{backend}.clear_session()", backend=backend)]
-    version = code.program.tf_version
-    if version is None or version < (2, 16):
+    if not code.program.costs.everywhere(lambda each: each.has("clear-session-collects")):
         lines.append(_collection(changes, first))
     insert = changes.insert_above if changes.starts_line(first) else changes.lead_in
     insert(first, lines)
-    return proposal("Clear Keras's session at the start of each turn", changes.edits(), [_CLEARED])
+    return proposal("Clear Keras's session at the start of each turn", changes.edits(), doubts, is_whole=True)
+
+
+def repeated_code(code: Code, target: Target) -> ast.AST:
+    """The loop, or the function that a framework repeats."""
+    assert target.turn is not None
+    loop, calls = target.turn.loop, target.effects[0].calls
+    function = calls[0].function if loop.hidden_calls and calls else None
+    code.open(function.unit if function else loop.site.unit)
+    return function.node if function else loop.site.node
+
+
+def _release_doubts(code: Code, target: Target) -> list[Doubt]:
+    fact = target.fact
+    if not isinstance(fact, ModelMade) or not fact.keeps_memory:
+        raise Refusal
+    row = "model-trained" if fact.is_trained else "model-built"
+    costs = code.program.costs.given(row)
+    if costs.leaks(row, "clear-session"):
+        raise Refusal(f"on TensorFlow {costs.release} `clear_session()` does not release such a model")
+    elsewhere = costs.differs(lambda other: other.leaks(row, "clear-session"))
+    return [Doubt("", f"it does not run {elsewhere}, where this cures nothing")] if elsewhere else []
 
 
 def _looks_up_numbered_names(code: Code) -> bool:
@@ -224,9 +256,7 @@ def _require_no_scope(code: Code, first: ast.stmt) -> None:
 
 def _require_no_survivor(code: Code, target: Target, loop: Loop) -> None:
     """Nothing from before a `clear_session()` may be used after it."""
-    node, outermost = loop.site.node, loop
-    if target.has_unseen_callers and not loop.framework:
-        raise Refusal("the callers, which are not in sight, may use a model of their own afterwards")
+    node, outermost = repeated_code(code, target), loop
     if place := next(filter(None, (_put_away(code, each) for each in reach_from(code, node).nodes)), None):
         raise Refusal(f"{code.quote(place)} ({code.line(place)}) may be used after `clear_session()`")
     current: Loop | None = loop
@@ -237,14 +267,16 @@ def _require_no_survivor(code: Code, target: Target, loop: Loop) -> None:
             ):
                 raise Refusal("a model from an earlier turn may be used after `clear_session()`")
         outermost, current = current, current.parent
-    version = code.program.tf_version
-    graph_mode = code.program.graph_mode or version is None or version[0] == 1
+    graph_mode = may_be_graph_mode(code)
     later = reach_from(code, node, *statements_after(code, node))
+    is_older = cache(partial(_is_keras, graph_mode=graph_mode, before=loop.start))
     for each in later.nodes:
         if isinstance(each, (ast.Name, ast.Attribute)) and isinstance(each.ctx, ast.Load):
             # The analysis does not go into what Keras calls, such as a loss, so the name's origins are asked.
-            for value in alternatives(code.program.seen[each]) if each in code.program.seen else values(code, each):
-                if _is_keras(value, graph_mode=graph_mode, before=loop.start) and not _is_own(code, each, later):
+            for value in (
+                alternatives(code.program.seen[each]) if each in code.program.seen else _unseen_values(code, each)
+            ):
+                if is_older(value) and not _is_own(code, each, later):
                     raise Refusal(f"{code.quote(each)} is older than the turn, and `clear_session()` would break it")
         if isinstance(each, ast.Attribute) and each.attr == "name" and _may_be_keras(code, each.value):
             raise Refusal(f"{code.quote(each)} is numbered automatically, and `clear_session()` would start again")
@@ -252,6 +284,18 @@ def _require_no_survivor(code: Code, target: Target, loop: Loop) -> None:
             raise Refusal(f"{code.quote(each)} may be an earlier turn's model, which `clear_session()` would break")
     if outermost is not loop and isinstance(node, ast.FunctionDef):
         raise Refusal("a model from an earlier turn may be used after `clear_session()`")
+
+
+def _unseen_values(code: Code, node: ast.AST) -> list[Value]:
+    """What a name of an enclosing scope was given. A function's own names are made after it is called."""
+    if not isinstance(node, ast.Name) or code.variable(node).scope is code.namespace(node):
+        return []
+    return code.once(_given_values, code.variable(node))
+
+
+def _given_values(code: Code, variable: Variable) -> list[Value]:
+    given = (each for each in given_to(code, variable) if isinstance(each, ast.expr))
+    return [value for each in given for value in alternatives(code.value(each))]
 
 
 def _may_be_keras(code: Code, node: ast.expr) -> bool:

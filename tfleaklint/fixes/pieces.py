@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import takewhile
 
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.tree import COMPREHENSIONS, position
+from tfleaklint.analysis.flow.tree import COMPREHENSIONS, position, spreads
 from tfleaklint.analysis.growth.turns import Effect
 from tfleaklint.analysis.units import Site
 from tfleaklint.fixes.target import Target
@@ -76,3 +76,19 @@ def _gathers(code: Code, node: ast.expr) -> bool:
 def _is_run_within(code: Code, call: ast.AST) -> bool:
     function = code.function_called(call)
     return function is not None and any(each in code.runs for each in ast.walk(function.node))
+
+
+def call_of(code: Code, target: Target) -> ast.Call:
+    """The call that a finding is about, whose arguments are all written out."""
+    assert target.event is not None
+    code.open(target.event.site.unit)
+    call = target.event.site.node
+    if not isinstance(call, ast.Call) or spreads(call):
+        raise Refusal("its arguments are not all in sight")
+    return call
+
+
+def require_cure(code: Code, mechanism: str, cure: str) -> None:
+    costs = code.program.costs.given(mechanism)
+    if not costs.cures(mechanism, cure):
+        raise Refusal(f"on TensorFlow {costs.release} the usual fix does not cure it")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import accumulate
 
 from tfleaklint.findings import Edit, Finding, Span
@@ -12,7 +13,8 @@ from tfleaklint.fixes.applying.batch import apply_batch
 from tfleaklint.source import Source
 
 MOST_ROUNDS = 30
-Recheck = Callable[[Mapping[str, bytes]], Sequence[Finding]]
+Recheck = Callable[[Mapping[str, bytes], Callable[[Finding], bool]], Sequence[Finding]]
+"""The findings of a program with other contents in some files, with fixes for those that the predicate picks."""
 _Line = tuple[str, int | None, int]
 
 
@@ -58,14 +60,27 @@ def uncured(
                 lineage.lines.update(line for edit in fix.edits for line in shifts.written(edit))
         current.update(batch.sources)
         overlay.update({path: source.content for path, source in batch.sources.items()})
-        on_line: dict[tuple[str, _Line | None, _Line], list[Finding]] = {}
-        for each in recheck(overlay):
-            on_line.setdefault((kind_of(each.code), _loop_of(each), _line(each.span)), []).append(each)
-        for lineage in lineages.values():
-            lineage.heirs = [
-                each for line in sorted(lineage.lines) for each in on_line.get((lineage.kind, lineage.loop, line), ())
-            ]
+        _find_heirs(list(lineages.values()), partial(recheck, overlay), kind_of)
     return {finding: lineage.heirs[0] for finding, lineage in lineages.items() if lineage.heirs}
+
+
+def _find_heirs(
+    lineages: list[_Lineage],
+    check: Callable[[Callable[[Finding], bool]], Sequence[Finding]],
+    kind_of: Callable[[str], str],
+) -> None:
+    heirs: dict[object, list[_Lineage]] = {}
+    for lineage in lineages:
+        lineage.heirs = []
+        for line in lineage.lines:
+            heirs.setdefault((lineage.kind, lineage.loop, line), []).append(lineage)
+
+    def lineages_of(finding: Finding) -> list[_Lineage]:
+        return heirs.get((kind_of(finding.code), _loop_of(finding), _line(finding.span)), [])
+
+    for finding in check(lambda each: bool(lineages_of(each))):
+        for lineage in lineages_of(finding):
+            lineage.heirs.append(finding)
 
 
 def _line(span: Span) -> _Line:

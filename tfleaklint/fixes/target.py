@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tfleaklint.analysis.growth.turns import Effect, Turn
     from tfleaklint.analysis.trace import Event
     from tfleaklint.analysis.units import Site
+    from tfleaklint.facts import Fact
 
 
 class Target(NamedTuple):
@@ -24,3 +25,4 @@ class Target(NamedTuple):
     """Where the trouble starts, such as the `repeat()` before a `cache()`."""
     has_unseen_callers: bool = False
     """The finding stands only for as long as no caller of the function that holds it is in sight."""
+    fact: Fact | None = None

@@ -5,12 +5,22 @@ from __future__ import annotations
 import ast
 from functools import partial
 
+import libcst as cst
+
 from tfleaklint.analysis.flow.aliases import sure_change_to
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.definitions import values
+from tfleaklint.analysis.flow.definitions import is_self, values
 from tfleaklint.analysis.flow.reach import reach_from, reach_of
-from tfleaklint.analysis.flow.tree import FUNCTIONS, arguments, is_dotted, last_name, receiver, spreads
+from tfleaklint.analysis.flow.tree import (
+    FUNCTIONS,
+    arguments,
+    is_dotted,
+    last_name,
+    receiver,
+    spreads,
+)
 from tfleaklint.analysis.resources import Resource, Traced
+from tfleaklint.analysis.trace import Loop
 from tfleaklint.analysis.values import (
     Bound,
     Class,
@@ -32,24 +42,33 @@ from tfleaklint.fixes.safety.invariance import Invariance
 from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
 from tfleaklint.fixes.writing import building, spelling
+from tfleaklint.fixes.writing.builders import require_key
 from tfleaklint.fixes.writing.building import expression
+from tfleaklint.fixes.writing.caching import may_be_copied
 from tfleaklint.fixes.writing.changes import Changes
+from tfleaklint.fixes.writing.names import Names
 from tfleaklint.fixes.writing.placing import Placer
+from tfleaklint.knowledge import trait
 
 _TRACED_ONCE = Doubt(
     "the function's Python code then runs on the first turn only",
     "its body has no Python side effect, and reads no Python value that changes",
 )
+_ANY_SIZE = Doubt("the sizes that vary are then unknown while it is traced", "nothing that it calls needs them")
 _AS_TENSOR = Doubt("the function then computes in the tensor's type", "32 bits hold the number well enough")
 
 
 def trace_once(code: Code, target: Target) -> Proposal:
-    loop = pieces.loop_of(code, target)
-    assert target.event is not None
+    assert target.event is not None and target.turn is not None
+    code.open(target.turn.loop.site.unit)
+    loop = target.turn.loop.site.node if target.effects[0].calls else pieces.loop_of(code, target)
     made, traced = target.event.site.node, target.event.subject
-    if target.effects[0].calls:
-        raise Refusal("it is made in a function that the loop calls")
     function = _function_in(traced)
+    if calls := target.effects[0].calls:
+        code.open(target.event.site.unit)
+        if len(calls) == 1 and calls[0].function and _is_a_factory(code, calls[0].function.node, made):
+            return _call_once(code, calls[0].site.node, function, loop)
+        return _keep_on_object(code, code.statement(made), target.turn.loop)
     if function is not None:
         code.open(function.unit)
         _require_steady_closure(code, function.node, loop)
@@ -63,14 +82,68 @@ def trace_once(code: Code, target: Target) -> Proposal:
     return proposal(placer.write().replace("Build", "Make", 1), placer.changes.edits(), [_TRACED_ONCE, *move.doubts])
 
 
+def _is_a_factory(code: Code, factory: ast.AST, made: ast.AST) -> bool:
+    """Whether all that a function does is to define others, and return the one that is traced."""
+    *steps, last = factory.body if isinstance(factory, FUNCTIONS) and not factory.decorator_list else [None]
+    defines = all(
+        isinstance(each, ast.FunctionDef) or isinstance(getattr(each, "value", None), ast.Constant) for each in steps
+    )
+    return defines and isinstance(last, ast.Return) and (last.value is made or isinstance(last.value, ast.Name))
+
+
+def _call_once(code: Code, call: ast.AST, function: Function | None, loop: ast.AST) -> Proposal:
+    if not isinstance(call, ast.Call) or spreads(call) or function is None:
+        raise Refusal("what the function is made from is not in sight")
+    _require_steady_closure(code, function.node, loop, given=code.namespace(function.node))
+    if made := next((each for each in reach_of(code, loop).calls if _may_make_variables_late(code, each)), None):
+        raise Refusal(f"each {code.quote(made)} needs a function of its own, to make its variables in")
+    move = best_move(pieces.loops_to_leave(code, call, loop)[-1:], partial(_plan, code, call))
+    placer = Placer(code, move)
+    return proposal(placer.write().replace("Build", "Call", 1), placer.changes.edits(), [_TRACED_ONCE, *move.doubts])
+
+
+def _keep_on_object(code: Code, definition: ast.stmt, loop: Loop) -> Proposal:
+    """A function that a method defines on each call, and that takes from the method only `self` and plain values."""
+    method = code.namespace(definition)
+    first = method.args.args[:1] if isinstance(method, FUNCTIONS) else []
+    if not isinstance(definition, ast.FunctionDef) or not first or not is_self(code, first[0]):
+        raise Refusal("it is made in a function that the loop calls, which has no object to keep it on")
+    taken: dict[str, ast.Name] = {}
+    for read in (each for each in ast.walk(definition) if isinstance(each, ast.Name)):
+        bindings = code.variable(read).bindings if code.variable(read).scope is method else first
+        if bindings != first and not all(isinstance(each, ast.alias) for each in bindings):
+            if len(bindings) > 1 or not isinstance(bindings[0], ast.arg):
+                raise Refusal(f"the function reads `{read.id}`, which is new on each call of the method")
+            require_key(code, read, loop)
+            taken[read.id] = read
+    _require_steady_closure(code, definition, loop.site.node, given=method)
+    if may_be_copied(code, is_tied=True) or (code.parent(method), "__slots__") in code.tree(method).variables:
+        raise Refusal("the object may be copied or listed, and a traced function would go with it")
+    changes, names, owner = Changes(code, definition), Names(code, definition, anywhere=True), first[0].arg
+    name = names.fresh(f"_{definition.name.strip('_')}")
+    body = [changes.take(definition), building.assignment(f"{owner}.{name}", definition.name)]
+    test = expression(f'not hasattr({owner}, "{name}")')
+    if taken:
+        mark, key = names.fresh(f"{name}_for"), building.together([cst.Name(each) for each in taken])
+        test = expression(f'not hasattr({owner}, "{name}") or {owner}.{mark} != {{key}}', key=key)
+        body.append(building.assignment(f"{owner}.{mark}", key))
+    changes.append(
+        [definition], [building.guarded(test, body), building.assignment(definition.name, f"{owner}.{name}")]
+    )
+    return proposal(f"Define `{definition.name}` once, and keep it on `{owner}`", changes.edits(), [_TRACED_ONCE])
+
+
 def _function_in(traced: Value) -> Function | None:
     inner = sole(traced.inner) if isinstance(traced, Traced) and traced.inner else None
     inner = inner.callee if isinstance(inner, Bound) else inner
     return inner if isinstance(inner, Function) else None
 
 
-def _require_steady_closure(code: Code, function: ast.AST, loop: ast.AST) -> None:
-    """One trace freezes what the body reads from outside, so none of that may be rebound by the loop."""
+def _require_steady_closure(code: Code, function: ast.AST, loop: ast.AST, given: ast.AST | None = None) -> None:
+    """One trace freezes what the body reads from outside, so none of that may be rebound by the loop.
+
+    The names of the function `given` are the caller's to judge.
+    """
     body, turn = reach_from(code, function), reach_of(code, loop)
     if body.call_named("Variable"):
         raise Refusal("a function that makes variables can be traced only once")
@@ -80,11 +153,20 @@ def _require_steady_closure(code: Code, function: ast.AST, loop: ast.AST) -> Non
     for node in body.nodes:
         if isinstance(node, ast.Attribute) and node.attr in stores:
             raise Refusal(f"the function reads {code.quote(node)}, which changes from turn to turn")
-        if isinstance(node, ast.Name) and not code.within(code.variable(node).scope, function):
+        if isinstance(node, ast.Name) and _is_outside(code, code.variable(node).scope, function, given):
             bindings = [each for each in code.variable(node).bindings if each is not function]
             change = sure_change_to(code, node, turn)
             if any(each in turn.nodes for each in bindings) or (change and _is_data(code, node)):
                 raise Refusal(f"the function reads `{node.id}`, which changes from turn to turn")
+
+
+def _is_outside(code: Code, scope: ast.AST, function: ast.AST, given: ast.AST | None) -> bool:
+    """Whether a scope's names are there before a function is called. Those of what it calls are not."""
+    return (
+        scope is not given
+        and not code.within(scope, function)
+        and (isinstance(scope, ast.Module) or code.within(function, scope))
+    )
 
 
 def _may_make_variables_late(code: Code, call: ast.Call) -> bool:
@@ -105,13 +187,13 @@ def _plan(code: Code, made: ast.Call, loop: ast.AST) -> Move:
     invariance = Invariance(code, loop)
     for part in (made.func, *arguments(made)):
         if not isinstance(part, ast.Lambda):
-            _add_option(invariance, part)
+            add_option(invariance, part)
     return place(code, [made], invariance)
 
 
-def _add_option(invariance: Invariance, part: ast.expr) -> None:
+def add_option(invariance: Invariance, part: ast.expr) -> None:
     """`TensorSpec`s and the decorator's own call build nothing, so only the names in them matter."""
-    if isinstance(part, ast.Call) and invariance.code.library_name(part).startswith("tf."):
+    if isinstance(part, ast.Call) and invariance.code.library_name(part).startswith(("tf.", "keras.")):
         parts = [part.func, *arguments(part)]
     elif isinstance(part, (ast.List, ast.Tuple)):
         parts = part.elts
@@ -119,7 +201,7 @@ def _add_option(invariance: Invariance, part: ast.expr) -> None:
         invariance.add(part)
         return
     for each in parts:
-        _add_option(invariance, each)
+        add_option(invariance, each)
 
 
 def _move_definition(code: Code, definition: ast.FunctionDef | ast.AsyncFunctionDef, loop: ast.AST) -> Proposal:
@@ -128,7 +210,7 @@ def _move_definition(code: Code, definition: ast.FunctionDef | ast.AsyncFunction
         raise Refusal(f"`{definition.name}` is not simply defined once on every turn")
     invariance = Invariance(code, loop)
     for part in (*definition.decorator_list, *definition.args.defaults, *filter(None, definition.args.kw_defaults)):
-        _add_option(invariance, part)
+        add_option(invariance, part)
     if invariance.fragile or invariance.needs or invariance.settled_in:
         raise Refusal("its decorators or defaults may not be ready before the loop")
     changes = Changes(code, definition)
@@ -262,3 +344,45 @@ class _Uses:
         if isinstance(node, ast.Call) and node.args and families.name_of(code, node) in keeps_type:
             return self._typed_like(node.args[0]) if code.library_name(node).startswith("tf.") else None
         return None
+
+
+def relax_shapes(code: Code, target: Target) -> Proposal:
+    traced = target.event.subject if target.event else None
+    if not isinstance(traced, Traced) or getattr(target.fact, "new", "shape") != "shape":
+        raise Refusal
+    code.open(traced.site.unit)
+    made, function = traced.site.node, _function_in(traced)
+    if (
+        function is None
+        or not isinstance(made, ast.expr)
+        or "tf.function" not in (code.external(made), code.library_name(made))
+    ):
+        raise Refusal("the function, or the `tf.function` that wraps it, is not in sight")
+    if isinstance(made, ast.Call) and (
+        spreads(made) or any(each.arg in trait("compiling-keywords") for each in made.keywords)
+    ):
+        raise Refusal("XLA compiles the function anew for each shape, so only padding helps")
+    code.open(function.unit)
+    if read := next((each for each in reach_from(code, function.node).nodes if _reads_a_size(code, each)), None):
+        raise Refusal(f"{code.quote(read)} ({code.line(read)}) needs a size that a more general trace leaves unknown")
+    # A release that was not measured may be older than the newer of the two names.
+    options = ["reduce-retracing"] * code.program.costs.exact + ["experimental-relax-shapes"]
+    if (cure := code.program.costs.first_cure("retrace-on-shape", *options)) is None:
+        raise Refusal("this TensorFlow cannot make a trace more general by itself")
+    option, changes = building.keyword(cure.replace("-", "_"), cst.Name("True")), Changes(code, made)
+    if isinstance(made, ast.Call):
+        changes.add_to(made, [option])
+    else:
+        changes.update(made, lambda node: cst.Call(node, [option]))
+    return proposal(f"Give the function `{cure.replace('-', '_')}=True`", changes.edits(), [_ANY_SIZE])
+
+
+def _reads_a_size(code: Code, node: ast.AST) -> bool:
+    """A static size of a tensor, other than the last, which is the number of features."""
+    if isinstance(node, ast.Attribute) and node.attr in ("shape", "get_shape") and not code.external(node):
+        parent = code.parent(node)
+        return not (isinstance(parent, ast.Subscript) and ast.unparse(parent.slice) == "-1")
+    if not isinstance(node, ast.Call) or code.name_of(node) not in trait("static-size-functions"):
+        return False
+    given = [code.value(each) for each in node.args[:1]]
+    return any(isinstance(each, (Unknown, Plain)) or (isinstance(each, Tensor) and not each.nested) for each in given)

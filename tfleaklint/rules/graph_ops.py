@@ -72,7 +72,7 @@ class OpViaCall(_GraphGrowth):
 
     @staticmethod
     def strategies() -> list[fixes.Strategy]:
-        return [fixes.hoist, fixes.load, fixes.memoize, fixes.hoist_on_trust]
+        return [fixes.hoist, fixes.load, fixes.memoize, fixes.hoist_on_trust, fixes.renew_workers]
 
 
 class OpInCallback(_GraphGrowth):
@@ -80,4 +80,4 @@ class OpInCallback(_GraphGrowth):
 
     @staticmethod
     def strategies() -> list[fixes.Strategy]:
-        return [fixes.load, fixes.memoize]
+        return [fixes.load, fixes.memoize, fixes.renew_workers]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from tfleaklint import fixes
 from tfleaklint.facts import LoopUnrolled
 from tfleaklint.rules.base import Rule
 
@@ -25,3 +26,7 @@ class UnrolledLoop(Rule[LoopUnrolled]):
             mechanism="loop-unrolled",
             scale=None,
         )
+
+    @staticmethod
+    def strategies() -> list[fixes.Strategy]:
+        return [fixes.trace_each_step]

@@ -74,4 +74,4 @@ class ModelInLoop(Rule[ModelMade]):
 
     @staticmethod
     def strategies() -> list[fixes.Strategy]:
-        return [fixes.load_once, fixes.clear]
+        return [fixes.load_once, fixes.cache_builder, fixes.renew_workers, fixes.clear]

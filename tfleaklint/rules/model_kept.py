@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from tfleaklint import fixes
 from tfleaklint.facts import ModelKept
 from tfleaklint.rules.base import Rule
 
@@ -41,3 +42,7 @@ class ModelStaysAlive(Rule[ModelKept]):
             mechanism=row,
             scale=fact.scale,
         )
+
+    @staticmethod
+    def strategies() -> list[fixes.Strategy]:
+        return [fixes.keep_history]

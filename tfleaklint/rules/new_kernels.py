@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from tfleaklint import fixes
 from tfleaklint.facts import AttributeChanged, RandomDrawn
 from tfleaklint.rules.base import Rule
 
@@ -44,6 +45,10 @@ class SeededRandomInLoop(Rule[RandomDrawn]):
             mechanism=fact.row,
             per_step=True,
         )
+
+    @staticmethod
+    def strategies() -> list[fixes.Strategy]:
+        return [fixes.draw_from_generator]
 
 
 class NewAttributeInLoop(Rule[AttributeChanged]):

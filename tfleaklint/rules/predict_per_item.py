@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from tfleaklint import fixes
 from tfleaklint.facts import RunPerItem
 from tfleaklint.rules.base import Rule
 
@@ -33,3 +34,7 @@ class PredictPerItem(Rule[RunPerItem]):
             mechanism=row,
             per_step=True,
         )
+
+    @staticmethod
+    def strategies() -> list[fixes.Strategy]:
+        return [fixes.run_one_batch]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from tfleaklint import fixes
 from tfleaklint.facts import PyFunctionCalled
 from tfleaklint.rules.base import Rule
 
@@ -23,3 +24,7 @@ class PyFunctionInLoop(Rule[PyFunctionCalled]):
             "In eager mode a Python function needs no wrapper. It is of use in `tf.function` and `Dataset.map`.",
             mechanism="py-function",
         )
+
+    @staticmethod
+    def strategies() -> list[fixes.Strategy]:
+        return [fixes.call_with_arrays]

@@ -54,7 +54,7 @@ class RetraceOnArgument(Rule[Retraced]):
 
     @staticmethod
     def strategies() -> list[fixes.Strategy]:
-        return [fixes.pass_tensor]
+        return [fixes.relax_shapes, fixes.pass_tensor]
 
 
 class RetraceOnShape(Rule[ShapeFromData]):
@@ -73,3 +73,7 @@ class RetraceOnShape(Rule[ShapeFromData]):
             mechanism="retrace-on-shape",
             scale=_REAL_FUNCTION,
         )
+
+    @staticmethod
+    def strategies() -> list[fixes.Strategy]:
+        return [fixes.relax_shapes]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from tfleaklint import fixes
 from tfleaklint.facts import StateMade
 from tfleaklint.rules.base import Rule
 
@@ -37,3 +38,7 @@ class StateInLoop(Rule[StateMade]):
             mechanism=fact.row,
             per_step=True,
         )
+
+    @staticmethod
+    def strategies() -> list[fixes.Strategy]:
+        return [fixes.make_once, fixes.renew_workers]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from tfleaklint import fixes
 from tfleaklint.facts import TapeAroundLoop
 from tfleaklint.rules.base import Rule
 
@@ -26,3 +27,7 @@ class OneTapeForAll(Rule[TapeAroundLoop]):
             mechanism="tape-around-loop",
             scale=None,
         )
+
+    @staticmethod
+    def strategies() -> list[fixes.Strategy]:
+        return [fixes.tape_each_step]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from tfleaklint import fixes
 from tfleaklint.facts import WriterLeftOpen
 from tfleaklint.rules.base import Rule
 
@@ -25,3 +26,7 @@ class WriterNotClosed(Rule[WriterLeftOpen]):
             mechanism="file-writer",
             scale=10,  # so that a loop is a note only if it stays far below that limit
         )
+
+    @staticmethod
+    def strategies() -> list[fixes.Strategy]:
+        return [fixes.close_writer]

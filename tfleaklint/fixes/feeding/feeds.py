@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import libcst as cst
@@ -20,6 +20,7 @@ from tfleaklint.analysis.flow.tree import (
     last_name,
     position,
     receiver,
+    sole_target,
     spreads,
 )
 from tfleaklint.analysis.flow.uses import Uses, is_fetched_itself
@@ -264,6 +265,22 @@ class Feeder:
 
     def values(self) -> list[Expression]:
         return [self.changes.one_line(slot.value) for slot in self.slots]
+
+    def through_keras(self, piece: ast.expr) -> Callable[[Expression], Expression]:
+        """Keras's `eval` takes no feed. Gives what makes a Keras function of the op, and has the run call that."""
+        code, run, backend = self.code, self.runs[0], self.backend
+        name = sole_target(code.parent(piece))
+        is_named = name is not None and code.variable(name).reads == run.args
+        if (
+            len(self.runs) > 1
+            or backend is None
+            or "batch" in code.library_name(run)
+            or not (run.args == [piece] or is_named)
+        ):
+            raise Refusal(f"{code.quote(run)} has no place for a feed")
+        inputs, given = building.listed(self.placeholders), building.listed(self.values())
+        self.changes.update(run, lambda node: expression("{f}({given})[0]", f=node.args[0].value, given=given))
+        return lambda op: expression("{backend}.function({inputs}, [{op}])", backend=backend, inputs=inputs, op=op)
 
     def feed(self, keys: Sequence[Expression]) -> None:
         entries = [cst.DictElement(key, value) for key, value in zip(keys, self.values(), strict=True)]

@@ -153,8 +153,8 @@ def seed_doubts(code: Code, effects: BuildEffects, loop: ast.AST) -> Iterator[Do
         if seeded or by_keras or _may_have_seed(code, call):
             reason = f"{code.quote(call)} is seeded: each new op starts its sequence afresh, and one op continues it"
             yield Doubt(reason, "other random numbers will do")
-    version = code.program.tf_version
-    if seeded and not (version and version[0] >= 2) and (later := code.once(_later_draw, loop)):
+    counts_ops = not code.program.costs.everywhere(lambda each: not each.has("graph-seed-counts-ops"))
+    if seeded and counts_ops and (later := code.once(_later_draw, loop)):
         reason = (
             f"on TensorFlow 1 a graph seed makes the draws of {code.quote(later)} ({code.line(later)}) depend on the "
             "number of ops before it"

@@ -9,6 +9,7 @@ import libcst as cst
 from libcst.helpers import parse_template_expression, parse_template_statement
 
 Expression = cst.BaseExpression
+Statement = cst.BaseStatement
 Line = cst.BaseStatement | cst.EmptyLine
 _Node = TypeVar("_Node", bound=cst.CSTNode)
 

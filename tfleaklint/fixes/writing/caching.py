@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import libcst as cst
 
@@ -31,6 +31,8 @@ class Cache:
         self.statement = code.statement(pieces[0])
         self.changes = Changes(code, self.statement)
         self.names = Names(code, self.statement)
+        self.wrap: Callable[[Expression], Expression] | None = None
+        """What to keep in place of the op itself."""
         require_direct(code, pieces[0])
         if isinstance(code.namespace(pieces[0]), (ast.Lambda, ast.ClassDef)):
             raise Refusal("there is no room for a statement before it")
@@ -62,7 +64,8 @@ class Cache:
             last = self.pieces[-1]
             outputs = [*outputs, self.names.for_op(last)] if outputs else []
             place = cst.Name(outputs[-1]) if outputs else entry
-            body.append(changes.assignment(place, last, substitutions))
+            wrapped = self.wrap and building.assignment(place, self.wrap(changes.one_line(last, substitutions)))
+            body.append(wrapped or changes.assignment(place, last, substitutions))
             changes.replace(last, place, moved=True)
         body += [building.assignment(entry, building.names(outputs))] if outputs else []
         lines.append(
@@ -130,7 +133,7 @@ class Cache:
         # An object that holds nothing of TensorFlow's can be copied and pickled, until it is given ops.
         stored = (each.value for each in ast.walk(owner) if isinstance(each, ast.Assign) and _sets_attribute(each))
         is_tied = any(isinstance(code.value(each), (Tensor, Resource)) for each in stored)
-        if _may_be_copied(code, is_tied=is_tied):
+        if may_be_copied(code, is_tied=is_tied):
             return None
         found = [each for each in owner.body if isinstance(each, ast.FunctionDef) and each.name == "__init__"]
         usable = len(found) == 1 and found[0].args.args and self.changes.starts_line(self._first_statement(found[0]))
@@ -160,7 +163,11 @@ def _runs_once(code: Code, node: ast.AST, patience: int = 4) -> bool:
     if isinstance(namespace, ast.Module):
         return not code.loops_around(node)
     calls = code.call_sites(namespace)
-    is_main = getattr(namespace, "name", "") == "main" and not calls
+    # In a script, what nothing calls does not run at all.
+    is_script = any(root.function is None and root.loops for root in code.program.roots[:1])
+    is_main = not calls and (
+        getattr(namespace, "name", "") == "main" or (is_script and not code.is_handed_on(namespace))
+    )
     is_called_once = (
         len(calls) == 1
         and patience > 0
@@ -179,7 +186,7 @@ def _has_subclass(code: Code, cls: ast.ClassDef) -> bool:
     return any(isinstance(code.parent(each), ast.ClassDef) for each in reads)
 
 
-def _may_be_copied(code: Code, *, is_tied: bool) -> bool:
+def may_be_copied(code: Code, *, is_tied: bool) -> bool:
     listed = [each for call in code.calls("vars") for each in call.args if not is_tied or last_name(each) == "self"]
     return bool(code.uses("__dict__") or listed or (not is_tied and code.uses(*trait("object-copiers"))))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from functools import partial
 from types import MappingProxyType
@@ -132,8 +132,8 @@ class Changes:
 
     # Changes to expressions and simple statements.
 
-    def update(self, node: ast.AST, update: Update) -> None:
-        fragment, found = self.find(node)
+    def update(self, node: ast.AST, update: Update, *, with_body: bool = False) -> None:
+        fragment, found = self.find(node, with_body=with_body)
         self._transformer(fragment).updates[found].append(update)
 
     def replace(self, node: ast.AST, new: Expression, *, moved: bool = False, is_atom: bool = False) -> None:
@@ -161,6 +161,28 @@ class Changes:
 
     def add_to(self, holder: ast.Call | ast.Dict | ast.List, items: Sequence[layout.Item]) -> None:
         self.update(holder, partial(layout.with_items, *self.find(holder), items=items))
+
+    def rename(self, attribute: ast.Attribute, name: str) -> None:
+        self.update(attribute, lambda node: node.with_changes(attr=cst.Name(name)))
+
+    def drop_arguments(self, call: ast.Call, dropped: Collection[ast.AST]) -> None:
+        fragment, found = self.find(call)
+        kept = [index for index, each in enumerate(found.args) if fragment.original(each.value) not in dropped]
+        if len(kept) < len(found.args) and layout.comments_in(found):
+            raise Refusal("a comment stands among its arguments")
+
+        def without(node: cst.Call) -> cst.Call:
+            arguments, last = [node.args[index] for index in kept], node.args[-1]
+            arguments[-1] = arguments[-1].with_changes(comma=last.comma, whitespace_after_arg=last.whitespace_after_arg)
+            return node.with_changes(args=arguments)
+
+        self.update(call, without)
+
+    def decorate(self, function: ast.AST, decorator: Expression) -> None:
+        """Below any decorators that it has."""
+        new = cst.Decorator(decorator)
+        self._transformer(self.find(function)[0]).new.append(new)
+        self.update(function, lambda node: node.with_changes(decorators=[*node.decorators, new]))
 
     # Changes to blocks.
 

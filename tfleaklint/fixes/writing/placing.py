@@ -46,6 +46,8 @@ class Placer:
         """The name that each piece now has."""
         self.called_with: Expression | None = None
         """The argument with which the name is called where the piece stood, if that has become a function."""
+        self.afterwards: list[cst.BaseStatement] = []
+        """Statements for every turn, where the assignment of the piece stood."""
 
     def write(self, first: Sequence[cst.BaseStatement] = (), substitutions: Substitutions = NOTHING) -> str:
         """Make the edits, with some lines before the ops, and say what they do."""
@@ -55,6 +57,8 @@ class Placer:
         else:
             self._above_loop(first, substitutions)
             when = "before the loop"
+        if self.afterwards:
+            self.changes.insert_below(self.statement, self.afterwards)
         subject = self.code.quote(self.move.pieces[0]) if len(self.given) == 1 else "these ops"
         return f"Build {subject} once, {when}, as {' and '.join(f'`{name}`' for name in self.given)}"
 
@@ -89,7 +93,7 @@ class Placer:
         return self.changes.take(self.statement, substitutions)
 
     def _empties_a_block(self, leaving: Sequence[ast.stmt]) -> bool:
-        return any(all(other in leaving for other in self.code.block(each)) for each in leaving)
+        return not self.afterwards and any(all(other in leaving for other in self.code.block(each)) for each in leaving)
 
     def _named(self, substitutions: Substitutions) -> list[cst.BaseStatement]:
         lines = []

@@ -80,6 +80,8 @@ def tensorflow(code: Code, changes: Changes, node: ast.AST) -> str:
     if alias := _rebound_alias(code, node):
         return alias
     model = next((each for each in tree.source.tree.body if _imports_from(each, "tensorflow")), None)
+    # Keras cannot be imported before TensorFlow is.
+    model = model or next((each for each in tree.source.tree.body if _imports_from(each, "keras")), None)
     if model is None or "tf" in tree.identifiers or not _comes_before(model, node):
         raise Refusal("the file does not import TensorFlow under a name that the fix could use")
     is_v1 = _has_graph_api_at_top(code, tree)
