@@ -8,8 +8,8 @@ from dataclasses import replace
 import pytest
 
 from tests.confirm.helpers import BLOCK, flag, line_of, write
-from tfleaklint.confirm import ConfirmOptions, compare_runs, confirm
-from tfleaklint.confirm.machine import machine_memory
+from tfleaklint.confirm import ConfirmOptions, compare_runs, confirm, pacing
+from tfleaklint.confirm.machine import Memory, machine_memory
 
 LEAKS = {
     "list": ("kept = []", "kept.append(block())", "kept", "deque(maxlen=N)"),
@@ -152,3 +152,10 @@ def test_a_containers_limit_is_the_machines_memory(folder):
     assert machine_memory(folder) == (100_000_000, 70_000_000)
     write(folder / "memory.max", "max\n")
     assert machine_memory(folder).total > 100_000_000
+
+
+def test_a_finding_that_is_never_reached_does_not_let_a_leak_fill_the_machine(folder, monkeypatch):
+    monkeypatch.setattr(pacing, "machine_memory", lambda: Memory(10**9, 10**6))
+    turn = "kept.append(block()); time.sleep(0.01)\nprint('never')"
+    _, result = run(folder, "import time\nkept = []", turn, 10**6, lambda main: [flag(main, "never", "TFL206")])
+    assert "until memory was nearly used up" in result.notes[0]

@@ -9,11 +9,12 @@ from dataclasses import replace
 from tfleaklint.confirm.claims import Claim, claim_of
 from tfleaklint.confirm.commands import named_program
 from tfleaklint.confirm.interpreter import check_interpreter, choose_interpreter
+from tfleaklint.confirm.jobs import Job
 from tfleaklint.confirm.places import Places
 from tfleaklint.confirm.programs import EntryPoints
 from tfleaklint.confirm.results import CannotRun, Confirmation, ConfirmOptions, Program, RunSummary
 from tfleaklint.confirm.stand_ins import needs_stand_in
-from tfleaklint.confirm.watch import Job, Report, watch
+from tfleaklint.confirm.watch import Report, watch
 from tfleaklint.confirm.wording import shown
 from tfleaklint.findings import Finding
 

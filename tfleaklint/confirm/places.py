@@ -72,7 +72,10 @@ class Places:
 
     def name(self, frame: Frame) -> str:
         """A line as a message gives it."""
-        return place_name(self.span(frame), is_cell=frame.path in self.texts)
+        span = self.span(frame)
+        if frame.path in self.texts:  # The first to run is the one that is watched.
+            return f"line {span.line} of {'the' if frame.path == next(iter(self.texts)) else 'another'} cell"
+        return place_name(span)
 
     def statement(self, frame: Frame) -> Lines:
         """The statement that holds a line; for a block, its header."""
@@ -163,9 +166,7 @@ class Places:
         return self._nests[frame]
 
 
-def place_name(span: Span, *, is_cell: bool = False) -> str:
-    if is_cell:
-        return f"line {span.line} of the cell"
+def place_name(span: Span) -> str:
     return f"{shown(span.path)}:{f'cell {span.cell}:' if span.cell else ''}{span.line}"
 
 

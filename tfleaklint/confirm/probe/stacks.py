@@ -24,7 +24,7 @@ generated: Dict[str, Tuple[str, Dict[int, int]]] = {}
 _START_FOLDER = os.getcwd()
 _EVENT_LOOP = os.path.join("asyncio", "events.py")
 _GENERATED = re.compile(r"__autograph_generated_file.*")
-_CELL = re.compile(r"<ipython-input-.*>|.*ipykernel_\d+.\d+\.py")
+_CELL = re.compile(r"<ipython-input-.*>|.*ipython-input-[\w-]+\.py|.*ipykernel_\d+.\d+\.py")
 _INSTALLED = frozenset({"site-packages", "dist-packages"})
 _LAUNCHERS = [os.path.join(sys.prefix, folder) for folder in ("bin", "Scripts")] if sys.prefix != "/" else []
 _libraries: List[str] = []
