@@ -65,6 +65,11 @@ def test_a_cache_that_misses_ever_more_rarely_is_not_called_a_leak_or_level():
     assert not trend.grows and not trend.is_level
 
 
+def test_a_few_turns_that_swing_acquit_nothing():
+    assert not trend_of(readings(4, lambda turn: 800 * KB * turn + 2 * MB * (turn % 2))).can_tell
+    assert trend_of(readings(4, lambda turn: 8 * KB * turn)).can_tell
+
+
 def test_a_trickle_counts_once_it_has_added_up():
     assert not trend_of(readings(400, lambda turn: 2 * KB * turn)).grows
     assert trend_of(readings(40_000, lambda turn: 2 * KB * turn)).grows

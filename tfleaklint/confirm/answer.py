@@ -70,7 +70,7 @@ def answer_of(studies: Studies, recording: Recording, leaking: Sequence[Study]) 
         how = "" if study.trend.is_steady else " unevenly"
         line = f"{_TOO_SHORT} a leak from warm-up or a buffer that fills: memory rose{how} by {_pace(study)}"
         return Answer("unclear", (f"{line}, over {_extent(study)}.", *filled), summary_of(study))
-    if main.trend.turns < _LEAST_LEVEL_TURNS:
+    if main.trend.turns < _LEAST_LEVEL_TURNS or not main.trend.can_tell:
         line = f"{_TOO_SHORT}: {main.name} had {_extent(main)}, and it takes about {UNFLAGGED}."
         return Answer("unclear", (line,), summary_of(main))
     return Answer("level", (_level(main), *filled), summary_of(main))

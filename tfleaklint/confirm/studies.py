@@ -97,7 +97,7 @@ class Study:
         """More turns would say no more."""
         first, last = self.trend.readings[0], self.trend.readings[-1]
         seconds = min(last.time - first.time, 2 * (last.wall - first.wall))  # The probe's own time warms nothing up.
-        if not is_long_enough(last.turn, seconds, self.trend.rise):
+        if not is_long_enough(last.turn, seconds, self.trend.rise) or (last.turn < UNFLAGGED and not self.trend.grows):
             return False
         is_dangerous = self.trend.level(last) - self.trend.level(first) > machine_memory().free / 3
         return is_dangerous or not any(self._may_level_off(cause) for cause in self.causes)

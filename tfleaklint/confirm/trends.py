@@ -21,6 +21,7 @@ _UNEXPLAINED_BYTES = 12 << 10
 _LEAST_RISE = {"heap": 128 << 10, "device": 128 << 10, "resident": 2 << 20}
 _TRICKLE_BYTES, _TRICKLE_RISE = 1 << 10, 8 << 20
 _HIDDEN_RISE, _SCATTERED_RISE = 8 << 20, 256 << 20
+_TURNS_TO_SEE_THROUGH_SWINGS = 12
 _WINDOWS = 4
 _SLOWER = 1.6
 
@@ -73,7 +74,10 @@ class Trend:
 
     @property
     def can_tell(self) -> bool:
-        return len(self.judged) >= 3
+        """That it is level. Over a few turns, a swing can hide a leak."""
+        levels = [self.level(each) for each in self.judged]
+        is_still = max(levels) - min(levels) <= 2 * _LEAST_RISE[self.meter]
+        return len(levels) >= 3 and (is_still or self.turns >= _TURNS_TO_SEE_THROUGH_SWINGS)
 
     @property
     def is_level(self) -> bool:
