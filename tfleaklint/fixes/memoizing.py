@@ -14,7 +14,7 @@ from tfleaklint.analysis.flow import order
 from tfleaklint.analysis.flow.bounds import is_bounded
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_setting, values
-from tfleaklint.analysis.flow.reach import Reach, reach_from
+from tfleaklint.analysis.flow.reach import Reach, reach_from, repeated_code
 from tfleaklint.analysis.flow.settings import is_single
 from tfleaklint.analysis.flow.tree import (
     COMPREHENSIONS,
@@ -228,7 +228,7 @@ class Block:
         self.slots: list[Slot] = []
         self.has_tensor = False
         self.effects = BuildEffects(code)
-        self.reach = reach_from(code, turn.loop.site.node)
+        self.reach = reach_from(code, repeated_code(code, turn.loop))
         self._own: set[str] = set()
         self._add(piece)
 
@@ -321,7 +321,7 @@ class Block:
     def _varies(self, part: ast.expr) -> bool:
         """A key that keeps changing would only hide the leak."""
         loop = self.turn.loop
-        return self.code.value(part).turn >= loop.start or not is_bounded(self.code, part, loop.site.node)
+        return self.code.value(part).turn >= loop.start or not is_bounded(self.code, part, loop)
 
     def _is_lasting(self, part: ast.expr, op: ast.AST) -> bool:
         """Whether it is a tensor or the like, which can be a key, and one that outlives the turn."""

@@ -13,7 +13,7 @@ from tfleaklint.analysis.flow import order
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_setting, values
 from tfleaklint.analysis.flow.origins import given_to, origins
-from tfleaklint.analysis.flow.reach import Reach, reach_from, reach_of, statements_after
+from tfleaklint.analysis.flow.reach import Reach, reach_from, reach_of, repeated_code, statements_after
 from tfleaklint.analysis.flow.tree import LOOPS, Variable, arguments, is_named_as_settings, last_name, receiver, spreads
 from tfleaklint.analysis.resources import Dataset, Model, Resource, Traced
 from tfleaklint.analysis.trace import Event, Loop
@@ -68,7 +68,7 @@ def load_once(code: Code, target: Target) -> Proposal:
     code.open(target.event.site.unit)
     if turn.loop.is_a_script:
         raise Refusal
-    reach = reach_from(code, repeated_code(code, target))
+    reach = reach_from(code, repeated_code(code, turn.loop))
     require_no_change(code, reach.calls)
     _require_one_session(code, reach)
     for part in reach.changed:
@@ -168,7 +168,7 @@ def _cache_load(code: Code, call: ast.Call, model: Model, loop: Loop) -> Proposa
 def clear(code: Code, target: Target) -> Proposal:
     """At the top of the body, so that the last turn's model can still be used after the loop."""
     assert target.turn is not None and target.event is not None
-    loop, node = target.turn.loop, repeated_code(code, target)
+    loop, node = target.turn.loop, repeated_code(code, target.turn.loop)
     doubts = [_CLEARED, *_release_doubts(code, target)]
     if target.has_unseen_callers and not loop.framework:
         doubts.append(Doubt("", "its callers, which are not in sight, use no model of their own afterwards"))
@@ -190,15 +190,6 @@ def clear(code: Code, target: Target) -> Proposal:
     insert = changes.insert_above if changes.starts_line(first) else changes.lead_in
     insert(first, lines)
     return proposal("Clear Keras's session at the start of each turn", changes.edits(), doubts, is_whole=True)
-
-
-def repeated_code(code: Code, target: Target) -> ast.AST:
-    """The loop, or the function that a framework repeats."""
-    assert target.turn is not None
-    loop, calls = target.turn.loop, target.effects[0].calls
-    function = calls[0].function if loop.hidden_calls and calls else None
-    code.open(function.unit if function else loop.site.unit)
-    return function.node if function else loop.site.node
 
 
 def _release_doubts(code: Code, target: Target) -> list[Doubt]:
@@ -256,7 +247,7 @@ def _require_no_scope(code: Code, first: ast.stmt) -> None:
 
 def _require_no_survivor(code: Code, target: Target, loop: Loop) -> None:
     """Nothing from before a `clear_session()` may be used after it."""
-    node, outermost = repeated_code(code, target), loop
+    node, outermost = repeated_code(code, loop), loop
     if place := next(filter(None, (_put_away(code, each) for each in reach_from(code, node).nodes)), None):
         raise Refusal(f"{code.quote(place)} ({code.line(place)}) may be used after `clear_session()`")
     current: Loop | None = loop

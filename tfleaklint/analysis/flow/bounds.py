@@ -6,19 +6,21 @@ import ast
 
 from tfleaklint.analysis.flow import purity
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.definitions import is_self
+from tfleaklint.analysis.flow.definitions import is_self, is_setting
 from tfleaklint.analysis.flow.meanwhile import meanwhile
-from tfleaklint.analysis.flow.origins import is_field, sources
+from tfleaklint.analysis.flow.origins import is_field, is_known, sources
+from tfleaklint.analysis.flow.reach import repeated_code
 from tfleaklint.analysis.flow.sharing import Role, is_fixed, sharing_of
 from tfleaklint.analysis.flow.tree import FUNCTIONS, arguments, receiver
 from tfleaklint.analysis.resources import Resource
+from tfleaklint.analysis.trace import Loop
 from tfleaklint.analysis.values import Class, Instance, Module, Tensor
 
 MOST_STEPS = 300
 
 
-def is_bounded(code: Code, node: ast.AST, loop: ast.AST) -> bool:
-    return _Bounds(code, loop).holds(node)
+def is_bounded(code: Code, node: ast.AST, loop: Loop) -> bool:
+    return _Bounds(code, repeated_code(code, loop)).holds(node)
 
 
 class _Bounds:
@@ -72,7 +74,9 @@ class _Bounds:
         ):
             return False
         if code.external(node):
-            return not any(map(may_run, stores))
+            # A framework's own object, such as its `request`, is new on every turn.
+            is_steady = is_known(code.external(node)) or is_setting(code, node)
+            return is_steady and not any(map(may_run, stores))
         # What is out of sight comes anew on each turn only as an argument of the function that a framework repeats.
         is_repeated = any(isinstance(each, ast.arg) and code.namespace(each) is self.loop for each in stores)
         return not is_repeated and all(self.holds(each) for each in sources(code, node) if each is not None)

@@ -20,6 +20,7 @@ from tfleaklint.analysis.flow.tree import (
     receiver,
 )
 from tfleaklint.analysis.shapes import own_nodes
+from tfleaklint.analysis.trace import Call, Loop
 from tfleaklint.analysis.values import Class, External, Instance
 from tfleaklint.knowledge import trait
 
@@ -121,6 +122,14 @@ def reach_of(code: Code, loop: ast.AST) -> Reach:
 def _reach_of(code: Code, loop: ast.AST) -> Reach:
     between = _consumers(code, loop) if pauses(loop) else []
     return reach_from(code, loop, *between, *_called_first(code, loop))
+
+
+def repeated_code(code: Code, loop: Loop) -> ast.AST:
+    """The loop, or the function that a framework repeats."""
+    called = (each.function for each in loop.children if isinstance(each, Call) and loop.hidden_calls)
+    function = next(called, None)
+    code.open(function.unit if function else loop.site.unit)
+    return function.node if function else loop.site.node
 
 
 def reach_onward(code: Code, loop: ast.AST) -> Reach:

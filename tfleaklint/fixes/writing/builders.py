@@ -44,7 +44,7 @@ def require_key(code: Code, given: ast.expr, loop: Loop) -> None:
     )
     if not is_plain and not (is_setting(code, given) and is_single(code, given)):
         raise Refusal(f"{code.quote(given)} may not be a value that a cache can be keyed by")
-    is_steady = code.value(given).turn < loop.start if loop.is_a_script else is_bounded(code, given, loop.site.node)
+    is_steady = code.value(given).turn < loop.start if loop.is_a_script else is_bounded(code, given, loop)
     if not is_steady:
         raise Refusal(f"{code.quote(given)} may be new on every turn, so that a cache would only grow")
 
