@@ -51,7 +51,7 @@ METRICS = [
 ]
 AFTER_UPDATE = ["print({n}.result().numpy())"] * 4 + [
     "print({n}.name, {n}.result().numpy())",
-    "kept.append({n})\nprint(kept[0].result().numpy())",
+    "kept[:] = kept or [{n}]\nprint(kept[0].result().numpy())",
     "print({n}(labels, 1 - scores).numpy())",
 ]
 STATEMENTS = [

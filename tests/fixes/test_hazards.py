@@ -11,7 +11,7 @@ from tests.support.interpreters import tensorflow_python
 
 FOLDER = HERE.parent / "cases" / "hazards"
 CASES = json.loads((FOLDER / "manifest.json").read_text(encoding="utf-8"))
-FEW, MANY = 12, 14
+FEW, MANY = 12, 13
 
 
 @cache

@@ -89,7 +89,7 @@ def _nesting_stage(code: Code, repeat: ast.Call, cache: ast.Call) -> ast.AST | N
             return stage
         else:
             stage = receiver(stage)
-    return _is_flattened(code, repeat, cache)
+    return next(iter(code.calls(*trait("nesting-stages"))), None) or _is_flattened(code, repeat, cache)
 
 
 def _is_flattened(code: Code, repeat: ast.Call, cache: ast.Call) -> ast.Call | None:

@@ -149,7 +149,7 @@ def saver_doubts(code: Code, saver: ast.Call, loop: ast.AST | None) -> list[Doub
     uses = Uses(code, saver, loop)
     if keeps_every_checkpoint(saver) or (uses.lost is None and all(last_name(run) == "restore" for run in uses.runs)):
         return []
-    if spreads(saver) or isinstance(code.namespace(saver), ast.Lambda):
+    if spreads(saver) or uses.inspected is not None or isinstance(code.namespace(saver), ast.Lambda):
         raise Refusal("one `Saver` deletes older checkpoints, which a new one each time does not")
     reason = "one `Saver` deletes all but its last few checkpoints, where a new one each time deletes none"
     return [Doubt(reason, KEEP_ALL)]

@@ -114,6 +114,9 @@ def _require_room(code: Code, piece: ast.expr, rule: str) -> None:
             if not is_known and not managers.leaves_graphs_alone(code, manager):
                 raise Refusal(f"it is built under {code.quote(manager)}, which may act on what is built")
     for _, holder in code.holders(piece):
+        for manager in (each.context_expr for each in getattr(holder, "items", ())):
+            if code.name_of(manager) == "control_dependencies":
+                raise Refusal(f"a caller builds it under {code.quote(manager)}, which would stay with the op")
         if code.is_traced(holder):
             raise Refusal(f"it is also built inside another op ({code.line(holder)}), where it cannot be shared")
 

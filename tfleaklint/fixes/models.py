@@ -13,7 +13,7 @@ from tfleaklint.analysis.flow import order
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_setting, values
 from tfleaklint.analysis.flow.origins import given_to, origins
-from tfleaklint.analysis.flow.reach import Reach, reach_from, reach_of, repeated_code, statements_after
+from tfleaklint.analysis.flow.reach import Reach, reach_from, reach_of, reach_onward, repeated_code, statements_after
 from tfleaklint.analysis.flow.tree import LOOPS, Variable, arguments, is_named_as_settings, last_name, receiver, spreads
 from tfleaklint.analysis.resources import Dataset, Model, Resource, Traced
 from tfleaklint.analysis.trace import Event, Loop
@@ -71,6 +71,10 @@ def load_once(code: Code, target: Target) -> Proposal:
     reach = reach_from(code, repeated_code(code, turn.loop))
     require_no_change(code, reach.calls)
     _require_one_session(code, reach)
+    if other := reach.call_named(*trait("file-changers"), "Input") or next(
+        (each for each in reach.calls if code.library_name(each).startswith("shutil.")), None
+    ):
+        raise Refusal(f"{code.quote(other)} ({code.line(other)}) may change the model or its file")
     for part in reach.changed:
         store = code.parent(part)
         if isinstance(store, ast.Attribute) and not isinstance(store.ctx, ast.Load) and not is_setting(code, store):
@@ -181,6 +185,7 @@ def clear(code: Code, target: Target) -> Proposal:
     _require_no_survivor(code, target, loop)
     if _looks_up_numbered_names(code):
         raise Refusal("the program looks up automatic names, whose numbers `clear_session()` would start again")
+    _require_distinct_names(code, node)
     first = next((each for each in node.body if not _is_docstring(each)), node.body[0])
     changes = Changes(code, first)
     backend = spelling.keras_backend(code, changes, first, _keras_package(code, target.event))
@@ -190,6 +195,19 @@ def clear(code: Code, target: Target) -> Proposal:
     insert = changes.insert_above if changes.starts_line(first) else changes.lead_in
     insert(first, lines)
     return proposal("Clear Keras's session at the start of each turn", changes.edits(), doubts, is_whole=True)
+
+
+def _require_distinct_names(code: Code, repeated: ast.AST) -> None:
+    """After `clear_session()` automatic names start again, and a model may not have two layers of one name."""
+    later = reach_onward(code, repeated)
+    if listed := later.call_named("get_config", "to_json", "to_yaml"):
+        raise Refusal(f"{code.quote(listed)} ({code.line(listed)}) gives names that `clear_session()` would repeat")
+    loaded = later.call_named("load_model")
+    joins = (each for each in later.calls if code.library_name(each) in trait("model-types"))
+    if loaded and (joined := next(joins, None)) and code.namespace(joined) is code.namespace(loaded):
+        raise Refusal(
+            f"{code.quote(joined)} ({code.line(joined)}) may join loaded layers to new ones of the same names"
+        )
 
 
 def _release_doubts(code: Code, target: Target) -> list[Doubt]:

@@ -10,6 +10,7 @@ from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.tree import COMPREHENSIONS, position, spreads
 from tfleaklint.analysis.growth.turns import Effect
 from tfleaklint.analysis.units import Site
+from tfleaklint.analysis.values import Tensor
 from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Refusal
 
@@ -58,6 +59,8 @@ def _whole(code: Code, node: ast.expr, loop: ast.AST | None) -> ast.expr:
         if parent is loop or isinstance(parent, ast.stmt):
             break
         takes_part = isinstance(parent, ast.Subscript) and child is whole and child is parent.value
+        # The analysis cannot tell `+` on items of a queue from `+` on tuples, but either must move with its operands.
+        takes_part |= isinstance(parent, ast.BinOp) and child is whole and isinstance(code.value(child), Tensor)
         if isinstance(parent, ast.expr) and (code.builds(parent) or takes_part or _gathers(code, parent)):
             if code.function_called(parent) is None or not _is_run_within(code, parent):
                 whole = parent

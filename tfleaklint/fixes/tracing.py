@@ -312,6 +312,8 @@ class _Uses:
         other = parent.left if parent.right is node else parent.right
         if not isinstance(other, ast.Constant) or type(other.value) not in (int, float):
             return False
+        if isinstance(other.value, int) and abs(other.value) >= 2**16:
+            raise Refusal(f"{self.code.quote(parent)} may outgrow the 32 bits of a tensor")
         self._needs_float |= isinstance(other.value, float) or isinstance(parent.op, (ast.Div, ast.Pow))
         return isinstance(parent.op, (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.Mod, ast.FloorDiv))
 
@@ -320,7 +322,8 @@ class _Uses:
         code = self.code
         if isinstance(node, ast.Call) and len(arguments(node)) == 1 and code.library_name(node) == "tf.range":
             return isinstance(code.parent(node), ast.For)
-        return isinstance(node, ast.Subscript) and isinstance(code.value(node.value), Tensor)
+        wholes = _known(code, node.value) if isinstance(node, ast.Subscript) else []
+        return bool(wholes) and all(isinstance(each, Tensor) and not each.nested for each in wholes)
 
     def _decides(self, node: ast.AST) -> bool:
         return any(child is getattr(parent, "test", None) for child, parent in self.code.steps(node))

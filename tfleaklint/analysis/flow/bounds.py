@@ -6,7 +6,7 @@ import ast
 
 from tfleaklint.analysis.flow import purity
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.definitions import is_self, is_setting
+from tfleaklint.analysis.flow.definitions import definition_chain, is_self, is_setting
 from tfleaklint.analysis.flow.meanwhile import meanwhile
 from tfleaklint.analysis.flow.origins import is_field, is_known, sources
 from tfleaklint.analysis.flow.reach import repeated_code
@@ -14,7 +14,8 @@ from tfleaklint.analysis.flow.sharing import Role, is_fixed, sharing_of
 from tfleaklint.analysis.flow.tree import FUNCTIONS, arguments, receiver
 from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.trace import Loop
-from tfleaklint.analysis.values import Class, Instance, Module, Tensor
+from tfleaklint.analysis.values import Class, Generator, Instance, Module, Tensor
+from tfleaklint.knowledge import trait
 
 MOST_STEPS = 300
 
@@ -65,7 +66,8 @@ class _Bounds:
         if any(isinstance(code.parent(each), ast.AugAssign) and may_run(each) for each in stores):
             return False
         if isinstance(node, ast.Attribute) and is_field(code, node):
-            if any(map(may_run, sharing_of(code, node.value, Role.OWNER).changes)) and not stores:
+            changes = filter(may_run, sharing_of(code, node.value, Role.OWNER).changes)
+            if any(not stores or code.name_of(each) in trait("reflection") for each in changes):
                 return False
         elif (
             not is_fixed(code, node)
@@ -73,6 +75,12 @@ class _Bounds:
             and any(map(self._is_change, sharing_of(code, node).changes))
         ):
             return False
+        made = [each for each in definition_chain(code, node) if not may_run(each)]
+        if any(
+            isinstance(each, ast.GeneratorExp) or isinstance(code.value(each), Generator) or _is_lazy(code, each)
+            for each in made
+        ):
+            return False  # It goes on from where the last turn left it.
         if code.external(node):
             # A framework's own object, such as its `request`, is new on every turn.
             is_steady = is_known(code.external(node)) or is_setting(code, node)
@@ -84,3 +92,8 @@ class _Bounds:
     def _is_change(self, place: ast.AST) -> bool:
         is_handed_on = isinstance(place, ast.Call) and not self.code.is_library_method(place.func)
         return not is_handed_on and self.between.may_run(place)
+
+
+def _is_lazy(code: Code, node: ast.AST) -> bool:
+    name = code.library_name(node)
+    return name in purity.ONE_PASS or (name.startswith("itertools.") and name != "itertools.cycle")

@@ -172,6 +172,12 @@ def statements_after(code: Code, node: ast.AST) -> list[ast.AST]:
             found += [*parent.handlers, *parent.orelse, *parent.finalbody] if isinstance(parent, ast.Try) else []
         if isinstance(namespace, FUNCTIONS) and namespace not in done:
             done.add(namespace)
+            # A function that is handed on may be called again, unless it is the program's own entry.
+            found += (
+                namespace.body
+                if code.is_handed_on(namespace) and namespace.name != "main" and not namespace.decorator_list
+                else []
+            )
             calls = code.call_sites(namespace)
             pending += calls
             found += [code.statement(call) for call in calls if len(calls) > 1]

@@ -256,6 +256,8 @@ class Sharing:
         is_changed = not isinstance(item.ctx, ast.Load) or getattr(code.value(item.value), "factory", None)
         if (role is Role.ITSELF and is_changed) or (role is Role.HOLDER and self._is_updated(item)):
             self.changes[item] = None
+        elif role is Role.OWNER and is_changed and not isinstance(code.value(item.value), Container):
+            self.changes[item] = None  # Its items may be its attributes.
         elif role is Role.OWNER and code.external(item.value):
             self._add(item, Role.ITSELF)
 

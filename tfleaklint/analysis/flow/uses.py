@@ -49,6 +49,7 @@ class Uses:
         code, parent = self.code, self.code.parent(node)
         if isinstance(parent, ast.keyword):
             parent = code.parent(parent)
+        self.measured |= _is_taken_apart(code, node, parent)
         if isinstance(node, ast.AugAssign):
             self._updated(node)
         elif isinstance(parent, ast.Call):
@@ -208,6 +209,16 @@ class Uses:
             if not afterwards and not dominates(code, target, read):
                 self.kept = self.kept or read
             self._follow(read)
+
+
+def _is_taken_apart(code: Code, node: ast.AST, parent: ast.AST | None) -> bool:
+    """Whether Python goes through a tensor's rows, of which it needs the static number."""
+    value = code.value(node)
+    if not isinstance(value, Tensor) or value.nested or parent is None:
+        return False
+    is_unpacked = isinstance(parent, ast.Assign) and isinstance(parent.targets[0], (ast.Tuple, ast.List))
+    is_listed = code.library_name(parent).startswith("builtins.") and not code.builds(parent)
+    return is_unpacked or is_listed or isinstance(parent, (ast.For, ast.comprehension, ast.Starred))
 
 
 class _Changes(Uses):

@@ -11,7 +11,7 @@ from tfleaklint.analysis.flow.order import may_reach
 from tfleaklint.analysis.flow.settings import may_be_unset
 from tfleaklint.analysis.flow.tree import is_none, last_name, receiver
 from tfleaklint.analysis.shapes import own_nodes
-from tfleaklint.analysis.values import Sequence
+from tfleaklint.analysis.values import Sequence, integer_of
 from tfleaklint.knowledge import trait
 
 _SAME_ITEMS = trait("item-keepers")
@@ -224,7 +224,9 @@ def _type_bound(code: Code, binding: ast.AST, depth: int) -> str:
     if isinstance(parent, ast.Tuple) and parent.elts[0] is binding:
         return "int32" if last_name(getattr(code.parent(parent), "iter", None)) == "enumerate" else ""
     if isinstance(parent, (ast.For, ast.comprehension)):
-        return "int32" if code.library_name(parent.iter) in ("builtins.range", "builtins.xrange") else ""
+        is_range = code.library_name(parent.iter) in ("builtins.range", "builtins.xrange")
+        bounds = (integer_of(code.value(each)) or 0 for each in ast.walk(parent.iter))
+        return "int32" if is_range and all(abs(each) < 2**31 for each in bounds) else ""
     if isinstance(parent, ast.AugAssign) and isinstance(parent.op, (ast.Add, ast.Sub, ast.Mult)):
         return python_type(code, parent.value, depth)
     return python_type(code, parent.value, depth) if isinstance(parent, ast.Assign) else ""

@@ -10,7 +10,7 @@ import libcst as cst
 
 from tfleaklint.analysis.flow import order, purity
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.definitions import may_be_missing, values
+from tfleaklint.analysis.flow.definitions import definition_chain, may_be_missing, values
 from tfleaklint.analysis.flow.reach import reach_from
 from tfleaklint.analysis.flow.tree import (
     argument,
@@ -25,7 +25,7 @@ from tfleaklint.analysis.flow.tree import (
 )
 from tfleaklint.analysis.flow.uses import Uses, is_fetched_itself
 from tfleaklint.analysis.resources import GraphContext, Resource
-from tfleaklint.analysis.values import External, Mapping, Tensor
+from tfleaklint.analysis.values import External, Mapping, Tensor, Value
 from tfleaklint.fixes.feeding.slots import Slot, inputs_of, require_tolerance
 from tfleaklint.fixes.safety import naming
 from tfleaklint.fixes.safety.effects import BuildEffects, is_slotless_step, reads_collection
@@ -53,6 +53,11 @@ def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.A
         raise Refusal("the program looks a placeholder up by its automatic name, which a new one may take")
     if any(name_of(code, each) == "scalar" for each in ast.walk(piece)) and _may_merge_summaries(code):
         raise Refusal(f"{name} joins the graph's summaries, which may be run without the feed")
+    if naming.look_ups(code) and any(isinstance(each, ast.keyword) and each.arg == "name" for each in ast.walk(piece)):
+        raise Refusal(f"{name} may be run by its name, without the feed")
+    for part, _ in inputs_of(code, piece):
+        if _is_composite(code.value(part)):
+            raise Refusal(f"{code.quote(part)} may be sparse or ragged, and then takes no placeholder")
     for op in uses.ops:
         if op in code.ops and "variables" in code.ops[op].flags and not is_slotless_step(code, op):
             raise Refusal(f"{code.quote(op)} makes variables from it")
@@ -66,6 +71,11 @@ def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.A
     return uses.runs
 
 
+def _is_composite(value: Value) -> bool:
+    maker = value.built_by.label if isinstance(value, Tensor) and value.built_by else value.maker
+    return getattr(value, "kind", "") == "sparse" or any(each in maker for each in trait("composite-name-parts"))
+
+
 def _may_merge_summaries(code: Code) -> bool:
     merges = code.uses(*trait("summary-mergers")) or code.keywords("collections")
     return bool(merges) or reads_collection(code, "summaries")
@@ -75,9 +85,14 @@ def require_no_handler(code: Code, op: ast.AST) -> None:
     """A value that does not fit raises one error when an op is built on it, and another when it is fed."""
     for child, parent in code.holders(op):
         handlers = parent.handlers if isinstance(parent, ast.Try) and child in parent.body else []
-        caught = {last_name(each) for handler in handlers if handler.type for each in ast.walk(handler.type)}
-        if caught & {"ValueError", "TypeError"}:
-            raise Refusal(f"the `try` at {code.line(parent)} catches an error that a fed value would not raise")
+        managers = (each.context_expr for each in getattr(parent, "items", ()))
+        listed = [
+            *(each.type for each in handlers if each.type),
+            *(each for each in managers if code.name_of(each) == "suppress"),
+        ]
+        parts = (each for types in listed for name in ast.walk(types) for each in definition_chain(code, name))
+        if {last_name(name) for each in parts for name in ast.walk(each)} & {"ValueError", "TypeError"}:
+            raise Refusal(f"the block at {code.line(parent)} catches an error that a fed value would not raise")
 
 
 def _require_same_value(code: Code, value: ast.expr, run: ast.Call, loop: ast.AST | None) -> None:
@@ -152,6 +167,8 @@ def assumption(code: Code, slots: Sequence[Slot]) -> Doubt:
     names = " and ".join(code.quote(slot.value) for slot in slots)
     verb = "changes" if len(slots) == 1 else "change"
     reason = f"{names} {verb} from turn to turn, and only a placeholder can take a new value"
+    if any(each.has_rank for each in slots):
+        return Doubt(reason, "every value has the type and the rank of the first")
     if any(map(needs_first_value, slots)):
         return Doubt(reason, "every value has the type of the first")
     return Doubt(reason, "every value fits the placeholder's type")

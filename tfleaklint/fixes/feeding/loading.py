@@ -8,7 +8,8 @@ from functools import partial
 from tfleaklint.analysis.flow import order
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import definition_chain, is_plain, values
-from tfleaklint.analysis.flow.tree import arguments, is_dotted, last_name, receiver, sole_target
+from tfleaklint.analysis.flow.origins import origins
+from tfleaklint.analysis.flow.tree import argument, arguments, is_dotted, last_name, receiver, sole_target
 from tfleaklint.analysis.values import External, Tensor
 from tfleaklint.fixes.feeding.feeds import require_no_handler
 from tfleaklint.fixes.safety.families import name_of
@@ -57,7 +58,8 @@ def _operands(code: Code, op: ast.AST | None) -> tuple[ast.expr, ast.expr]:
         raise Refusal
     if _may_be_special(code) or any(map(_is_other_owner, definition_chain(code, given[0]))):
         raise Refusal
-    if any(_shares_its_start(code, each) for each in definition_chain(code, given[0])):
+    made = origins(code, given[0]).nodes
+    if any(_shares_its_start(code, each) or _is_loose(code, each) for each in made):
         raise Refusal
     return given[0], given[1]
 
@@ -69,9 +71,21 @@ def _may_be_special(code: Code) -> bool:
     )
 
 
+def _is_loose(code: Code, origin: ast.AST) -> bool:
+    """A slice of a variable, or one whose shape is left open, takes values that its first value could not."""
+    is_open = isinstance(origin, ast.Call) and last_name(origin) == "Variable" and argument(origin, None, "shape")
+    return bool(is_open) or (isinstance(origin, ast.Subscript) and origin in code.ops)
+
+
 def _shares_its_start(code: Code, origin: ast.AST) -> bool:
     """`load` feeds the variable's first value, which is forbidden once another op has read it as a constant."""
-    start = origin.args[0] if isinstance(origin, ast.Call) and origin.args and last_name(origin) == "Variable" else None
+    if not isinstance(origin, ast.Call):
+        return False
+    start = (
+        argument(origin, 0, "initial_value")
+        if last_name(origin) == "Variable"
+        else argument(origin, None, "initializer")
+    )
     return isinstance(start, ast.Name) and isinstance(code.value(start), Tensor) and len(code.variable(start).reads) > 1
 
 

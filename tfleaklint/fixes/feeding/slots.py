@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_plain, reaching_definitions, updates, values
+from tfleaklint.analysis.flow.origins import put_into
 from tfleaklint.analysis.flow.tree import COMPREHENSIONS, argument, arguments, is_dotted, receiver, spreads
-from tfleaklint.analysis.values import Const, External, Plain, Tensor, Value
+from tfleaklint.analysis.values import Const, Container, External, Plain, Tensor, Value, leaves
 from tfleaklint.fixes.feeding import contents
 from tfleaklint.fixes.feeding.contents import python_type
 from tfleaklint.fixes.feeding.inputs import inputs_listed
@@ -89,6 +90,8 @@ def _parts(code: Code, node: ast.AST) -> list[ast.expr]:
 def slot_for(code: Code, value: ast.expr, op: ast.AST) -> Slot:
     if not is_plain(code, value) or contents.may_be_none(code, value):
         raise Refusal(f"{code.quote(value)} changes from turn to turn, and may not be a value that can be fed")
+    if any(isinstance(leaf, Tensor) for each in _put_into(code, value) for leaf in leaves(code.value(each))):
+        raise Refusal(f"{code.quote(value)} may hold a tensor, which cannot be fed")
     slot = Slot(value, value, op, is_scalar=is_number(code, value))
     if isinstance(op, ast.Subscript) and value is not op.value and op in code.ops:
         return _index(code, slot, op)
@@ -101,6 +104,12 @@ def slot_for(code: Code, value: ast.expr, op: ast.AST) -> Slot:
         if _listed(code, slot, op) or fill(code, slot, op):
             return slot
     raise Refusal(f"{code.quote(value)} changes from turn to turn, and {code.quote(op)} needs it in order to be built")
+
+
+def _put_into(code: Code, value: ast.expr) -> list[ast.AST | None]:
+    reads = code.variable(value).reads if isinstance(value, ast.Name) else []
+    is_list = isinstance(code.value(value), Container)
+    return [each for read in reads if is_list for each in put_into(code, read)]
 
 
 def _index(code: Code, slot: Slot, op: ast.Subscript) -> Slot:
@@ -179,13 +188,19 @@ def _fill(code: Code, slot: Slot, call: ast.Call) -> bool:
         is_assigned = name in families.ASSIGNMENTS and keyword in ("value", "delta")
         place = 1 if second or is_assigned else 0 if keyword in _FIRST_INPUTS else -1
     if name in families.ASSIGNMENTS and place == 1 and given[0] is not value:
+        if code.holds_op(given[0]):
+            return False  # A slice of a variable is assigned by an op that needs the slice's shape.
         slot.like, slot.keeps_shapes, slot.is_scalar = given[0], True, False
     elif name in _DECODERS and place == 0:
         is_one = name not in _BATCH_DECODERS or python_type(code, value) == "string"
         slot.dtype, slot.is_scalar, slot.keeps_shapes = "string", is_one, is_one
         slot.role = "path" if name == "read_file" else "contents"
     elif _INDEXED.get(name) == place:
+        if any(each.arg in trait("rank-keywords") for each in call.keywords):
+            return False
         slot.dtype, slot.role = "int64", "indices"
+    elif name == "divide" and not any(isinstance(code.value(each), Tensor) for each in given):
+        return False  # Of two Python numbers it gives a third, which has no type of its own.
     elif name in _PAIRS and 0 <= place <= 1 + (name == "clip_by_value"):
         _beside(code, slot, given[: 2 + (name == "clip_by_value")])
     elif name in ("constant", "convert_to_tensor") and place == 0:
@@ -255,6 +270,9 @@ def _is_number(value: Value) -> bool:
 
 def require_tolerance(code: Code, slot: Slot, built_on: list[ast.AST], measured: bool) -> None:
     """A placeholder hides the value and much of the shape, and some ops cannot be built without them."""
+    made = [each.node for each in contents.makers(code, slot.value) if each.node] if slot.has_rank else []
+    if any(isinstance(part, ast.IfExp) for each in made for part in ast.walk(each)):
+        raise Refusal(f"{code.quote(slot.value)} may change its rank, which a placeholder cannot")
     if slot.keeps_shapes:
         return
     if measured:

@@ -10,8 +10,8 @@ from tfleaklint.analysis.flow import purity
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_immutable_value, reaching_definitions, values
 from tfleaklint.analysis.flow.tree import argument, arguments, is_none, last_name, names_assigned, receiver, spreads
-from tfleaklint.analysis.resources import Resource
-from tfleaklint.analysis.values import Bound, Function, Instance, text_of
+from tfleaklint.analysis.resources import Resource, Traced
+from tfleaklint.analysis.values import Bound, Function, Instance, Wrapped, leaves, text_of
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 from tfleaklint.knowledge import trait
@@ -110,10 +110,16 @@ class BuildEffects:
     def _tensorflow(self, call: ast.Call, name: str) -> None:
         code, short = self.code, name_of(self.code, call)
         returns, flags = self._entry(call, name)
-        for given in arguments(call):
-            is_function = isinstance(code.value(given), (Function, Bound)) and not isinstance(given, ast.Lambda)
-            if is_function and short not in trait("python-callers"):
+        if isinstance(code.value(call.func), (Bound, Resource)):
+            raise Refusal(f"what {code.quote(call)} builds rests on what {code.quote(call.func)} was made with")
+        for given in arguments(call) if short not in trait("python-callers") else ():
+            if _may_hold_a_function(code, given):
                 raise Refusal(f"{code.quote(call)} calls {code.quote(given)}, which may build anything")
+        if short in trait("gradient-ops") and (hook := code.once(_gradient_hook)):
+            reason = f"{code.quote(call)} runs the program's own code ({code.line(hook)}) each time that it is built"
+            self.doubts.append(Doubt(reason, "the code that it calls builds the same on every turn"))
+        if short in trait("stateful-stages") and receiver(call) and not name:
+            raise Refusal(f"each {code.quote(call)} starts afresh, where a shared one would carry its state over")
         if short in VARIABLE_READERS | _OTHER_READERS:
             self.readers.append(call)
         if short in trait("training-ops"):
@@ -136,7 +142,7 @@ class BuildEffects:
         if "stateful" in flags and not flags & {"assign", "random"} and short not in trait("repeatable-ops"):
             reason = f"one {code.quote(call)} that is run many times may not do what many that are run once do"
             self.doubts.append(Doubt(reason, "the op keeps no state of its own"))
-        if "random" in flags or short == "shuffle":
+        if "random" in flags or may_draw(code, call):
             self.random.append(call)
         self.has_identity |= bool(flags & {"random", "stateful", "assign"}) or returns == "operation"
         self.has_identity |= short.startswith(("placeholder", "sparse_placeholder", "scatter", "read_file"))
@@ -237,3 +243,25 @@ def is_once_only(code: Code, call: ast.Call) -> bool:
         return False
     given = [each.value for each in call.keywords if each.arg in trait("once-only-keywords")] + call.args[3:4]
     return spreads(call) or any(getattr(each, "value", None) is not True for each in given)
+
+
+def may_draw(code: Code, call: ast.Call) -> bool:
+    """Whether an op may draw random numbers, though that is not what it is for."""
+    return name_of(code, call) in trait("hidden-draws") or any(each.arg == "seed" for each in call.keywords)
+
+
+def _may_hold_a_function(code: Code, given: ast.expr) -> bool:
+    """A lambda that is written in place is judged with the rest of the expression."""
+    if isinstance(given, (ast.List, ast.Tuple, ast.Dict)):
+        return any(
+            _may_hold_a_function(code, each) for each in ast.iter_child_nodes(given) if isinstance(each, ast.expr)
+        )
+    held = (leaf for each in values(code, given) for leaf in leaves(each))
+    return not isinstance(given, ast.Lambda) and any(
+        isinstance(each, (Function, Bound, Wrapped, Traced)) for each in held
+    )
+
+
+def _gradient_hook(code: Code) -> ast.AST | None:
+    given = (each.value for name in sorted(trait("gradient-hook-keywords")) for each in code.keywords(name))
+    return next(iter([*code.uses(*trait("gradient-hooks")), *given]), None)

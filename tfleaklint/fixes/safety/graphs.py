@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from tfleaklint import knowledge
-from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.code import Code, is_quiet_package
 from tfleaklint.analysis.flow.meanwhile import meanwhile
 from tfleaklint.analysis.flow.origins import is_in_sight
 from tfleaklint.analysis.flow.reach import Reach, reach_onward
@@ -16,7 +16,7 @@ from tfleaklint.analysis.resources import Model, Resource
 from tfleaklint.analysis.trace import Event, events_in
 from tfleaklint.analysis.values import Instance, Tensor, leaves
 from tfleaklint.fixes.safety import managers
-from tfleaklint.fixes.safety.effects import VARIABLE_READERS, BuildEffects, is_slotless_step
+from tfleaklint.fixes.safety.effects import VARIABLE_READERS, BuildEffects, is_slotless_step, may_draw
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 from tfleaklint.knowledge import trait
@@ -89,6 +89,9 @@ def require_steady_collections(code: Code, effects: BuildEffects, reach: Reach, 
             raise Refusal(f"{code.quote(reader)} reads a collection that `get_collection_ref` lets the program change")
         if names_its_variables(code, reader):
             continue
+        for use in code.uses(*_COLLECTION_WRITERS):
+            if getattr(code.parent(use), "func", None) is not use:
+                raise Refusal(f"{code.quote(use)} ({code.line(use)}) is handed on, and may add to what it covers")
         for call in reach.calls:
             if call is not reader and _extends(code, call, reader):
                 raise Refusal(
@@ -153,6 +156,11 @@ def seed_doubts(code: Code, effects: BuildEffects, loop: ast.AST) -> Iterator[Do
         if seeded or by_keras or _may_have_seed(code, call):
             reason = f"{code.quote(call)} is seeded: each new op starts its sequence afresh, and one op continues it"
             yield Doubt(reason, "other random numbers will do")
+    restarts = [each for each in effects.ops if name_of(code, each) == "make_initializer"]
+    for shuffle in code.calls("shuffle") if restarts else ():
+        if not code.library_name(shuffle) and (seeded or argument(shuffle, 1, "seed")):
+            reason = f"{code.quote(shuffle)} is seeded, and a new initializer may start its sequence afresh"
+            yield Doubt(reason, "other random numbers will do")
     counts_ops = not code.program.costs.everywhere(lambda each: not each.has("graph-seed-counts-ops"))
     if seeded and counts_ops and (later := code.once(_later_draw, loop)):
         reason = (
@@ -177,7 +185,8 @@ def _later_draw(code: Code, loop: ast.AST) -> ast.AST | None:
     for call in sorted(later.calls, key=position):
         flags = _flags(code, call)
         starts_at_random = "variables" in flags and name_of(code, call) != "Variable"
-        shuffles = "shuffle" in last_name(call) and not code.library_name(call).startswith(("numpy.", "random."))
+        is_hidden = may_draw(code, call) or "shuffle" in last_name(call) or isinstance(code.value(call.func), Resource)
+        shuffles = is_hidden and not is_quiet_package(code.library_name(call))
         if "random" in flags or shuffles or (starts_at_random and not is_slotless_step(code, call)):
             return call
     # Whoever imports a module goes on to build what they like.

@@ -41,10 +41,9 @@ from tfleaklint.analysis.values import (
 from tfleaklint.fixes.safety.effects import BuildEffects
 from tfleaklint.fixes.safety.objects import require_steady_object
 from tfleaklint.fixes.verdicts import Doubt, Refusal
-from tfleaklint.knowledge import trait
+from tfleaklint.knowledge import is_tensorflow, trait
 
 _DIVISIONS = (ast.Div, ast.FloorDiv, ast.Mod)
-_RAISE_WHEN_EMPTY = trait("fail-when-empty")
 
 
 class Invariance:
@@ -278,7 +277,12 @@ class Invariance:
             if isinstance(whole, Sequence) and whole.items is not None and index is not None:
                 return index >= len(whole.items) or len(list(definition_chain(code, node.value))) > 2
             return not (isinstance(whole, Mapping) and self._has_key(node.value, node.slice.value))
-        return isinstance(node, ast.Call) and last_name(node) in _RAISE_WHEN_EMPTY
+        if isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Pow, ast.LShift, ast.RShift)):
+            return not isinstance(getattr(node.right, "value", None), int) or not isinstance(node.right, ast.Constant)
+        is_python = (
+            isinstance(node, ast.Call) and not is_tensorflow(code.library_name(node)) and not code.function_called(node)
+        )
+        return is_python and code.name_of(node) not in trait("infallible-functions")
 
     def _has_key(self, mapping: ast.expr, key: object) -> bool:
         made = [each for each in definition_chain(self.code, mapping) if not is_dotted(each)]

@@ -13,6 +13,7 @@ from tfleaklint.analysis.flow.reach import reach_onward
 from tfleaklint.analysis.flow.tree import argument, arguments, last_name, receiver
 from tfleaklint.analysis.values import Const, Plain, Tensor, leaves
 from tfleaklint.fixes.safety.effects import BuildEffects
+from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.safety.graphs import events_since
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 from tfleaklint.knowledge import trait
@@ -115,9 +116,35 @@ def naming_doubts(code: Code, effects: BuildEffects, loop: ast.AST) -> Iterator[
         yield Doubt(_BY_NAME, "no name that is looked up changes")
     takers = code.once(_later_texts, loop)
     is_shared = any(takers.get(name, set()) - set(effects.ops) for each in own for name in names_in(code, each))
-    if is_shared or code.once(_shows_a_later_name, loop):
+    if is_shared or _numbers_a_chosen_name(code, effects, loop) or code.once(_shows_a_later_name, loop):
         reason = "the program uses the name of a later op, whose number depends on what was built before"
         yield Doubt(reason, "nothing depends on the numbers in names")
+
+
+def _numbers_a_chosen_name(code: Code, effects: BuildEffects, loop: ast.AST) -> bool:
+    """Whether a later variable, scope or summary asks for a name that these ops take too, and so gets a number."""
+    scopes = [each for helper in effects.helpers for each in ast.walk(helper) if isinstance(each, ast.Call)]
+    taken = {
+        name.lower()
+        for each in scopes
+        if last_name(each) == "name_scope"
+        for given in each.args
+        for name in names_in(code, given)
+    }
+    for op in effects.ops:
+        short = name_of(code, op).lower()
+        taken |= {short.removeprefix("reduce_"), short.replace("_", "")} if short else trait("operator-names")
+    later = code.once(_chosen_since, loop)
+    return any(later.get(name, set()) - {*scopes, *effects.ops} for name in taken)
+
+
+def _chosen_since(code: Code, loop: ast.AST) -> dict[str, set[ast.AST]]:
+    found: dict[str, set[ast.AST]] = {}
+    for name, calls in code.once(_chosen_names).items():
+        found.setdefault(str(name).lower(), set()).update(
+            each for each in calls if each in reach_onward(code, loop).nodes
+        )
+    return found
 
 
 def _built_since(code: Code, loop: ast.AST) -> set[ast.AST]:

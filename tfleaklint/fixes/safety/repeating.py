@@ -21,18 +21,21 @@ def folding_doubts(code: Code, piece: ast.AST, effects: BuildEffects) -> Iterato
     """Each new fetch has its constant inputs worked out afresh, and one fetch only once. A file counts as constant."""
     folded = code.once(_folded_once)
     upstream = _upstream(code, piece) if folded and not effects.readers else None
-    for call in [each for each in folded if upstream is None or each in upstream][:1]:
+    for call in [each for each in folded if upstream is None or each in upstream or not isinstance(each, ast.Call)][:1]:
         reason = f"TensorFlow works {code.quote(call)} ({code.line(call)}) out once for each op that is run on it"
         yield Doubt(reason, "it gives the same each time")
 
 
-def _folded_once(code: Code) -> list[ast.Call]:
+def _folded_once(code: Code) -> list[ast.AST]:
+    """The calls that are worked out once, and each mention of such a function that hands it on."""
     calls = [each for each in code.calls(*trait("python-callers")) if is_once_only(code, each)]
     calls += [each for each in code.calls(*trait("file-ops")) if not code.function_called(each)]
-    return [
-        each
-        for each in calls
-        if not any(_is_live(code, node) for node in _upstream(code, each) or () if node is not each)
+    found: list[ast.AST] = [
+        each for each in calls if not any(_is_live(code, node) for node in _upstream(code, each) or ())
+    ]
+    found += code.calls(*trait("restarting-ops"))
+    return found + [
+        each for each in code.uses(*trait("file-ops")) if getattr(code.parent(each), "func", None) is not each
     ]
 
 

@@ -132,6 +132,10 @@ class Surroundings:
             for handler in getattr(parent, "handlers", ()):
                 if child in getattr(parent, "body", ()) and _may_catch_anything(handler):
                     self.holds_it = "a `try` catches what building it may raise"
+                    if code.holds_op(handler):
+                        raise Refusal(
+                            f"if it fails, the handler at {code.line(handler)} builds ops on every turn instead"
+                        )
 
     def _check_first_turn(self, node: ast.AST) -> None:
         """What can fail goes above the loop only if the first turn is certain to build it."""
