@@ -1,10 +1,12 @@
 """The shape of the package: what may import what, and where a rule's code may be written."""
 
 import ast
+from collections import Counter
 
 import networkx
 
 from tests.fronts import ROOT
+from tfleaklint.catalogue import RULES
 
 PACKAGE = ROOT / "tfleaklint"
 TREES = {path.relative_to(PACKAGE): ast.parse(path.read_bytes()) for path in PACKAGE.rglob("*.py")}
@@ -41,3 +43,8 @@ def test_the_first_stage_knows_nothing_of_the_second():
 
 def test_rules_see_facts_and_not_the_analysis():
     assert "analysis" not in parts_graph()["rules"]
+
+
+def test_each_code_is_written_once():
+    texts = Counter(node.value for tree in TREES.values() for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    assert {code: texts[code] for code in RULES if texts[code] != 1} == {}

@@ -34,8 +34,7 @@ def clearing_cures(costs):
         ((2,), False, NEWEST, False),
         (None, False, NEWEST, False),
         ((2, 15), True, "2.15", True),
-        ((2, 16), True, "2.16 with tf_keras", True),
-        ((2, 19), True, "2.16 with tf_keras", False),
+        ((2, 16), True, f"{NEWEST} with tf_keras", False),
         (None, True, f"{NEWEST} with tf_keras", False),
     ],
 )

@@ -119,6 +119,8 @@ class Dataset(Resource):
     """The stage that makes its elements larger."""
     taken = False
     """A literal `take(n)` bounds it."""
+    most: int | None = None
+    """How many elements it has at most, right after a literal `take(n)`."""
     is_ragged = False
     """Its elements differ in shape."""
 

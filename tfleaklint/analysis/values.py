@@ -92,6 +92,8 @@ class Plain(Value):
     derived_from: Plain | None = None
     """The number that a loop carries from turn to turn, and that this one is or was worked out from."""
     is_changed = False
+    length: int | None = None
+    """Of an array, where the source shows it."""
     counts = False
     """An array of rising numbers."""
     is_index = False

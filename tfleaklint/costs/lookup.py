@@ -89,13 +89,13 @@ def costs_on(version: tuple[int, ...] | None, *, tf_keras: bool = False, graph_m
     where Keras 3 is the default, and changes nothing on earlier releases.
     """
     measured = [release for release in releases() if not release.tf_keras]
-    if tf_keras and (legacy := [release for release in releases() if release.tf_keras]):
-        measured = [release for release in measured if release.version < legacy[0].version] + legacy
     version = (version or ())[:2]
     if version:
         major = min(max(version[0], measured[0].version[0]), measured[-1].version[0])
         measured = [release for release in measured if release.version[0] == major]
-    if len(version) < 2:
-        return Costs(measured[-1], graph_mode, exact=False, candidates=tuple(measured))
-    release = next((release for release in reversed(measured) if release.version <= version), measured[0])
-    return Costs(release, graph_mode, exact=release.version == version)
+    is_known = len(version) > 1
+    release = next((each for each in reversed(measured) if not is_known or each.version <= version), measured[0])
+    if tf_keras and not results(release)["keras"].startswith("2"):
+        release = next(each for each in reversed(releases()) if each.tf_keras)
+        measured = [release]
+    return Costs(release, graph_mode, release.version == version, () if is_known else tuple(measured))

@@ -22,11 +22,11 @@ FURTHER = {
     "2.10": Recipe("3.10", "tensorflow-cpu==2.10.1 numpy<1.24"),
     "2.13": Recipe("3.10", "tensorflow-cpu==2.13.1"),
     "2.14": Recipe("3.11", "tensorflow-cpu==2.14.1 numpy<2"),
-    "2.16": Recipe("3.11", "tensorflow-cpu==2.16.2 keras==3.3.3 tf-keras==2.16.0"),
-    "2.19": Recipe("3.11", "tensorflow-cpu==2.19.1 keras==3.10.0 tf-keras==2.19.0"),
+    "2.16": Recipe("3.11", "tensorflow-cpu==2.16.2 keras==3.3.3"),
+    "2.19": Recipe("3.11", "tensorflow-cpu==2.19.1 keras==3.10.0"),
 }
 NAMES = ("1.15", *sorted([*FURTHER, "2.15"], key=lambda name: int(name[2:])), "latest")
-NAMES += ("2.16" + TF_KERAS, "latest" + TF_KERAS)
+NAMES += ("latest" + TF_KERAS,)
 
 
 def interpreter(name: str, folder: Path) -> Path:

@@ -75,20 +75,21 @@ def retraced(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
                 inquiry.settle([effect])
                 argument = place(Site(event.site.unit, node)) if node else None
                 if new is not None:
-                    yield on_every_turn(turn, effect, Retraced, argument, *new, _comes_back(turn, event, function))
+                    yield on_every_turn(turn, effect, Retraced, argument, *new, _comes_back(inquiry, turn, event, function))
                 elif source is not None:
                     yield on_every_turn(turn, effect, ShapeFromData, argument, source)
                 break
 
 
-def _comes_back(turn: Turn, call: Event, function: Traced) -> bool:
-    """Whether all that is new is a batch's offset, in a pass over the data that an outer loop makes again."""
+def _comes_back(inquiry: Inquiry, turn: Turn, call: Event, function: Traced) -> bool:
+    """Whether all that is new is a batch's offset, in a pass over the data that an outer loop, or a caller, makes again."""
     outer = turn.loop.parent
     numbers = [
         leaf for _, value in call.arguments for leaf in leaves(value) if isinstance(leaf, Plain) and leaf.distinct
     ]
     is_offset = bool(numbers) and all(each.is_offset and each.turn == turn.loop.start for each in numbers)
-    return is_offset and not function.trains and outer is not None and function.born < outer.start
+    is_repeated = function.born < outer.start if outer else inquiry.root.function is not None
+    return is_offset and is_repeated and not function.trains
 
 
 def _source_of_shape(turn: Turn, value: Value) -> Literal["data", "file", "request"] | None:

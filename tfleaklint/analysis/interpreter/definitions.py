@@ -20,6 +20,7 @@ from tfleaklint.analysis.values import (
     Unknown,
     Value,
     Wrapped,
+    leaves,
     sole,
 )
 from tfleaklint.knowledge import trait
@@ -123,8 +124,9 @@ def instantiate(m: Machine, cls: Class, arguments: Arguments, node: ast.AST, *, 
         instance.attributes.update(zip(cls.fields, arguments.positional, strict=False))
         instance.attributes.update(arguments.keywords if cls.fields else ())
         calls.call_special(m, instance, "__post_init__", Arguments(), node)
-    if isinstance(instance.base, Model):
-        instance.base.hides_layers |= m.unknown_calls > unknown_calls
+    if isinstance(instance.base, Model) and m.unknown_calls > unknown_calls:
+        parts = (leaf for held in instance.attributes.values() for leaf in leaves(held, 1))
+        instance.base.hides_layers |= any(isinstance(part, Unknown) and part not in arguments.all() for part in parts)
     if (
         isinstance(finalizer := cls.find("__del__"), Function)
         and "close" in finalizer.unit.mentions(finalizer.node).called

@@ -272,7 +272,7 @@ def _cursor_in(m: Machine, node: ast.Compare) -> Condition | None:
         is_indexed = isinstance(side, ast.Subscript) and isinstance(side.slice, (ast.Name, ast.Attribute))
         if is_indexed and isinstance(side, ast.Subscript) and (cursor := _location(m, side.slice)):
             index = m.seen.get(side.slice)
-            if isinstance(index, Plain) and index.distinct and (index.counted_in or _is_stepped(m, side.slice)):
+            if isinstance(index, Plain) and (index.counted_in or _is_stepped(m, side.slice)):
                 return AtMilestone(cursor)
     return None
 

@@ -73,12 +73,14 @@ def items_of(m: Machine, value: Value, node: ast.AST) -> Items:
         if not value.pipeline.certain:
             return Items(UNKNOWN)
         resized = Resized(0, "data") if value.is_ragged else None
-        return Items(altered(m.hooks.existing_tensor(m, "tensor"), nested=True, few=True, resized=resized), "data")
+        element: Value = altered(m.hooks.existing_tensor(m, "tensor"), nested=True, few=True, resized=resized)
+        return Items(element, "data", value.most)
     if isinstance(value, Tensor):
         return Items(value, "model") if value.nested else Items(m.hooks.existing_tensor(m, "tensor"), "count")
     if isinstance(value, Plain):
         element = altered(Plain("str" if value.kind == "str" else "array"), narrow=value.narrow)
-        return Items(altered(element, is_index=value.counts), is_python=True)
+        counted: LoopStyle = "count" if value.length or value.counts else "unknown"
+        return Items(altered(element, is_index=value.counts), counted, value.length, is_python=True)
     if isinstance(value, Instance) and value.cls:
         return _instance_items(m, value, node)
     if isinstance(value, Unknown) and value.is_supplied:

@@ -91,7 +91,7 @@ def method(m: Machine, dataset: Dataset, name: str, arguments: Arguments, node: 
         dataset.pipeline.certain = True
         m.emit("read", node, dataset)
         element = altered(Plain("array"), few=True, resized=Resized(0, "data") if dataset.is_ragged else None)
-        return iteration.Iterable(iteration.Items(element, "data"))
+        return iteration.Iterable(iteration.Items(element, "data", dataset.most))
     if name not in trait("dataset-stages"):
         return None
     if name in trait("distinctive-dataset-stages") or "num_parallel_calls" in arguments.keywords:
@@ -104,6 +104,7 @@ def method(m: Machine, dataset: Dataset, name: str, arguments: Arguments, node: 
 
 
 def _describe(m: Machine, stage: Dataset, name: str, arguments: Arguments, node: ast.AST) -> None:
+    stage.most = max(0, integer_of(arguments.first("count")) or 0) or None if name == "take" else None
     if name in trait("padding-stages"):
         sizes = [each for given in leaves(arguments.get(1, "padded_shapes") or NONE) for each in leaves(given)]
         stage.is_ragged = any(is_none(size) or integer_of(size) == -1 for size in sizes)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from functools import cache
 
-from tfleaklint.analysis.interpreter import containers, iteration
+from tfleaklint.analysis.interpreter import containers
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import ops, stdlib
 from tfleaklint.analysis.values import (
@@ -48,9 +48,18 @@ def call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value | 
         array.turn = m.turn
     array.counts = name == "numpy.arange"
     array.grows, array.narrow = ops.growth(short, given), _names_bytes(given)
-    if short in ("linspace", "logspace") and (count := integer_of(arguments.get(2, "num"))):
-        return iteration.Iterable(iteration.Items(Plain("array"), "count", count)) if count < 5 else array
+    array.length = _length(short, arguments)
     return array
+
+
+def _length(function: str, arguments: Arguments) -> int | None:
+    given = arguments.first()
+    if function in ("linspace", "logspace"):
+        return integer_of(arguments.get(2, "num"))
+    if function == "arange" and len(arguments.all()) == 1:
+        return integer_of(given)
+    items = given.items if function in trait("array-makers") and isinstance(given, Sequence) else None
+    return len(items) if items else None
 
 
 @cache

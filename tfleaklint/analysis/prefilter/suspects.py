@@ -49,21 +49,26 @@ def adds_a_lasting_stage(node: ast.stmt, mentions: Mentions) -> bool:
 
 def _rewrapped(statement: ast.stmt) -> ast.expr | None:
     """`data`, for `data = data.map(f).batch(8)`."""
-    value, first = getattr(statement, "value", None), ""
+    value = _staged(getattr(statement, "value", None))
+    targets = targets_of(statement) if value else ()
+    return next((target for target in targets if value and ast.unparse(target) == ast.unparse(value)), None)
+
+
+def _staged(value: ast.expr | None) -> ast.expr | None:
+    """`data`, for `data.map(f).batch(8)`."""
+    first = ""
     while isinstance(value, ast.Call) and isinstance(value.func, ast.Attribute):
-        first = value.func.attr
-        value = value.func.value
-    if value is None or first not in trait("dataset-stages"):
-        return None
-    return next((target for target in targets_of(statement) if ast.unparse(target) == ast.unparse(value)), None)
+        first, value = value.func.attr, value.func.value
+    return value if first in trait("dataset-stages") else None
 
 
 def _may_rewrap(loop: ast.For | ast.While) -> bool:
-    """Whether a loop has `data = data.map(f)`, or `data = augment(data)` on something that it goes through."""
+    """Whether a loop adds a stage to something that it assigns, or has `data = augment(data)` and goes through it."""
     passed = set()
+    assigned = {dotted(target) for each in statements_in(loop.body) for target in targets_of(each)}
     for statement in statements_in(loop.body):
         if isinstance(statement, ast.Assign) and isinstance(call := statement.value, ast.Call):
-            if _rewrapped(statement):
+            if (staged := _staged(call)) is not None and dotted(staged) in assigned:
                 return True
             if call.args and dotted(call.args[0]) == dotted(statement.targets[0]):
                 passed.add(dotted(call.args[0]))
