@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tfleaklint.analysis.resources import Model
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
@@ -66,6 +67,8 @@ def retraced(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
         event, function = effect.event, effect.event.subject
         if not isinstance(function, Traced) or function.has_signature or not turn.outlives(function.born):
             continue
+        if any(made.event in inquiry.settled for made in turn.effects("model")):
+            continue  # A new model needs its own trace, and is the cause.
         for node, value in event.arguments if turn.is_frequent(effect) else ():
             new = _new_value(turn, value) if node is not None else None
             if new is None and _grows(turn, value):
@@ -144,8 +147,10 @@ def _parts(argument: Value) -> Iterable[Value]:
 
 def _is_compared_by_identity(value: Value) -> bool:
     if not isinstance(value, Instance) or value.cls is None:
-        return isinstance(value, Function)
+        return isinstance(value, (Function, Model))
     cls = value.cls
+    if isinstance(value.base, Model):
+        return True
     return not (cls.fields or cls.foreign_bases or cls.find("__eq__") or cls.find("__tf_tracing_type__"))
 
 
