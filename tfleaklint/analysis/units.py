@@ -13,7 +13,7 @@ from tfleaklint.analysis import unit_tests
 from tfleaklint.analysis.mentions import Mentions, statements_in, targets_of
 from tfleaklint.analysis.shapes import LoopShape, own_nodes, shape_of
 from tfleaklint.findings import Span
-from tfleaklint.knowledge import Knowledge, tensorflow_packages
+from tfleaklint.knowledge import Knowledge, tensorflow_packages, trait
 from tfleaklint.project.locating import Folders
 from tfleaklint.source import Source
 
@@ -122,6 +122,11 @@ class Unit:
         """Whether it imports or names TensorFlow, or imports an add-on such as `keras_tuner`."""
         packages = tensorflow_packages()
         return any(package in part for part in self.imported for package in packages) or self.mentions_any(packages)
+
+    @cached_property
+    def is_written_for_graphs(self) -> bool:
+        is_old = "tensorflow" in self.imported and not self.imported.isdisjoint(trait("graph-modules"))
+        return is_old or self.mentions_any(trait("graph-words"))
 
     @cached_property
     def is_test(self) -> bool:

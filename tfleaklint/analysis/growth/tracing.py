@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from tfleaklint.analysis.resources import Model
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, by_statement, on_every_turn, place
 from tfleaklint.analysis.growth.turns import Turn, Turns
-from tfleaklint.analysis.resources import Resource, Traced
+from tfleaklint.analysis.resources import Model, Resource, Traced
 from tfleaklint.analysis.trace import Event
 from tfleaklint.analysis.units import Site
 from tfleaklint.analysis.values import Function, Instance, Mapping, Plain, Sequence, Tensor, Value, leaves, sole
@@ -78,14 +77,16 @@ def retraced(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
                 inquiry.settle([effect])
                 argument = place(Site(event.site.unit, node)) if node else None
                 if new is not None:
-                    yield on_every_turn(turn, effect, Retraced, argument, *new, _comes_back(inquiry, turn, event, function))
+                    yield on_every_turn(
+                        turn, effect, Retraced, argument, *new, _comes_back(inquiry, turn, event, function)
+                    )
                 elif source is not None:
                     yield on_every_turn(turn, effect, ShapeFromData, argument, source)
                 break
 
 
 def _comes_back(inquiry: Inquiry, turn: Turn, call: Event, function: Traced) -> bool:
-    """Whether all that is new is a batch's offset, in a pass over the data that an outer loop, or a caller, makes again."""
+    """Whether all that is new is a batch's offset, in a pass that an outer loop or a caller makes again."""
     outer = turn.loop.parent
     numbers = [
         leaf for _, value in call.arguments for leaf in leaves(value) if isinstance(leaf, Plain) and leaf.distinct

@@ -25,6 +25,8 @@ from tfleaklint.analysis.values import (
 )
 from tfleaklint.knowledge import trait
 
+REQUEST_DATA = tuple(trait("request-data"))
+
 
 def described(value: Value, node: ast.AST, *, few: bool, resized: Resized | None) -> Value:
     """The result of `node`, with these facts added."""
@@ -38,7 +40,7 @@ def described(value: Value, node: ast.AST, *, few: bool, resized: Resized | None
 
 
 def resized(m: Machine, value: Value) -> Resized | None:
-    if isinstance(value, External) and value.name.startswith(tuple(trait("request-data"))):
+    if isinstance(value, External) and value.name.startswith(REQUEST_DATA):
         return Resized(m.turn, "request")
     return value.resized
 

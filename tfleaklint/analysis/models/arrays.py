@@ -25,6 +25,11 @@ from tfleaklint.knowledge import trait
 LARGEST_BATCH = 512
 
 
+def matter(m: Machine) -> bool:
+    """Only what a loop gives to a model or a traced function is asked, and neither costs anything in a graph."""
+    return bool(m.context.loops) and not m.frame.unit.is_written_for_graphs
+
+
 def of_call(m: Machine, name: str, result: Value, arguments: Arguments, node: ast.AST) -> Value:
     """A method's receiver is its first argument."""
     short, first = name.rpartition(".")[2], arguments.first()
@@ -81,7 +86,7 @@ def _resized(m: Machine, name: str, short: str, first: Value, arguments: Argumen
         return next((Resized(size.turn, "data") for size in drawn), None)
     if short in trait("shape-keepers") or short in trait("elementwise-functions"):
         return _kept(m, first)
-    if name.startswith(tuple(trait("request-data"))):
+    if name.startswith(sizes.REQUEST_DATA):
         return Resized(m.turn, "request")
     body = sizes.resized(m, first) if short in trait("body-readers") else None
     return body if body and body.source == "request" else None

@@ -28,8 +28,11 @@ def call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
         result = watched(m, name, arguments, node, lambda: _call(m, name, arguments, node))
     else:
         result = _call(m, name, arguments, node)
-    is_of_a_library = m.context.loops and not name.startswith("builtins.")
-    return arrays.of_call(m, name, result, arguments, node) if is_of_a_library else result
+    return (
+        arrays.of_call(m, name, result, arguments, node)
+        if arrays.matter(m) and not name.startswith("builtins.")
+        else result
+    )
 
 
 def watched(m: Machine, name: str, arguments: Arguments, node: ast.AST, make_call: Callable[[], Value]) -> Value:

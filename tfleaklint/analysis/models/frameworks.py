@@ -33,6 +33,7 @@ from tfleaklint.analysis.values import (
 )
 from tfleaklint.knowledge import Repeater, trait
 
+_STEP_CALLBACKS = trait("step-callbacks")
 _STEPS = Repeater("step", "the optimizer calls {} after every step")
 _REQUESTS = Repeater("request", "the server calls {} for every request")
 _RESCHEDULING = Repeater("call", "{} schedules itself again")
@@ -77,11 +78,10 @@ def note_scheduled(m: Machine, name: str, arguments: Arguments, node: ast.AST) -
                 m.repeated.append(Handler(given, m.site(node), _RESCHEDULING))
 
 
-@cued_by("keyword", trait("step-callbacks"), Weight.AT_ONCE)
+@cued_by("keyword", _STEP_CALLBACKS, Weight.AT_ONCE)
 def note_callbacks(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> None:
-    is_optimizer = name.rpartition(".")[2] in trait("minimizers")
     for keyword, given in arguments.keywords.items():
-        if keyword in trait("step-callbacks") or (is_optimizer and keyword == "callback"):
+        if keyword in _STEP_CALLBACKS or (keyword == "callback" and name.rpartition(".")[2] in trait("minimizers")):
             m.repeated.append(Handler(given, m.site(node), _STEPS))
 
 

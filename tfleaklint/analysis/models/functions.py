@@ -108,7 +108,7 @@ def _template(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Val
     return arguments.get(1, "func_") or unknown(0)
 
 
-@handles("tf.py_function tf.contrib.eager.py_func")
+@handles("tf.py_function tf.contrib.eager.py_func", weight=Weight.IF_EAGER)
 def _py_function(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     for argument in arguments.all():
         containers.escape(m, argument)

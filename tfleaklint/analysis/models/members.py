@@ -103,7 +103,7 @@ def _part_of(m: Machine, owner: Tensor | Resource, returns: str) -> Tensor:
 
 def call_method(m: Machine, receiver: Value, name: str, arguments: Arguments, node: ast.AST) -> Value:
     result = _call_by_maker(m, receiver, name, arguments, node)
-    if not m.context.loops or not isinstance(result, (Plain, Unknown, Tensor)):
+    if not arrays.matter(m) or not isinstance(result, (Plain, Unknown, Tensor)):
         return result
     is_array = isinstance(receiver, (Plain, Tensor)) or (
         isinstance(receiver, Unknown) and (name == "reshape" or not arguments.first().few)

@@ -15,11 +15,13 @@ class Weight(IntEnum):
     """What the prefilter makes of code that mentions something."""
 
     INERT = 0
-    ACTS = 1
+    IF_EAGER = 1
+    """It acts in eager mode, and so not in a file that is written for graphs."""
+    ACTS = 2
     """It runs a graph, or makes a model, a session or a cache, which matters where it is repeated."""
-    AT_ONCE = 2
+    AT_ONCE = 3
     """It may give a finding with no loop in sight."""
-    ON_IMPORT = 3
+    ON_IMPORT = 4
     """It also matters to a program that imports its module, and uses none of the module's names."""
 
 

@@ -80,7 +80,7 @@ def _executing_eagerly(m: Machine, name: str, arguments: Arguments, node: ast.AS
     return FALSE if m.in_graph else altered(Plain("bool"), means_eager=True)
 
 
-@handles("tf.GradientTape tf.contrib.eager.GradientTape")
+@handles("tf.GradientTape tf.contrib.eager.GradientTape", weight=Weight.IF_EAGER)
 def _tape(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     note_eager_use(m, node)
     return Resource("tape", m.site(node), m.tick())

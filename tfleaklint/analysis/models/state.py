@@ -31,10 +31,15 @@ _ONLY_DRAWS = frozenset({"op", "random", "collection"})
 def _acting() -> list[str]:
     made = (name for kind in ("layer", "metric", "optimizer", "table") for name in entries.returning(kind))
     drawing = (name for name in entries.flagged("random") if name.startswith(tuple(trait("eager-random-modules"))))
-    return [*(name for name in made if _row_for(name, "", Arguments())), *drawing, *trait("always-seeded-ops")]
+    return [
+        *(name for name in made if _row_for(name, "", Arguments())),
+        *drawing,
+        *trait("always-seeded-ops"),
+        "tf.print",
+    ]
 
 
-@weighs(_acting)
+@weighs(_acting, Weight.IF_EAGER)
 def note_call(m: Machine, name: str, entry: Entry, result: Value, arguments: Arguments, node: ast.AST) -> None:
     """A library's function was called in a loop."""
     if row := _row_for(name, entry.returns, arguments):
@@ -119,7 +124,7 @@ def _seed(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     return NONE
 
 
-@cued_by("member", ["add_loss"])
+@cued_by("member", ["add_loss"], Weight.IF_EAGER)
 def add_loss(m: Machine, owner: Resource, arguments: Arguments, node: ast.AST) -> Value:
     """A tensor is dropped at the next call of the model, and a function never is."""
     if m.context.loops and isinstance(arguments.first("losses"), (Function, Bound)):

@@ -162,7 +162,7 @@ def _namedtuple(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> V
     return cls
 
 
-@handles(" ".join(trait("namespaces")))
+@handles(" ".join(trait("record-makers")))
 def _namespace(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     instance = Instance(None, m.tick())
     instance.attributes.update(arguments.keywords)

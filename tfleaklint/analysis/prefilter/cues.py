@@ -31,17 +31,25 @@ class Cues:
         self.patterns = [pattern for pattern, _ in entries.patterns()]
         # A framework's loop is one that the code does not show, and a rule may need none.
         self._add((*known.repeaters.calls, *known.repeaters.keywords, *known.triggers), Weight.AT_ONCE)
-        runs = [name for (_, name), entry in entries.members("methods").items() if entry.flags & {"run", "eager"}]
+        # Objects of all kinds have `save` and `load`. A saver acts where it is made, and a variable's `load` feeds it.
+        self._add(entries.returning("saver"), Weight.ACTS)
+        methods = entries.members("methods").items()
+        runs = [name for (kind, name), entry in methods if "run" in entry.flags and kind in ("model", "operation")]
         for name in (*runs, *(name.rpartition(".")[2] for name in known.triggers if "()" in name)):
             self.members.setdefault(name, Weight.ACTS)
+        for (_, name), entry in methods:
+            if "eager" in entry.flags:
+                self.members.setdefault(name, Weight.IF_EAGER)
         self.decorators = {name for _, name in known.repeaters.decorators}
         self.repeated_methods = {name for _, methods, _ in known.repeaters.subclasses for name in methods}
         self.last_names: dict[str, Weight] = {}
         """TensorFlow's functions, for where it goes by a name that is no import's: `v1 = tf.compat.v1`."""
         for name, weight in self.functions.items():
-            if name.partition(".")[0] in known.packages or knowledge.is_tensorflow(name):
+            if weight > Weight.IF_EAGER and (name.partition(".")[0] in known.packages or knowledge.is_tensorflow(name)):
                 last = name.rpartition(".")[2]
                 self.last_names[last] = max(weight, self.last_names.get(last, weight))
+        for name in {name for _, name in entries.members("methods")} - self.members.keys():
+            self.last_names.pop(name, None)
         self.at_once_words = self._words(Weight.AT_ONCE)
         self.import_words = self._words(Weight.ON_IMPORT)
 

@@ -108,7 +108,8 @@ class Prefilter:
                 found += self._inherited(chunk.owner, name.split(".")[1], set())
         if chunk.owner is not None and "super" in mentions.called:
             found += self._inherited(chunk.owner, getattr(node, "name", ""), set())
-        acts = weight >= Weight.ACTS or suspects.adds_a_lasting_stage(node, mentions)
+        is_eager_work = weight == Weight.IF_EAGER and not outline.unit.is_written_for_graphs
+        acts = weight >= Weight.ACTS or is_eager_work or suspects.adds_a_lasting_stage(node, mentions)
         chunk.matters |= weight >= Weight.AT_ONCE or (acts and self._may_repeat(node, mentions))
         if mentions.loops and not chunk.matters:
             found += self._collaborators(outline, mentions)
