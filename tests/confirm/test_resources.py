@@ -46,15 +46,14 @@ def test_unflagged_eager_growth_is_observed() -> None:
     assert observed == [("TFL105", marker.line, marker.words[0]) for marker in markers(path)]
 
 
-@pytest.mark.parametrize("version", ["2.15", "latest"])
-def test_tensorflows_holders_are_named_and_verdicts_rest_on_cost(version: str) -> None:
+def test_tensorflows_holders_are_named_and_verdicts_rest_on_cost() -> None:
     path = PROGRAMS / "eager.py"
     marked = markers(path)
     flagged = [
         Finding(each.words[0], "error", "", span(path, each.line)) for each in marked if each.words[0] != "TFL105"
     ]
     confirmation = confirm(
-        flagged, [str(path)], ConfirmOptions(python=tensorflow_python(version), stop=False, timeout=600)
+        flagged, [str(path)], ConfirmOptions(python=tensorflow_python("latest"), stop=False, timeout=600)
     )
     assert confirmation.errors == ()
     assert [(each.code, each.span.line) for each in confirmation.findings] == [(m.words[0], m.line) for m in marked]

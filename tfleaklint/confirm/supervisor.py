@@ -20,7 +20,7 @@ from pathlib import Path
 
 import psutil
 
-_BEAT_SECONDS = 0.02
+_BEAT_SECONDS = 0.03
 _WRITING_SECONDS = 5.0
 _GRACE_SECONDS = 1.0
 _PR_SET_CHILD_SUBREAPER = 36
@@ -78,7 +78,7 @@ def main(scratch: Path) -> None:
         return
     beats, status = 0, None
     # The runner only asks, since a launcher must stand still before the order reaches the probes.
-    while not (scratch / "ask").exists() and _is_alive(runner):
+    while not (scratch / "ask").exists() and (beats % 10 or _is_alive(runner)):
         time.sleep(_BEAT_SECONDS)
         beats += 1
         if status is None and (status := program.poll()) is not None:

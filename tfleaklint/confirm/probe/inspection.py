@@ -42,7 +42,7 @@ class Inspector:
         self._loop = loop
         self._next = 2
         self.is_tidy = False
-        """The last reading was free of garbage."""
+        """The collector has just run."""
         self._wide: holders.Wide = ()
         self._reset()
 

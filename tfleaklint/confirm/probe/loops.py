@@ -69,7 +69,7 @@ class Loop:
         self.inspector.leave_turn()
         reading, collected = self._read()
         journal.write("reading", self.number, self.turns, self._stretch, collected, *clocks, *reading)
-        self._read_at, self.inspector.is_tidy = journal.now(), collected
+        self._read_at, self.inspector.is_tidy = journal.now(), self._collected_on == self.turns
         self._note_level(meter.level(reading), reading.resident or 0)
         wanted = self.inspector.between_turns(self.turns, self.rising, frame, roots)
         stride = max(1, self.turns // (_DENSE if meter.can_afford() else _SPARSE))
