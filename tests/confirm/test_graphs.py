@@ -17,7 +17,7 @@ Found = dict[tuple[str, int], Finding]
 
 def run(version: str, flagged: list[Marker]) -> Found:
     findings = [Finding("TFL101", "error", "", span(marker.path, marker.line)) for marker in flagged]
-    options = ConfirmOptions(repr(str(PROGRAMS / "graph_all.py")), tensorflow_python(version), timeout=600)
+    options = ConfirmOptions(repr(str(PROGRAMS / "graph_all.py")), tensorflow_python(version), timeout=600, stop=False)
     confirmation = confirm(findings, FILES, options)
     assert confirmation.errors == ()
     assert [summary.ended and not summary.failed for summary in confirmation.runs] == [True]

@@ -20,7 +20,9 @@ def test_leaks_are_counted_and_their_clean_twins_are_not_confirmed(version: str)
     marked = markers(path)
     findings = [Finding(marker.words[0], "error", marker.words[1], span(path, marker.line)) for marker in marked]
     findings = [replace(each, cost="time") if each.code == "TFL401" else each for each in findings]
-    confirmation = confirm(findings, [str(path)], ConfirmOptions(python=tensorflow_python(version), timeout=600))
+    confirmation = confirm(
+        findings, [str(path)], ConfirmOptions(python=tensorflow_python(version), stop=False, timeout=600)
+    )
     assert confirmation.errors == ()
     assert not confirmation.runs[0].failed
     assert len(confirmation.findings) == len(marked)
@@ -40,7 +42,7 @@ def test_leaks_are_counted_and_their_clean_twins_are_not_confirmed(version: str)
 
 def test_unflagged_eager_growth_is_observed() -> None:
     path = PROGRAMS / "resources_unflagged.py"
-    confirmation = confirm([], [str(path)], ConfirmOptions(python=tensorflow_python("latest"), timeout=600))
+    confirmation = confirm([], [str(path)], ConfirmOptions(python=tensorflow_python("latest"), stop=False, timeout=600))
     assert confirmation.errors == ()
     observed = [(finding.code, finding.span.line, finding.evidence["counted"]) for finding in confirmation.findings]
     assert observed == [("TFL105", marker.line, marker.words[0]) for marker in markers(path)]

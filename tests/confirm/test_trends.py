@@ -68,6 +68,8 @@ def test_a_cache_that_misses_ever_more_rarely_is_not_called_a_leak_or_level():
 def test_a_few_turns_that_swing_acquit_nothing():
     assert not trend_of(readings(4, lambda turn: 800 * KB * turn + 2 * MB * (turn % 2))).can_tell
     assert trend_of(readings(4, lambda turn: 8 * KB * turn)).can_tell
+    brief = trend_of(readings(8, lambda turn: 30 * KB * turn))
+    assert not brief.grows and not brief.is_level
 
 
 def test_a_trickle_counts_once_it_has_added_up():

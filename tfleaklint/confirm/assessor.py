@@ -138,6 +138,9 @@ class Assessor:
     def _owned(self, claim: Claim) -> tuple[Study, list[Cause]] | None:
         found = [(each, cause) for each in self._studies for cause in each.causes if self.bears_out(claim, each, cause)]
         found = [(study, cause) for study, cause in found if not study.is_bounded(cause)]
+        own = [study for study in self._studies if study.head == claim.loop]
+        if own and all(map(_is_level, own)):
+            return None
         best = fittest([entry for entry in found if entry[0].head == claim.loop] or found)
         return best and (best[0], [cause for study, cause in found if study is best[0]])
 
@@ -191,6 +194,8 @@ class Assessor:
             if tally.stack in cause.stacks or (claim and self.bears_out(claim, each, cause))
         ]
         study = self._loop_of(growth, tally.stack, tally.process)
+        if study and _is_level(study):  # A loop around it may grow for reasons of its own.
+            found = []
         if best := fittest([entry for entry in found if entry[0] is study] or found):
             study, causes = best[0], [cause for each, cause in found if each is best[0]]
             growth = replace(growth, holder=holder_name(causes[0]) or growth.holder)
@@ -304,6 +309,10 @@ def holder_name(cause: Cause) -> str | None:
     return cause.holder.name if cause.holder else ObservedGrowth.holder(cause.kind)
 
 
+def _is_level(study: Study) -> bool:
+    return study.trend.is_level and study.trend.can_tell
+
+
 def _too_rare(executions: int) -> Assessment:
     reason = f"it {('never ran', 'had one turn', 'had two turns')[executions]}, and a verdict needs three"
     return Assessment("not-reached", reason=reason, executions=executions)
@@ -317,7 +326,7 @@ def _without_cost(study: Study, lead: str, executions: int) -> Assessment:
         reason = (
             f"`{bounded.name}` has a capacity, at which it stops" if bounded else "what stays comes from other lines"
         )
-    elif not trend.is_level or not trend.can_tell:
+    elif not _is_level(study):
         reason = f"{lead}it is too early to tell warm-up from growth {extent}"
         return Assessment("not-reached", reason=reason, executions=executions)
     else:

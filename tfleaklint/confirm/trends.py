@@ -82,6 +82,8 @@ class Trend:
     @property
     def is_level(self) -> bool:
         """What neither grows nor is level needs a longer run."""
+        if self.is_steady and self.rate >= 2 * _UNEXPLAINED_BYTES:
+            return False
         return self.has_levelled or not self.matters(self.rate, explained=self.is_steady)
 
     @property

@@ -41,8 +41,8 @@ def compilations():
 
 def sessions():
     graph, kept, pool = tf.Graph(), [], collections.deque(maxlen=3)
-    for _ in range(TURNS):
-        kept.append(tf.compat.v1.Session(graph=graph))  # leak TFL202 session_kept 1 8
+    for _ in range(24):
+        kept.append(tf.compat.v1.Session(graph=graph))  # leak TFL202 session_kept 1 24
     for _ in range(TURNS):
         kept.append(tf.compat.v1.Session(graph=graph))  # clean TFL202 session_closed
         kept[-1].close()
