@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 
 from tfleaklint.analysis.mentions import Mentions, dotted, statements_in, targets_of
 from tfleaklint.analysis.shapes import TOO_MANY_FOR_A_MODEL
@@ -63,18 +64,20 @@ def _staged(value: ast.expr | None) -> ast.expr | None:
 
 
 def _may_rewrap(loop: ast.For | ast.While) -> bool:
-    """Whether a loop adds a stage to something that it assigns, or has `data = augment(data)` and goes through it."""
-    passed = set()
-    assigned = {dotted(target) for each in statements_in(loop.body) for target in targets_of(each)}
-    for statement in statements_in(loop.body):
-        if isinstance(statement, ast.Assign) and isinstance(call := statement.value, ast.Call):
-            if (staged := _staged(call)) is not None and dotted(staged) in assigned:
-                return True
-            if call.args and dotted(call.args[0]) == dotted(statement.targets[0]):
+    """Whether a loop reads something, and has `data = data.map(f)` or `data = augment(data)`."""
+    assignments = [each for each in statements_in(loop.body) if isinstance(each, ast.Assign)]
+    assigned = {dotted(target) for each in assignments for target in targets_of(each)}
+    is_staged, passed = False, set()
+    for statement in assignments:
+        if isinstance(call := statement.value, ast.Call):
+            is_staged |= (staged := _staged(call)) is not None and dotted(staged) in assigned
+            is_given_back = bool(call.args) and dotted(call.args[0]) == dotted(statement.targets[0])
+            if is_given_back and not hasattr(builtins, dotted(call.func)):
                 passed.add(dotted(call.args[0]))
-    if not passed:
+    if not is_staged and not passed:
         return False
     body = Mentions(loop.body)
-    if "iter" in body.called:
-        return True
-    return not passed.isdisjoint(Mentions(filter(None, (getattr(each, "iter", None) for each in body.loops))).names)
+    gone_through = Mentions(filter(None, (getattr(each, "iter", None) for each in body.loops))).names
+    if is_staged:
+        return not (assigned.isdisjoint(gone_through) and body.called.isdisjoint(trait("dataset-readers")))
+    return "iter" in body.called or not passed.isdisjoint(gone_through)

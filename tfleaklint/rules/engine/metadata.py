@@ -11,7 +11,7 @@ from tfleaklint.facts import Fact
 FactsByNode = Mapping[cst.CSTNode, Sequence[Fact]]
 
 
-class FactProvider(cst.BatchableMetadataProvider[Sequence[Fact]]):
+class FactProvider(cst.VisitorMetadataProvider[Sequence[Fact]]):
     """Gives each node its facts. They come from outside the module, through the wrapper's `cache`."""
 
     cache: FactsByNode
@@ -21,6 +21,7 @@ class FactProvider(cst.BatchableMetadataProvider[Sequence[Fact]]):
         """libcst hands a cache only to a provider that has this, but it is the analysis that fills ours."""
         return {}
 
-    def visit_Module(self, node: cst.Module) -> None:
+    def visit_Module(self, node: cst.Module) -> bool:
         for each, facts in self.cache.items():
             self.set_metadata(each, facts)
+        return False
