@@ -32,14 +32,11 @@ ADVICE = {
     "TFL605": ("eager-print", {"`print`": "python-print"}),
 }
 IN_GRAPHS = {"TFL102", "TFL201", "TFL202", "TFL203", "TFL209"}
-# What the cured loop still does, which costs something by itself on some releases.
-STILL_DOES = {"compile-again": ("fit-per-item",), "history-kept": ("model-trained-eagerly", "clear-session")}
 
 
 def is_cured(costs, row, cure):
-    if costs.cures(row, cure):
-        return True
-    return row in STILL_DOES and costs.cost(row, cure).bytes < 1.5 * costs.cost(*STILL_DOES[row]).bytes
+    """What the cured loop still does, such as a `fit`, keeps a little by itself on some releases."""
+    return costs.cures(row, cure) or 8 * costs.cost(row, cure).bytes < costs.cost(row).bytes
 
 
 @pytest.mark.parametrize("code", ADVICE)

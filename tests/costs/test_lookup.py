@@ -66,14 +66,15 @@ def test_no_program_is_broken_on_every_release():
     assert [name for name in names if not any(costs.available(*name.split("/")) for costs in everywhere)] == []
 
 
-def test_clearing_does_not_cure_training_on_two_releases():
-    assert [minor for minor in (10, 13, 14, 15, 16, 19) if not clearing_cures(costs_on((2, minor)))] == [14, 15]
+def test_clearing_does_not_cure_training_on_some_releases():
+    assert [minor for minor in (10, 13, 14, 15, 16, 19) if not clearing_cures(costs_on((2, minor)))] == [14, 15, 16, 19]
     assert costs_on((2, 14)).cost("model-trained", "clear-session").bytes > 2 * MB
     assert costs_on((2, 14)).first_cure("model-trained", "collect", "clear-session", "child-process") == "child-process"
 
 
 def test_an_unknown_release_names_those_that_differ():
-    assert costs_on(None).differs(clearing_cures) == "on TensorFlow 2.14 and 2.15"
+    keeps = costs_on(None).differs(lambda costs: costs.leaks("model-trained", "clear-session"))
+    assert keeps == "on TensorFlow 2.14 to 2.19"
     assert costs_on(None).differs(lambda costs: costs.has("eager-by-default")) == "on TensorFlow 1.15"
     assert costs_on((2,)).differs(lambda costs: costs.has("eager-by-default")) == ""
     assert costs_on((2,)).differs(lambda costs: costs.has("clear-session-collects")) == "on TensorFlow 2.4 to 2.15"
@@ -83,12 +84,18 @@ def test_an_unknown_release_names_those_that_differ():
 
 
 def test_everywhere_asks_each_release_that_it_could_be():
-    assert [costs_on(version).everywhere(clearing_cures) for version in (None, (1,), (2, 15), (2, 19))] == [
+    assert [costs_on(version).everywhere(clearing_cures) for version in (None, (1,), (2, 15), (2, 22))] == [
         False,
         True,
         False,
         True,
     ]
+
+
+def test_a_release_that_was_not_measured_goes_by_its_neighbours():
+    failing = [minor for minor in range(23) if costs_on((2, minor)).surely_leaks("model-trained", "clear-session")]
+    assert failing == [14, 15, 16, 17, 18, 19]
+    assert [costs_on((2, minor)).given("model-trained").release.number for minor in (4, 8)] == ["2.4", "2.10"]
 
 
 def test_what_a_program_does_narrows_an_unknown_release():

@@ -27,7 +27,7 @@ def test_one_line_makes_a_block_and_the_text_around_it_stays():
 def test_releases_that_differ_do_not_share_a_column():
     head, _, cells = filled("<!-- costs: model-trained/clear-session -->\n").splitlines()[2:5]
     columns = dict(zip(head.split(" | "), cells.split(" | "), strict=True))
-    assert columns["2.14 to 2.15"].endswith(" MB")
+    assert columns["2.14 to 2.19"].endswith(" MB")
     assert columns["1.15"] == "flat"
 
 

@@ -5,10 +5,10 @@ Rules take their severity, words, advice and fixes from here, and never test a v
     costs = program.costs.given("model-trained")      # in a rule, `self.context.costs`
     if cost := costs.cost("model-trained"):
         cost.leaks, format_bytes(cost.bytes), format_seconds(cost.seconds)
-    costs.cures("model-trained", "clear-session")      # False on 2.14 and 2.15
+    costs.cures("model-trained", "clear-session")      # False from 2.14 to 2.19
     costs.first_cure("metric", "reset-state", "reset-states")      # whichever this release has
     costs.has("clear-session-collects")
-    costs.differs(lambda other: other.cures("model-trained", "clear-session"))      # "on TensorFlow 2.14 and 2.15"
+    costs.differs(lambda other: other.cures("model-trained", "clear-session"))      # "on TensorFlow 2.14 to 2.19"
 
 docs/versions.md lists every mechanism, cure and trait by name. A name that the table lacks raises KeyError.
 """

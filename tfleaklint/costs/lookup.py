@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Callable
 from itertools import groupby
 from typing import NamedTuple
@@ -23,12 +24,19 @@ class Costs(NamedTuple):
     """False where `release` stands in for one that is unknown or was not measured."""
     candidates: tuple[Release, ...] = ()
     """The measured releases that the program may be using, where that is not known."""
+    neighbours: tuple[Release, ...] = ()
+    """For a known release that was not measured, those on either side of it."""
 
     def given(self, mechanism: str) -> Costs:
         """Where the release is unknown, rules out those on which `mechanism` does not run, since the program does it.
 
         Keras 3 cannot train in graph mode, for one, so a program that does goes by the newest release that can.
+        A release that was not measured is taken to keep what either of its neighbours keeps.
         """
+        if not self.leaks(mechanism):
+            leaking = (other for other in self.neighbours if Costs(other, self.graph_mode).leaks(mechanism))
+            if other := next(leaking, None):
+                return self._replace(release=other)
         able = tuple(other for other in self.candidates if Costs(other, self.graph_mode).available(mechanism))
         return self._replace(release=able[-1], candidates=able) if able else self
 
@@ -68,7 +76,12 @@ class Costs(NamedTuple):
 
     def everywhere(self, question: Callable[[Costs], bool]) -> bool:
         """Whether the answer is yes on every release that the program may be using, as a fix may need to know."""
-        return bool(question(self)) and all(question(Costs(other, self.graph_mode)) for other in self.candidates)
+        others = (*self.candidates, *self.neighbours)
+        return bool(question(self)) and all(question(Costs(other, self.graph_mode)) for other in others)
+
+    def surely_leaks(self, mechanism: str, cure: str) -> bool:
+        """Whether a cure fails on this very release, or on both of its neighbours."""
+        return self.everywhere(lambda costs: costs.leaks(mechanism, cure))
 
     def differs(self, question: Callable[[Costs], object]) -> str:
         """Where the release is unknown, those that answer otherwise, as in "on TensorFlow 2.14 and 2.15"; or ""."""
@@ -88,7 +101,7 @@ def costs_on(version: tuple[int, ...] | None, *, tf_keras: bool = False, graph_m
     whose calls it has too, or else by the first of its major version. `tf_keras` says that the program uses Keras 2
     where Keras 3 is the default, and changes nothing on earlier releases.
     """
-    measured = [release for release in releases() if not release.tf_keras]
+    measured = everything = [release for release in releases() if not release.tf_keras]
     version = (version or ())[:2]
     if version:
         major = min(max(version[0], measured[0].version[0]), measured[-1].version[0])
@@ -97,5 +110,8 @@ def costs_on(version: tuple[int, ...] | None, *, tf_keras: bool = False, graph_m
     release = next((each for each in reversed(measured) if not is_known or each.version <= version), measured[0])
     if tf_keras and not results(release)["keras"].startswith("2"):
         release = next(each for each in reversed(releases()) if each.tf_keras)
-        measured = [release]
-    return Costs(release, graph_mode, release.version == version, () if is_known else tuple(measured))
+        return Costs(release, graph_mode, release.version == version)
+    if not is_known or release.version == version:
+        return Costs(release, graph_mode, is_known, () if is_known else tuple(measured))
+    after = bisect([each.version for each in everything], version)
+    return Costs(release, graph_mode, False, (), tuple(everything[max(0, after - 1) : after + 1]))

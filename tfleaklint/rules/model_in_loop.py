@@ -56,8 +56,8 @@ class ModelInLoop(Rule[ModelMade]):
             return "make it once, in a cached function", _CACHE_IT
         if fact.is_trained and costs.leaks("model-trained", "clear-session"):
             return "train each one in a process of its own", (
-                f"On TensorFlow {costs.release} even `clear_session()` leaves most of a trained model behind; a child "
-                "process, or a newer TensorFlow, does not."
+                f"On TensorFlow {costs.release} even `clear_session()` leaves most of a trained model behind. A child "
+                "process does not."
             )
         if fact.is_trained:
             unless = costs.differs(lambda other: other.leaks("model-trained", "clear-session"))

@@ -66,7 +66,7 @@ def _dropped(inquiry: Inquiry, turn: Turn, effect: Effect, model: Model) -> Witn
     fit, scale = _training(turn, model), _scale(turn, model)
     if _clears(inquiry, turn):
         # Only a release that is known can be said to keep what is cleared.
-        if fit is None or model.runs_eagerly or not program.costs.leaks("model-trained", "clear-session"):
+        if fit is None or model.runs_eagerly or not program.costs.surely_leaks("model-trained", "clear-session"):
             return None
         return on_every_turn(turn, fit, ModelMade, model.how, "model-trained/clear-session", scale, is_trained=True)
     is_trained = fit is not None or (not turn.runs and any(each.subject is model for each in turn.events("compile")))
@@ -183,7 +183,7 @@ def recompiled(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
     if not turn.effects("compile") or turn.loop.goes_over_model or "other backend" in program.signs:
         return
     is_cleared = _clears(inquiry, turn)
-    if is_cleared and not program.costs.leaks("compile-again", "clear-session"):
+    if is_cleared and not program.costs.surely_leaks("compile-again", "clear-session"):
         return
     again = [
         effect
