@@ -6,7 +6,7 @@ from functools import cache
 
 import pytest
 
-from tests.fixes.harness import HERE, fix_project, run_all
+from tests.fixes.harness import GRAPH_PRELUDE, HERE, fix, fix_project, run_all
 from tests.support.interpreters import tensorflow_python
 
 FOLDER = HERE.parent / "cases" / "hazards"
@@ -42,6 +42,19 @@ def test_a_plug_in_may_change_what_it_is_given():
     files, safe, unsafe = versions("plugin_importlib")
     assert safe["base.py"].text == files["base.py"]
     assert "scale_ph: self.scale" in unsafe["base.py"].text
+
+
+def test_kept_ops_go_with_their_graph():
+    text = (
+        GRAPH_PRELUDE
+        + "def save(s):\n    tf.train.Saver().save(s, './m')\ndef trial():\n    tf.reset_default_graph()\n"
+    )
+    text += (
+        "    s = tf.Session()\n    s.run(tf.Variable(1.0).initializer)\n    for _ in range(STEPS):\n        save(s)\n"
+    )
+    result = fix(text + "trial()\ntrial()\n", unsafe=True)
+    assert "    if key not in _savers:\n        _savers.clear()\n" in result.text
+    assert not result.remaining
 
 
 @pytest.mark.parametrize("name", ["partial_memoise", "pins_graphs", "key_counter", "clear_class_weights"])

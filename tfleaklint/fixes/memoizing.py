@@ -82,6 +82,7 @@ def _memoize(code: Code, turn: Turn, piece: ast.expr, rule: str) -> Proposal:
     graphs.require_steady_collections(code, effects, reach, trusting=True)
     cache = Cache(code, block.pieces, loop if code.namespace(loop) is code.namespace(piece) else None)
     keys = [each.written(cache.changes) for each in block.keys.values()] + _graph_keys(code, cache, block)
+    cache.has_one_entry = not block.keys
     substitutions, first, placeholders = saver_limits(cache.changes, effects.savers, doubts), [], []
     if block.slots:
         runs = feeds.runs_to_feed(code, piece, block.slots, None)

@@ -200,7 +200,8 @@ def clear(code: Code, target: Target) -> Proposal:
 def _require_distinct_names(code: Code, repeated: ast.AST) -> None:
     """After `clear_session()` automatic names start again, and a model may not have two layers of one name."""
     later = reach_onward(code, repeated)
-    if listed := later.call_named("get_config", "to_json", "to_yaml"):
+    configs = (each for each in code.calls("get_config") if isinstance(code.value(receiver(each)), Model))
+    if listed := next((each for each in configs if each in later.nodes), None):
         raise Refusal(f"{code.quote(listed)} ({code.line(listed)}) gives names that `clear_session()` would repeat")
     loaded = later.call_named("load_model")
     joins = (each for each in later.calls if code.library_name(each) in trait("model-types"))

@@ -38,7 +38,7 @@ from tfleaklint.fixes import pieces
 from tfleaklint.fixes.feeding.contents import python_type
 from tfleaklint.fixes.moving import Move, best_move, place
 from tfleaklint.fixes.safety import families
-from tfleaklint.fixes.safety.invariance import Invariance
+from tfleaklint.fixes.safety.invariance import Invariance, sets_up_new_object
 from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
 from tfleaklint.fixes.writing import building, spelling
@@ -149,7 +149,7 @@ def _require_steady_closure(code: Code, function: ast.AST, loop: ast.AST, given:
         raise Refusal("a function that makes variables can be traced only once")
     if made := next((call for call in turn.calls if _may_make_variables_late(code, call)), None):
         raise Refusal(f"each {code.quote(made)} may make its variables when it is traced, which only a first trace can")
-    stores = {last_name(each) for each in turn.nodes if isinstance(each, ast.Attribute) and _is_store(each)}
+    stores = {last_name(each) for each in turn.nodes if isinstance(each, ast.Attribute) and _is_update(code, each)}
     for node in body.nodes:
         if isinstance(node, ast.Attribute) and node.attr in stores:
             raise Refusal(f"the function reads {code.quote(node)}, which changes from turn to turn")
@@ -179,8 +179,8 @@ def _is_data(code: Code, node: ast.AST) -> bool:
     return isinstance(code.value(node), (Container, Plain))
 
 
-def _is_store(node: ast.Attribute) -> bool:
-    return not isinstance(node.ctx, ast.Load)
+def _is_update(code: Code, node: ast.Attribute) -> bool:
+    return not isinstance(node.ctx, ast.Load) and not sets_up_new_object(code, node)
 
 
 def _plan(code: Code, made: ast.Call, loop: ast.AST) -> Move:

@@ -220,7 +220,7 @@ class Invariance:
             raise Refusal(f"{code.quote(node)} may run `__getattr__` each time")
         stores = code.attribute_stores(node.attr)
         for store in stores:
-            if not _sets_up_new_object(code, store) and not _is_other_class(code, owner, store):
+            if not sets_up_new_object(code, store) and not _is_other_class(code, owner, store):
                 self._written_elsewhere(node, store)
         if isinstance(owner, Module) and owner.path:
             self._attribute_of_module(node, owner)
@@ -319,7 +319,7 @@ def _may_not_fit(code: Code, operand: ast.expr) -> bool:
     return is_parameter and sum(isinstance(code.value(each), Tensor) for each in made) > 1
 
 
-def _sets_up_new_object(code: Code, store: ast.Attribute) -> bool:
+def sets_up_new_object(code: Code, store: ast.Attribute) -> bool:
     function = code.namespace(store)
     if not isinstance(function, FUNCTIONS) or function.name != "__init__" or not function.args.args:
         return False

@@ -33,6 +33,9 @@ class Cache:
         self.names = Names(code, self.statement)
         self.wrap: Callable[[Expression], Expression] | None = None
         """What to keep in place of the op itself."""
+        self.has_one_entry = False
+        """Its key is only the state of the default graph, so that a new entry makes the old one needless."""
+        self._evicts = False
         require_direct(code, pieces[0])
         if isinstance(code.namespace(pieces[0]), (ast.Lambda, ast.ClassDef)):
             raise Refusal("there is no room for a statement before it")
@@ -48,7 +51,7 @@ class Cache:
     ) -> str:
         """`first` are statements that come before the pieces, and `outputs` those of their names to keep."""
         changes, cache, key = self.changes, self._declare(), building.together(keys)
-        lines, body = [], list(first)
+        lines, body = [], [*[building.statement("{cache}.clear()", cache=cache)] * self._evicts, *first]
         if len(keys) > 1 or len(building.code_of(key)) > LONGEST_INLINE_KEY:
             name = self.names.fresh("key")
             lines.append(building.assignment(name, key))
@@ -98,7 +101,8 @@ class Cache:
             after = self._first_statement(constructor)
             changes.insert_above(after, [_declaration(f"{constructor.args.args[0].arg}.{name}")])
             return f"{getattr(code.namespace(piece), 'args').args[0].arg}.{name}"  # noqa: B009
-        if self._drops_graphs():
+        self._evicts = self._drops_graphs()
+        if self._evicts and not (self.has_one_entry and all(_runs_once(code, each) for each in code.uses("Graph"))):
             raise Refusal("the program drops its graphs, which ops kept in the module would hold on to")
         top = list(code.lineage(piece))[-2]
         above = code.block(top)[: code.block(top).index(top)][-1:]  # type: ignore[arg-type]
