@@ -1,6 +1,7 @@
 """What IPython, Databricks and nbconvert make of a notebook."""
 
 import ast
+import textwrap
 
 import pytest
 
@@ -95,6 +96,12 @@ def test_run_is_followed(tmp_path, name, magic):
     assert found(tmp_path, tmp_path / "lab.ipynb") == [("lab.ipynb", "TFL102")]
     save("x = y = 1\n")
     assert found(tmp_path, tmp_path / "lab.ipynb") == []
+
+
+def test_a_file_that_is_run_is_the_main_program(tmp_path):
+    guarded = 'if __name__ == "__main__":\n' + textwrap.indent(SETUP, "    ")
+    lay_out(tmp_path, {"lab.ipynb": notebook_json("%run graph.py", LOOP), "graph.py": guarded})
+    assert found(tmp_path) == [("lab.ipynb", "TFL102")]
 
 
 @pytest.mark.parametrize(

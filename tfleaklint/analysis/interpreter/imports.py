@@ -152,6 +152,10 @@ def run_import(m: Machine, node: ast.Import) -> Flow:
 
 def run_import_from(m: Machine, node: ast.ImportFrom) -> Flow:
     source = _relative(m, node) if node.level else find(m, node.module or "")[1]
+    if "/" in (node.module or "") and isinstance(source, Module) and source.path and not source.started:
+        # It is a `%run`, which runs the file here and now, as a script.
+        with m.inside(Call(m.site(node), node, os.path.basename(source.path), None)):
+            run_module(m, source, m.files.unit(source.path), "__main__")
     _import_now_if_it_matters(m, source, node)
     for alias in node.names:
         value: Value = UNKNOWN
