@@ -67,7 +67,10 @@ class Inquiry:
             # Its callers, which are not in sight, may trace it.
             is_keras_s = function.owner is not None and function.owner.foreign_bases
             return turn.does_eager_work and not (is_keras_s and function.name in trait("traced-methods"))
-        return turn.loop.style not in ("unknown", "literal") or turn.does_eager_work
+        # A loop over something unknown that makes variables, or chains tensors, most likely goes over layers.
+        makes_weights = any(getattr(op.subject, "kind", "") == "variable" for op in turn.events("op"))
+        may_build = turn.loop.style in ("unknown", "literal") and (makes_weights or turn.loop.stacks)
+        return turn.does_eager_work or not may_build
 
     def settle(self, effects: Iterable[Effect]) -> None:
         self.settled.update(effect.event for effect in effects)
