@@ -89,6 +89,7 @@ test("in a trusted folder", async (context) => {
     await code.pointAtFinding();
     await page.locator(".monaco-hover").getByText("helper.py(5, 12)").waitFor();
     await page.locator(".monaco-hover").getByRole("heading", { name: "TFL103" }).waitFor();
+    if (process.env.SCREENSHOT) await page.screenshot({ path: process.env.SCREENSHOT });
   });
 
   for (const name of ["train.py", "lab.ipynb"]) {
@@ -120,7 +121,7 @@ test("in a trusted folder", async (context) => {
       "project/.vscode/settings.json": {
         "tfleaklint.tfVersion": "1.15",
         "editor.codeActionsOnSave": { "source.fixAll.tfleaklint": "explicit" },
-        "notebook.codeActionsOnSave": { "notebook.source.fixAll.tfleaklint": "explicit" },
+        "notebook.codeActionsOnSave": { "source.fixAll.tfleaklint": "explicit" },
       },
     });
     await code.findings(1);
