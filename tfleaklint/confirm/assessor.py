@@ -205,7 +205,9 @@ class Assessor:
             growth = growth.within(study, study.trend.rate)
             return Assessment("confirmed", growth, settled=growth.is_decisive() and study.is_decisive)
         if study:
-            return _without_cost(study, f"{subject}, but ", growth.turns)
+            free = _without_cost(study, f"{subject}, but ", growth.turns)
+            # It takes many turns to see that each is a little slower.
+            return free._replace(settled=free.settled and is_decisive(growth.turns, 0))
         # Recursion, or a thread of TensorFlow's own, has turns that the probe does not see.
         trend = trend_of([_reading(sample) for sample in growth.samples])
         if trend.grows:

@@ -196,6 +196,8 @@ class _Inquiry:
 
     def _is_tensorflows(self, rate: float, line: Stack | None) -> bool:
         """Not if a line that shows no sign of TensorFlow's accounts for it all."""
+        if (sessions := self._rising("sessions")) and self._matters(self._level_of(sessions.stack.frames)):
+            return True  # A session takes most of its memory on the line that first runs it.
         counted = self._counted_stacks()
         signed = {s for s, sums in self._ledger.items() if any(sums[name] > 0 for name in _SIGNS) or _is_in(s, counted)}
         net = sum(sums["level"] for stack, sums in self._ledger.items() if stack in signed or sums["level"] < 0)

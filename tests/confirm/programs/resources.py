@@ -41,8 +41,11 @@ def compilations():
 
 def sessions():
     graph, kept, pool = tf.Graph(), [], collections.deque(maxlen=3)
+    with graph.as_default():
+        ones = tf.reduce_sum(tf.random.uniform((256, 256)))
     for _ in range(24):
         kept.append(tf.compat.v1.Session(graph=graph))  # leak TFL202 session_kept 1 24
+        kept[-1].run(ones)
     for _ in range(TURNS):
         kept.append(tf.compat.v1.Session(graph=graph))  # clean TFL202 session_closed
         kept[-1].close()
