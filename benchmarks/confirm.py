@@ -139,7 +139,7 @@ def time_to_name(python: str, folder: Path, repeats: int) -> bool:
 def slowdown(python: str, folder: Path, mode: str, *, memray: bool) -> bool:
     (folder / "clean.py").write_text(MODES[mode] + TAKING_TURNS)
     with socket.create_server(("127.0.0.1", 0)) as server, contextlib.ExitStack() as stack:
-        server.settimeout(120)
+        server.settimeout(600)
         port = str(server.getsockname()[1])
         commands = {
             "bare": [python, "clean.py", port],

@@ -108,4 +108,6 @@ def test_turns_that_went_uncounted_do_not_raise_the_rate():
 
 def test_time_that_grows_is_told_from_a_busy_spell():
     assert trend_of(readings(60, lambda _: 0, cpu=lambda turn: turn * turn)).slows
+    gentle = trend_of(readings(40, lambda _: 0, cpu=lambda turn: 30 * turn + turn * turn / 4))
+    assert gentle.slows_a_little and not trend_of(readings(40, lambda _: 0)).slows_a_little
     assert not trend_of(readings(60, lambda _: 0, cpu=lambda turn: turn + 2 * max(turn - 30, 0))).slows

@@ -201,7 +201,9 @@ class Assessor:
             growth = replace(growth, holder=holder_name(causes[0]) or growth.holder)
             growth = growth.within(study, sum(cause.rate for cause in causes))
             return Assessment("confirmed", growth, settled=growth.is_decisive() and study.is_decisive)
-        if study and study.trend.slows and not study.causes:
+        # Every element goes through every stage.
+        is_slower = study and (study.trend.slows or (tally.kind == "stages" and study.trend.slows_a_little))
+        if study and is_slower and not study.causes:
             growth = growth.within(study, study.trend.rate)
             return Assessment("confirmed", growth, settled=growth.is_decisive() and study.is_decisive)
         if study:

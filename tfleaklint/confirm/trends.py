@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, combinations, pairwise
 from operator import attrgetter
 from statistics import median
 from typing import Literal, NamedTuple
@@ -23,7 +23,7 @@ _TRICKLE_BYTES, _TRICKLE_RISE = 1 << 10, 8 << 20
 _HIDDEN_RISE, _SCATTERED_RISE = 8 << 20, 256 << 20
 _TURNS_TO_SEE_THROUGH_SWINGS = 12
 _WINDOWS = 4
-_SLOWER = 1.6
+_SLOWER, _A_LITTLE_SLOWER = 1.6, 1.15
 
 
 class Point(NamedTuple):
@@ -107,6 +107,14 @@ class Trend:
         quickest = [quarter[part // 4] for quarter in quarters]
         is_rising = all(later > 1.1 * earlier for earlier, later in pairwise(quickest))
         return is_rising and quickest[-1] >= _SLOWER * median(quarters[0])
+
+    @property
+    def slows_a_little(self) -> bool:
+        """Most turns take longer than those before them. Other load can do that too, so it needs a known cause."""
+        times = _per_turn(self.judged, "cpu")
+        third, pairs = len(times) // 3, list(combinations(times, 2))
+        is_ordered = sum(later > earlier for earlier, later in pairs) >= 0.75 * len(pairs)
+        return third >= 4 and is_ordered and median(times[-third:]) >= _A_LITTLE_SLOWER * median(times[:third])
 
     @property
     def is_even(self) -> bool:
