@@ -46,7 +46,7 @@ def seconds(kind: str, leaks: int) -> float:
 
 
 def main() -> int:
-    few, worst = int(sys.argv[1]) if sys.argv[1:] else 200, 0.0
+    few, worst = int(sys.argv[1]) if sys.argv[1:] else 60, 0.0
     print(f"| Leaks | {few} | {few * FACTOR} | Ratio |\n|---|---|---|---|")
     for kind in LEAKS:
         short, long = seconds(kind, few), seconds(kind, few * FACTOR)

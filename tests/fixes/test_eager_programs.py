@@ -115,4 +115,4 @@ def test_an_import_goes_below_the_environment_that_it_reads():
     top = 'import os\nos.environ["TF_USE_LEGACY_KERAS"] = "1"\nfrom trainer import build\n'
     loop = 'for name in os.listdir("."):\n    build().fit([1], [1], epochs=2)\n'
     main = fix_project({"main.py": top + loop, "trainer.py": BUILDER}, unsafe=True, tf_version="2.22")["main.py"].text
-    assert main.startswith(top + "from tensorflow.keras import backend as K\n")
+    assert top + "from tensorflow.keras import backend as K\n" in main

@@ -25,7 +25,7 @@ from tfleaklint.analysis.flow.tree import (
 )
 from tfleaklint.analysis.flow.uses import Uses, is_fetched_itself
 from tfleaklint.analysis.resources import GraphContext, Resource
-from tfleaklint.analysis.values import External, Mapping, Tensor, Value
+from tfleaklint.analysis.values import Container, External, Mapping, Tensor, Value
 from tfleaklint.fixes.feeding.slots import Slot, inputs_of, require_tolerance
 from tfleaklint.fixes.safety import naming
 from tfleaklint.fixes.safety.effects import BuildEffects, is_slotless_step, reads_collection
@@ -283,6 +283,14 @@ class Feeder:
     def values(self) -> list[Expression]:
         return [self.changes.one_line(slot.value) for slot in self.slots]
 
+    def keras_inputs(self) -> Expression:
+        """A Keras function flattens nested lists into several inputs, so a list goes in as an array."""
+        given = self.values()
+        for index, slot in enumerate(self.slots):
+            if isinstance(slot.value, (ast.List, ast.Tuple)) or isinstance(self.code.value(slot.value), Container):
+                given[index] = expression("{numpy}.asarray({value})", numpy=self._numpy(slot), value=given[index])
+        return building.listed(given)
+
     def through_keras(self, piece: ast.expr) -> Callable[[Expression], Expression]:
         """Keras's `eval` takes no feed. Gives what makes a Keras function of the op, and has the run call that."""
         code, run, backend = self.code, self.runs[0], self.backend
@@ -295,7 +303,7 @@ class Feeder:
             or not (run.args == [piece] or is_named)
         ):
             raise Refusal(f"{code.quote(run)} has no place for a feed")
-        inputs, given = building.listed(self.placeholders), building.listed(self.values())
+        inputs, given = building.listed(self.placeholders), self.keras_inputs()
         self.changes.update(run, lambda node: expression("{f}({given})[0]", f=node.args[0].value, given=given))
         return lambda op: expression("{backend}.function({inputs}, [{op}])", backend=backend, inputs=inputs, op=op)
 

@@ -48,7 +48,7 @@ def _feed(code: Code, piece: ast.expr, loop: ast.AST, rule: str, is_only: bool) 
     if by_keras:
         if not feeder.backend:
             raise Refusal("the file has no name for Keras's backend")
-        placer.called_with = building.listed(feeder.values())
+        placer.called_with = feeder.keras_inputs()
         function = expression(
             "{backend}.function({inputs}, [{op}])",
             backend=feeder.backend,
