@@ -16,7 +16,7 @@ def shown(path: str) -> str:
 
 def counted(number: float, noun: str) -> str:
     figure = f"{number:,.0f}" if number >= 100 or number == int(number) else f"{number:.3g}"
-    return f"{figure} {noun}" if figure == "1" else f"{figure} {noun}{'es' if noun.endswith('ch') else 's'}"
+    return f"{figure} {noun}" if figure == "1" else f"{figure} {noun}{'es' if noun.endswith('tch') else 's'}"
 
 
 def per(noun: str) -> str:
