@@ -109,6 +109,8 @@ def _require_room(code: Code, piece: ast.expr, rule: str) -> None:
     if source.silenced(rule, span.cell, span.line) or order.first_use_guard(code, piece):
         raise Refusal
     for holder in code.lineage(piece):
+        if any(map(code.holds_op, getattr(holder, "handlers", ()))):
+            raise Refusal(f"if it fails, a handler of the `try` at {code.line(holder)} builds ops instead")
         for item in holder.items if isinstance(holder, ast.With) else ():
             manager = item.context_expr
             is_known = last_name(manager) in _HARMLESS_BLOCKS and not code.function_called(manager)

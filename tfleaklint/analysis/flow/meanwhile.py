@@ -98,6 +98,10 @@ class Meanwhile:
     def use_of(self, *names: str) -> ast.AST | None:
         """Where something of a library's with one of these last names may be called, under any alias."""
         code = self.code
+        # The analysis may have resolved a call that no name spells out, such as `renewers[0]()`.
+        resolved = (each for each in self.reach.calls if code.library_name(each).rpartition(".")[2] in names)
+        if call := next(resolved, None):
+            return call
         uses = code.uses(*names)
         if found := next(filter(self.may_run, uses), None):
             return found

@@ -48,7 +48,7 @@ def _origins(code: Code, start: ast.AST | Variable) -> Origins:
             found.nodes[node] = None
             if name := code.external(node):
                 found.libraries.add(name)
-            else:
+            if not name or not isinstance(node, (ast.Name, ast.Attribute)):
                 pending += sources(code, node)
     return found
 
