@@ -9,6 +9,7 @@ import pytest
 
 from tests.fronts import CALLER, HELPER, LEAK, LOOP, SETUP, environment, findings, lay_out, notebook, run, script
 from tests.lsp.editor import editor_in
+from tfleaklint.confirm.probe import memory
 
 FIXED = SETUP + "x_plus_y = x + y\nwhile True:\n    print(sess.run(x_plus_y))\n"
 PROJECT = {
@@ -121,3 +122,14 @@ def test_a_file_named_in_another_case_is_the_same_file(tmp_path):
         pytest.skip("this file system heeds case")
     found = findings(tmp_path, "Src", "src/TRAIN.PY", str(tmp_path / "Src" / "Train.py").lower())
     assert [(each["path"], each["code"]) for each in found] == [(f"Src{os.sep}Train.py", "TFL103")]
+
+
+def test_the_memory_meter_follows_this_process_up_and_down():
+    size = 64 * 2**20
+    before, _ = memory.resident()
+    block = b"x" * size
+    held, _ = memory.resident()
+    del block
+    after, _ = memory.resident()
+    assert held - before > size * 0.9
+    assert held - after > size * 0.9

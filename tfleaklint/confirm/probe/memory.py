@@ -83,11 +83,15 @@ def _darwin_resident(ctypes: Any) -> Callable[[], Resident]:
 def _windows_resident(ctypes: Any) -> Callable[[], Resident]:
     information = ctypes.WinDLL("kernel32").K32GetProcessMemoryInfo
 
+    layout = [("head", ctypes.c_uint32 * 2), ("sizes", ctypes.c_size_t * 8)]
+    make_counters = type("Counters", (ctypes.Structure,), {"_fields_": layout})
+
     def read() -> Resident:
-        fields = (ctypes.c_size_t * 10)()
-        if not information(ctypes.c_void_p(-1), fields, ctypes.sizeof(fields)):
+        counters = make_counters()
+        if not information(ctypes.c_void_p(-1), ctypes.byref(counters), ctypes.sizeof(counters)):
             raise OSError("GetProcessMemoryInfo failed")
-        return fields[8], fields[8]  # The commit charge. Windows trims the working set as it likes.
+        committed = counters.sizes[6]  # PagefileUsage. Windows trims the working set as it likes.
+        return committed, committed
 
     return read
 
@@ -124,7 +128,8 @@ def _first_working(makers: Any, works: Callable[[Any], Any]) -> Any:
 
 
 _heap = _first_working((_glibc_heap, _darwin_heap), _sees_allocations)
-_resident = _first_working((_linux_resident, _darwin_resident, _windows_resident, _peak_resident), lambda read: read())
+# Windows comes first: under Wine, /proc/self can be read, and is another process.
+_resident = _first_working((_windows_resident, _linux_resident, _darwin_resident, _peak_resident), lambda read: read())
 
 
 def resident() -> Resident:
