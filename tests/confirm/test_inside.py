@@ -68,8 +68,8 @@ def test_the_magic_watches_a_cell_of_a_live_kernel(folder):
         execute(f"%load_ext tfleaklint\n{BLOCK}kept = []\ndef remember():\n    kept.append(block())")
         status, text, shown = execute("%%tfleaklint report\nfor step in range(60):\n    remember()\nlen(kept)")
         assert status == "ok"
-        assert "line 6 of another cell: TFL105 `kept.append(block())` added to `kept`" in text
-        assert "KB a turn of the loop at line 1 of the cell" in text
+        assert "line 6 of its cell: TFL105 `kept.append(block())` added to `kept`" in text
+        assert "KB a turn of the loop at line 1 of its cell" in text
         assert shown[0]["text/plain"] == "60"
         assert "warm-up" in shown[1]["image/svg+xml"]
         assert execute("print(step, report.findings[0].evidence['holder'])")[1] == "59 kept\n"

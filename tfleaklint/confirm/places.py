@@ -73,8 +73,8 @@ class Places:
     def name(self, frame: Frame) -> str:
         """A line as a message gives it."""
         span = self.span(frame)
-        if frame.path in self.texts:  # The first to run is the one that is watched.
-            return f"line {span.line} of {'the' if frame.path == next(iter(self.texts)) else 'another'} cell"
+        if frame.path in self.texts:
+            return f"line {span.line} of its cell"
         return place_name(span)
 
     def statement(self, frame: Frame) -> Lines:
