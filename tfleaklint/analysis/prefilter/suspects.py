@@ -78,6 +78,7 @@ def _may_rewrap(loop: ast.For | ast.While) -> bool:
         return False
     body = Mentions(loop.body)
     gone_through = Mentions(filter(None, (getattr(each, "iter", None) for each in body.loops))).names
+    gone_through |= {name.rpartition(".")[0] for name in gone_through if "." in name}  # `for batch in data.batch(8)`
     if is_staged:
         return not (assigned.isdisjoint(gone_through) and body.called.isdisjoint(trait("dataset-readers")))
     return "iter" in body.called or not passed.isdisjoint(gone_through)
