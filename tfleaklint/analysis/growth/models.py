@@ -196,6 +196,8 @@ def recompiled(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
     inquiry.settle(again)
     nodes = {effect.event.site.node for effect in again}
     inquiry.settle(effect for effect in turn.effects("op") if effect.event.site.node in nodes)
+    if again:  # The cost of compiling includes a new optimizer's.
+        inquiry.settle(each for each in turn.effects("state") if getattr(each.event.subject, "kind", "") == "optimizer")
     for group in by_statement(turn, again):
         yield on_every_turn(turn, group[0], ModelRecompiled, is_cleared)
 
