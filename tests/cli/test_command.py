@@ -125,7 +125,8 @@ def test_statistics(tmp_path):
 def test_explain_version_and_help(tmp_path):
     assert run(tmp_path, "--explain", "op-in-fetch").stdout == RULES["TFL102"].page()
     assert run(tmp_path, "--explain", "TFL4").stdout.split() == [
-        *("TFL401", "function-in-loop", "warning", "TFL402", "retrace-on-argument", "error")
+        *("TFL401", "function-in-loop", "warning", "TFL402", "retrace-on-argument", "error"),
+        *("TFL403", "retrace-on-shape", "warning", "TFL404", "loop-unrolled", "error"),
     ]
     assert run(tmp_path, "--version").stdout == f"tfleaklint {__version__}\n"
     assert "with your rights" in run(tmp_path, "-h", COLUMNS="250").stdout
