@@ -43,7 +43,7 @@ def test_stdin_is_fixed_to_stdout(tmp_path):
 
 @pytest.mark.parametrize(
     ("source", "flags", "status"),
-    [(FED_LEAK, [], 1), ("def (", [], 1), (LEAK, ["--stdin-filename=venv/a.py", "--force-exclude"], 0)],
+    [(FED_LEAK, [], 1), ("import keras\ndef (", [], 1), (LEAK, ["--stdin-filename=venv/a.py", "--force-exclude"], 0)],
     ids=["no safe fix", "unreadable", "excluded"],
 )
 def test_stdin_comes_back_whole_when_nothing_is_fixed(tmp_path, source, flags, status):
