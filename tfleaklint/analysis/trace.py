@@ -203,6 +203,11 @@ class Loop(Region):
         self.writes: dict[Location, list[Write]] = {}
 
     @property
+    def additions(self) -> list[Write]:
+        """The writes that add an item to a container."""
+        return [write for writes in self.writes.values() for write in writes if write.how == "add"]
+
+    @property
     def goes_over_model(self) -> bool:
         """Whether its turns are the parts of a model, so that the model's size bounds it."""
         if self._written_as == "model" or "model-sized limit" in self.evidence:

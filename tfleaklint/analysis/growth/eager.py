@@ -40,9 +40,7 @@ def _is_used_once(turn: Turn, effect: Effect) -> bool:
     if "perhaps" in effect.event.flags or (isinstance(made, Object) and turn.keeper_of(made)):
         return False
     if isinstance(made, Tensor):
-        return not any(
-            write.value is made and write.how == "add" for each in turn.loop.writes.values() for write in each
-        )
+        return not any(write.value is made for write in turn.loop.additions)
     uses = [use for use in turn.events("use") if use.subject is made]
     if not isinstance(made, Resource) or made.kind != "layer":
         return bool(uses) or turn.does_eager_work

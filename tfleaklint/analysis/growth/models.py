@@ -45,8 +45,7 @@ def _keeps_memory(witness: Witness) -> bool:
 
 def _kept(turn: Turn, effect: Effect, model: Model) -> Witness | None:
     """What holds a model by accident keeps it, whatever is cleared."""
-    written = (write for writes in turn.loop.writes.values() for write in writes if write.how == "add")
-    for held in (leaf for write in written for leaf in leaves(write.value)):
+    for held in (leaf for write in turn.loop.additions for leaf in leaves(write.value)):
         if isinstance(held, History) and held.model is model and turn.keeper_of(held) and not turn.keeper_of(model):
             witness = on_every_turn(turn, effect, ModelKept, place(held.site), "history", _scale(turn, model))
             return witness._replace(origin=held.site)
