@@ -50,7 +50,7 @@ EventKind = Literal[
     "gpu setting",
     "multiprocessing",
     "call",  # of a rule's trigger; its subject is the result
-    "unknown call",  # code that the analysis cannot see
+    "save",  # writes a model, which a later load may read
 ]
 Evidence = Literal[
     "item is a part",  # the loop's own variable is used as only a model's parts are

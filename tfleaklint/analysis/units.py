@@ -18,7 +18,8 @@ from tfleaklint.project.locating import Folders
 from tfleaklint.source import Source
 
 if TYPE_CHECKING:
-    from tfleaklint.analysis.values import Deferred, Value
+    from tfleaklint.analysis.interpreter.deferring import Plan
+    from tfleaklint.analysis.values import Value
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -35,7 +36,6 @@ class Unit:
         self._generators: dict[ast.AST, bool] = {}
         self._own_stores: dict[ast.AST, Counter[str]] = {}
         self.constant_defaults: dict[ast.AST, dict[str, Value]] = {}
-        self.deferred: dict[str, Deferred] | None = None
 
     @cached_property
     def statements(self) -> list[ast.stmt]:
@@ -111,11 +111,6 @@ class Unit:
             return isinstance(node, ast.ClassDef) and bool((has_hook and node.bases) or node.decorator_list)
 
         return [node for node in definitions if bound[node.name] == 1 and not may_register(node)]
-
-    @cached_property
-    def other_statements(self) -> list[ast.stmt]:
-        deferred = set(self.sole_definitions)
-        return [node for node in self.source.tree.body if node not in deferred]
 
     @cached_property
     def uses_tensorflow(self) -> bool:
@@ -219,6 +214,11 @@ class Files(Folders, Protocol):
     """The analysis's only view of the disk, so that whoever caches its results knows what they rest on."""
 
     knowledge: Knowledge
+    plans: dict[tuple[object, ...], Plan]
+    """How earlier programs loaded their modules. It is emptied when any file may have changed."""
+
+    def has_any(self, folder: str, names: frozenset[str]) -> bool:
+        """Whether a folder has a module or a package of one of these names."""
 
     def unit(self, path: str) -> Unit: ...
 

@@ -216,9 +216,9 @@ class Imported(Value):
 
 
 class Deferred(Value):
-    """A function or class of an imported module, not yet defined. All programs share it."""
+    """A name of an imported module, whose statement has not run yet. All programs share it."""
 
-    def __init__(self, path: str, node: ast.FunctionDef | ast.ClassDef) -> None:
+    def __init__(self, path: str, node: ast.stmt) -> None:
         self.path = path
         self.node = node
 

@@ -8,6 +8,7 @@ from collections import OrderedDict
 from collections.abc import Mapping
 
 from tfleaklint.analysis import entry_points, neighbours
+from tfleaklint.analysis.interpreter.deferring import Plan
 from tfleaklint.analysis.prefilter.outlines import Chunk, Inputs
 from tfleaklint.analysis.prefilter.verdicts import Prefilter
 from tfleaklint.analysis.units import FunctionNode, Unit
@@ -29,12 +30,13 @@ class Workspace:
         self._size = 0
         self._prefilters: dict[tuple[str, Additions], Prefilter] = {}
         self.located: dict[str, dict[tuple[object, ...], Located]] = {}
+        self.plans: dict[tuple[str, Additions], dict[tuple[object, ...], Plan]] = {}
 
     def refresh(self) -> None:
         """Forget what rests on several files, since any may have changed."""
         for prefilter in self._prefilters.values():
             prefilter.release()
-        self._prefilters, self.located = {}, {}
+        self._prefilters, self.located, self.plans = {}, {}, {}
 
     def edited(self, contents: Mapping[str, bytes]) -> Workspace:
         """A workspace in which some files have other contents. It shares the parsed forms of the rest."""
@@ -82,6 +84,7 @@ class WatchedFiles(WatchedFolders):
     def __init__(self, workspace: Workspace, root: str, additions: Additions) -> None:
         super().__init__(workspace.disk, root, workspace.located.setdefault(root, {}))
         self.knowledge = with_additions(additions)
+        self.plans = workspace.plans.setdefault((root, additions), {})
         self._additions = additions
         self._implied: Inputs = 0
         self._workspace = workspace
@@ -121,6 +124,10 @@ class WatchedFiles(WatchedFolders):
         self.looked_at.update(paths)
         found = [each for path in paths for each in neighbours.methods_in(self.unit(path), name)]
         return found if len(found) <= neighbours.MOST_CANDIDATES else []
+
+    def has_any(self, folder: str, names: frozenset[str]) -> bool:
+        self.looked_at.add(folder + os.sep)
+        return not names.isdisjoint(self._workspace.disk.modules_in(folder))
 
     def is_packaged(self, unit: Unit) -> bool:
         markers = [os.path.join(self.root, name) for name in ("setup.py", "pyproject.toml")]

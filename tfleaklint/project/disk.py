@@ -35,10 +35,12 @@ class Disk:
         self._listings: dict[str, tuple[frozenset[str], frozenset[str]]] = {}
         self._stamps: dict[str, tuple[str, str]] = {}
         self._methods: dict[str, dict[str, list[str]]] = {}
+        self._modules: dict[str, frozenset[str]] = {}
 
     def refresh(self, contents: Mapping[str, bytes | str]) -> None:
         """Forget what may have changed since the last check."""
         self.contents, self._digests, self._listings, self._methods = dict(contents), {}, {}, {}
+        self._modules = {}
 
     def read(self, path: str) -> bytes | str:
         if path in self.contents:
@@ -102,6 +104,13 @@ class Disk:
                 pass
             self._listings[folder] = frozenset(name for name in files if name.endswith(_RUNNABLE)), frozenset(folders)
         return self._listings[folder]
+
+    def modules_in(self, folder: str) -> frozenset[str]:
+        """The names that can be imported from a folder."""
+        if folder not in self._modules:
+            files, folders = self.listing(folder or os.sep)
+            self._modules[folder] = folders | {name.removesuffix(".py") for name in files}
+        return self._modules[folder]
 
     def methods_in(self, folder: str) -> dict[str, list[str]]:
         """For each name, the modules of a folder that may define such a method. The others need not be parsed."""

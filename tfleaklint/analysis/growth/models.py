@@ -112,7 +112,7 @@ def _row(turn: Turn, model: Model, core: Model, is_trained: bool, graph_mode: bo
 def _is_same(turn: Turn, model: Model) -> bool:
     """Whether it comes from where an earlier turn's did, and nothing in the turn may have written there."""
     loop = turn.loop
-    saves = any(event.label in trait("saving-methods") for event in turn.events("unknown call"))
+    saves = turn.effects("save")
     if model.how == "loaded" and (saves or any({"trains", "whole"} <= run.flags for run in turn.events("run"))):
         return False
     if model.varies < loop.start or loop.turn_kind in ("request", "interaction"):

@@ -150,6 +150,8 @@ def invoke(m: Machine, function: Function, arguments: Arguments, node: ast.AST) 
         if earlier.call is not None and earlier.call.children:
             region.children, region.reused = earlier.call.children, True
             context.region.children.append(region)
+        if earlier.had_effects:
+            m.last_effect = m.clock
         return _made_again(m, earlier)
     here.count += 1
     anywhere.count += 1
@@ -161,6 +163,7 @@ def invoke(m: Machine, function: Function, arguments: Arguments, node: ast.AST) 
     m.leave(outer)
     here.call = anywhere.call = region
     here.result = anywhere.result = result
+    here.had_effects = anywhere.had_effects = m.last_effect >= region.start
     return result
 
 

@@ -52,6 +52,7 @@ from tfleaklint.analysis.values import (
     truth,
     widened,
 )
+from tfleaklint.knowledge import trait
 
 FEW_TURNS = 10
 """`if step < FEW_TURNS` still counts as set-up."""
@@ -185,6 +186,8 @@ def comparison(m: Machine, node: ast.Compare) -> Value:
     decided = _decide(op, left, right)
     if decided is not None:
         return TRUE if decided else FALSE
+    if _asks_for_another_back_end(op, left, right):
+        return TRUE if isinstance(op, _NEGATED) else FALSE
     if not m.context.loops:
         return Plain("bool")
     holds, fails = _describe(m, node, left, right)
@@ -213,6 +216,17 @@ def _decide(op: ast.cmpop, left: Value, right: Value) -> bool | None:
     elif is_none(right) and not isinstance(left, Unknown) and not (isinstance(left, Either) and left.doubtful):
         return None if isinstance(left, Plain) and left.kind == "object" else negated
     return None
+
+
+def _asks_for_another_back_end(op: ast.cmpop, left: Value, right: Value) -> bool:
+    """A library that has several back ends is analysed for what it does on TensorFlow."""
+    if isinstance(op, (ast.Eq, ast.NotEq)):
+        names = [right]
+    elif isinstance(op, (ast.In, ast.NotIn)) and isinstance(right, Sequence) and right.items:
+        names = right.items
+    else:
+        return False
+    return not isinstance(left, Const) and all(text_of(name) in trait("other-back-ends") for name in names)
 
 
 def _is_same_definition(left: Value, right: Value) -> bool | None:

@@ -6,7 +6,7 @@ import ast
 import os
 
 from tfleaklint import knowledge
-from tfleaklint.analysis.interpreter import attributes, names, statements
+from tfleaklint.analysis.interpreter import attributes, deferring, names, statements
 from tfleaklint.analysis.interpreter.machine import Flow, Frame, Machine
 from tfleaklint.analysis.trace import Call
 from tfleaklint.analysis.units import Unit
@@ -22,7 +22,10 @@ def run_module(m: Machine, module: Module, unit: Unit, name: str) -> None:
     module.scope.names.update(__name__=Const(name), __file__=Const(unit.path))
     outer, m.frame = m.frame, Frame(unit, module.scope, None, len(m.context.loops))
     if module is not m.main:
-        statements.run_block(m, _defer_definitions(module, unit))
+        # Where the time of an import matters, so does that of the imports in it.
+        plan = deferring.plan_for(m.files, unit, m.search_path, imports_too=m.clock < m.present)
+        module.scope.names.update(plan.deferred)
+        statements.run_block(m, plan.at_once)
     elif unit.source.is_notebook:
         # An error or an `exit()` ends one cell, and the user goes on with the next.
         for statement in unit.source.tree.body:
@@ -32,30 +35,25 @@ def run_module(m: Machine, module: Module, unit: Unit, name: str) -> None:
     m.frame = outer
 
 
-def _defer_definitions(module: Module, unit: Unit) -> list[ast.stmt]:
-    """Most of what an imported module defines is never used. Returns the statements to run at once."""
-    if unit.deferred is None:
-        unit.deferred = {node.name: Deferred(unit.path, node) for node in unit.sole_definitions}
-    module.scope.names.update(unit.deferred)
-    return unit.other_statements
-
-
 def resolve(m: Machine, scope: Scope, name: str, pending: Imported | Deferred) -> Value:
     """Work out what a name stands for, on its first use."""
     # Unbinding it first ends a cycle of modules that import the name from each other.
     del scope.names[name]
-    found = _define(m, scope, pending) if isinstance(pending, Deferred) else member(m, pending.module, pending.name)
+    found = _define(m, scope, name, pending) if isinstance(pending, Deferred) else pending
+    if isinstance(found, Imported):
+        scope.names.pop(name, None)
+        found = member(m, found.module, found.name)
     value = scope.names[name] = found or UNKNOWN
     return value
 
 
-def _define(m: Machine, scope: Scope, deferred: Deferred) -> Value | None:
+def _define(m: Machine, scope: Scope, name: str, deferred: Deferred) -> Value | None:
     outer = m.frame
     with m.in_the_past():
         m.frame = Frame(m.files.unit(deferred.path), scope, None, 0)
         statements.run_block(m, [deferred.node])
     m.frame = outer
-    return scope.names.get(deferred.node.name)
+    return scope.names.get(name)
 
 
 def _load(m: Machine, module: Module) -> None:

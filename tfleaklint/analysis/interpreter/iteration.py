@@ -154,6 +154,8 @@ def _resume(m: Machine, generator: Generator, node: ast.AST) -> None:
     with m.inside(Call(m.site(node), m.frame.statement, generator.name, None)) as call:
         call.children.extend(generator.loops[0].children if generator.loops else ())
         call.resumes = generator.loops[0] if generator.loops else None
+        if call.children:
+            m.last_effect = m.clock
 
 
 def _on_this_turn(element: Value, loop: Loop, depth: int = 3) -> Value:

@@ -46,9 +46,11 @@ def looping(m: Machine, node: ast.AST, style: LoopStyle, trips: int | None = Non
     context.loops.pop()
     m.leave(outer)
     context.visits, context.inert_calls = visits, max(inert_calls, context.inert_calls)
-    if loop.children and context.traced:
+    if m.last_effect < loop.start and not loop.framework:
+        return
+    if context.traced:
         context.root.unrolled.append(loop)
-    elif loop.children and not (m.frame.inert_depth and _only_builds(loop, context)):
+    elif not (m.frame.inert_depth and _only_builds(loop, context)):
         context.root.loops.append(loop)
 
 
@@ -57,7 +59,7 @@ def _only_builds(loop: Loop, context: Context) -> bool:
     events = context.root.events
     recent = takewhile(lambda event: event.time > loop.start, reversed(events))
     is_long = loop.style == "endless" or loop.after_a_run or (loop.trips or 0) >= TOO_MANY_FOR_A_MODEL
-    return not is_long and all(event.kind in ("unknown call", "variable", "state") for event in recent)
+    return not is_long and all(event.kind in ("save", "variable", "state") for event in recent)
 
 
 def run_for(m: Machine, node: ast.For) -> Flow:

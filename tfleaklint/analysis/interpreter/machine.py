@@ -101,6 +101,7 @@ class Visits:
     count: int = 0
     call: Call | None = None
     result: Value = UNKNOWN
+    had_effects: bool = False
 
 
 @dataclass(slots=True)
@@ -181,6 +182,8 @@ class Machine:
         self.unknown_calls = 0
         self.calls_made = 0
         self.last_op = 0
+        self.last_effect = 0
+        """When the trace last gained an event, be it a new one or an earlier one again."""
         self.seen: dict[ast.AST, Value] = {}
         """The latest value of each expression."""
         self.guards: dict[ast.AST, Condition] = {}
@@ -226,7 +229,7 @@ class Machine:
         return sequence
 
     def emit(self, kind: EventKind, node: ast.AST, subject: Value = UNKNOWN, label: str = "") -> Event:
-        self.clock += 1
+        self.last_effect = self.clock = self.clock + 1
         event = Event(kind, self.site(node), self.frame.statement, self.clock)
         event.subject = subject
         event.label = label
@@ -289,11 +292,12 @@ class Machine:
     @contextmanager
     def in_the_past(self) -> Iterator[None]:
         """Run code that really ran before anything that is running now."""
-        outer, graph, now = self.context, self.default_graph, self.clock
-        self.context, self.default_graph = _new_context(None), self.first_graph
+        outer, graph, now, last_effect = self.context, self.default_graph, self.clock, self.last_effect
+        self.context, self.default_graph, self.last_effect = _new_context(None), self.first_graph, 0
         if now >= PRESENT:
             self.clock = self.past
         yield
+        self.last_effect = last_effect
         if now >= PRESENT:
             self.past, self.clock = self.clock, now
         self.context, self.default_graph = outer, graph

@@ -89,8 +89,8 @@ def call_unknown(m: Machine, arguments: Arguments, node: ast.AST, name: str = ""
         keras.note_loader_options(m, m.frame.function.owner, arguments, node)
     frameworks.note_scheduled(m, name, arguments, node)
     m.unknown_calls += getattr(getattr(node, "func", None), "attr", "") != "__init__"  # A base class's adds nothing.
-    if m.context.loops:
-        m.emit("unknown call", node, label=name)
+    if m.context.loops and name in trait("saving-methods"):
+        m.emit("save", node, label=name)
     package, _, short = name.rpartition(".")
     if package.partition(".")[0] in trait("other-model-packages") and short[:1].isupper():
         return altered(UNKNOWN, turn=m.turn, library=package.partition(".")[0])
