@@ -13,6 +13,22 @@ if TYPE_CHECKING:
     from tfleaklint.analysis.units import Unit
 
 
+FEW_EXAMPLES = 10
+
+
+def is_long(unit: Unit, loop: ast.AST) -> bool:
+    """Unless a test says otherwise in so many words, its loop goes through a few examples."""
+    if isinstance(loop, ast.While):
+        return True
+    clauses = getattr(loop, "generators", [loop])
+    calls = (each.iter for each in clauses if isinstance(getattr(each, "iter", None), ast.Call))
+    for part in (part for call in calls for part in ast.walk(call)):
+        for each in unit.constants.get(part.id, ()) if isinstance(part, ast.Name) else [part]:
+            if isinstance(each, ast.Constant) and isinstance(each.value, int) and each.value > FEW_EXAMPLES:
+                return True
+    return False
+
+
 def is_test(unit: Unit) -> bool:
     name = os.path.basename(unit.path)
     is_in_suite = "tests" in unit.folder.split(os.sep)[-4:]

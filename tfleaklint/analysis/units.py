@@ -119,6 +119,10 @@ class Unit:
         return any(package in part for part in self.imported for package in packages) or self.mentions_any(packages)
 
     @cached_property
+    def is_for_another_framework(self) -> bool:
+        return not self.imported.isdisjoint(trait("other-back-ends")) and not self.uses_tensorflow
+
+    @cached_property
     def is_written_for_graphs(self) -> bool:
         is_old = "tensorflow" in self.imported and not self.imported.isdisjoint(trait("graph-modules"))
         return is_old or self.mentions_any(trait("graph-words"))

@@ -282,6 +282,8 @@ class Instance(Object):
     """The library object that it also is, such as the model of a `keras.Model` subclass."""
     invented = False
     """Made by the analysis, to look at methods that nothing calls."""
+    changes = 0
+    """How often an attribute has been given another kind of value."""
     is_declared = False
     """An annotation is all that is known of it, so it may be of a subclass."""
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from tfleaklint.analysis import unit_tests
 from tfleaklint.analysis.interpreter.conditions import SetUp
 from tfleaklint.analysis.interpreter.iteration import is_part_of_a_model
 from tfleaklint.analysis.trace import Branch, Call, Elsewhere, Event, EventKind, Guess, IfEager, Loop, Node, Region
@@ -242,9 +243,8 @@ class Turn:
         if self.loop.trips is not None and self.loop.trips <= 1:
             return False
         if self.loop.site.unit.is_test:
-            # Unless it says otherwise, a test goes through a few examples.
-            is_long = self.loop.style == "count" and (self.loop.trips or 0) > HANDFUL
-            return is_long or self.loop.style in ("while", "endless", "framework")
+            is_long = self.loop.style == "while" or (self.loop.trips or 0) > unit_tests.FEW_EXAMPLES
+            return self.loop.style in ("endless", "framework") or (is_long and unit_tests.is_long(*self.loop.site))
         return times is None or times > few
 
 

@@ -214,6 +214,8 @@ def store(m: Machine, owner: Value, name: str, value: Value, node: ast.AST, *, s
             m.settings[name] = value
         containers.escape(m, value)
         return
+    if type(owner) is Instance and type(old) is not type(value):
+        owner.changes += 1
     held[name] = join(old, value) if m.context.undecided_since > owner.born or name == "?" else value
     m.hooks.note_stored(m, owner, name, value, node)
     if isinstance(owner, Object):

@@ -145,8 +145,9 @@ def invoke(m: Machine, function: Function, arguments: Arguments, node: ast.AST) 
         return UNKNOWN
     region = Call(m.site(node), m.frame.statement, function.name, function)
     here, anywhere = context.visits[node, definition], context.visits[function]
-    if here.count >= budget.per_call_site or anywhere.count >= budget.per_function:
-        earlier = here if here.call else anywhere
+    alike = effort.alike(m, function, arguments)
+    if (alike and alike.call) or here.count >= budget.per_call_site or anywhere.count >= budget.per_function:
+        earlier = alike if alike and alike.call else here if here.call else anywhere
         if earlier.call is not None and earlier.call.children:
             region.children, region.reused = earlier.call.children, True
             context.region.children.append(region)
@@ -164,6 +165,10 @@ def invoke(m: Machine, function: Function, arguments: Arguments, node: ast.AST) 
     here.call = anywhere.call = region
     here.result = anywhere.result = result
     here.had_effects = anywhere.had_effects = m.last_effect >= region.start
+    is_new_object = result.born > region.start and isinstance(result, (Instance, Mapping))
+    builds_a_model = inert_depth and not context.loops
+    if alike and (builds_a_model or not here.had_effects) and not is_new_object:
+        alike.call, alike.result, alike.had_effects = region, result, here.had_effects
     return result
 
 

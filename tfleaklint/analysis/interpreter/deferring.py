@@ -72,7 +72,9 @@ def _bound_in(block: list[ast.stmt]) -> Iterator[str]:
             yield from map(_name_of, node.names)
         else:
             yield from (target.id for target in targets_of(node) if isinstance(target, ast.Name))
-            pending += [each for part in ("body", "orelse", "handlers", "finalbody") for each in getattr(node, part, ())]
+            pending += [
+                each for part in ("body", "orelse", "handlers", "finalbody") for each in getattr(node, part, ())
+            ]
 
 
 def _name_of(alias: ast.alias) -> str:

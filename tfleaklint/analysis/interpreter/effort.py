@@ -4,8 +4,19 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from tfleaklint.analysis.interpreter.machine import Machine
-from tfleaklint.analysis.values import Function
+from tfleaklint.analysis.interpreter.machine import Machine, Visits
+from tfleaklint.analysis.values import (
+    Arguments,
+    Const,
+    Either,
+    Function,
+    Instance,
+    Plain,
+    Sequence,
+    Tensor,
+    Unknown,
+    Value,
+)
 
 
 class Budget(NamedTuple):
@@ -19,8 +30,12 @@ class Budget(NamedTuple):
 
 GENEROUS = Budget(3, 16, 40)
 FRUGAL = Budget(1, 3, 4)
-LARGE_PROGRAM = 400
+SMALL_PROGRAM = 30
+"""Calls. Beyond so many, a call into another file is not gone through again with arguments that are alike."""
+LARGE_PROGRAM = 100
 """Calls. Beyond so many, only the entry's own loops are still treated generously."""
+HUGE_PROGRAM = 4000
+"""Calls. Beyond so many, not even those are."""
 
 
 def inert_depth(m: Machine, function: Function) -> int:
@@ -34,7 +49,7 @@ def budget(m: Machine, inert_depth: int) -> Budget:
     if m.calls_made < LARGE_PROGRAM:
         return GENEROUS
     loops = m.context.loops
-    in_own_loop = bool(loops) and loops[0].site.unit is m.entry and m.calls_made < 10 * LARGE_PROGRAM
+    in_own_loop = bool(loops) and loops[0].site.unit is m.entry and m.calls_made < HUGE_PROGRAM
     return GENEROUS if in_own_loop and not inert_depth else FRUGAL
 
 
@@ -44,3 +59,29 @@ def skips(m: Machine, budget: Budget) -> bool:
     context.inert_calls += 1
     # However deep it lies, the first op that a loop's call reaches is worth finding.
     return context.inert_calls > budget.inert_calls and (not context.loops or m.last_op > m.frame.inert_since)
+
+
+def alike(m: Machine, function: Function, arguments: Arguments) -> Visits | None:
+    """The record of this function's calls with such arguments, where one may stand in for the next."""
+    if m.calls_made < SMALL_PROGRAM or function.unit is m.entry:
+        return None
+    return m.context.visits[(function, m.turn, *arguments.keywords, *map(_likeness, arguments.all()))]
+
+
+def _likeness(value: Value, depth: int = 2) -> object:
+    """It is equal for values that a function would most likely treat alike."""
+    if type(value) is Const:
+        return (value.value,)
+    if type(value) is Plain:
+        return value.kind, value.turn, value.few, value.distinct, value.resized
+    if type(value) is Unknown:
+        return value.turn, value.few, value.is_supplied, value.resized
+    if type(value) is Tensor:
+        return value.kind, value.graph, value.turn, value.few, value.resized, value.keras, value.symbolic
+    if type(value) is Instance:
+        return value, value.changes
+    if type(value) is Sequence and depth:
+        return value.kind, value.element and _likeness(value.element, depth - 1)
+    if type(value) is Either and depth:
+        return tuple([_likeness(each, depth - 1) for each in value.alternatives])
+    return value

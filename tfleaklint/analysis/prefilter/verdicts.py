@@ -6,7 +6,7 @@ import ast
 import os
 
 from tfleaklint import knowledge
-from tfleaklint.analysis import neighbours
+from tfleaklint.analysis import neighbours, unit_tests
 from tfleaklint.analysis.mentions import Mentions, dotted
 from tfleaklint.analysis.models.registry import Weight
 from tfleaklint.analysis.prefilter import suspects
@@ -47,7 +47,10 @@ class Prefilter:
         if isinstance(node, ast.ClassDef):
             return self._has_repeatable_methods(node)
         mentions = unit.mentions(node)
-        return self._has_loop(mentions) or not mentions.words.isdisjoint(self.cues.at_once_words)
+        loops = (
+            any(unit_tests.is_long(unit, each) for each in mentions.loops) if unit.is_test else self._has_loop(mentions)
+        )
+        return loops or not mentions.words.isdisjoint(self.cues.at_once_words)
 
     def release(self) -> None:
         """Undo the cycles, which would keep whole trees until a full collection: slow, and seldom due."""
@@ -180,6 +183,8 @@ class Prefilter:
 
     def _follow(self, outline: Outline, parts: list[str]) -> Meaning:
         cues, first, rest = self.cues, parts[0], parts[1:]
+        if outline.unit.is_for_another_framework:
+            rest = []  # Its `predict`, `eval` and `numpy` are that framework's.
         if first not in outline.imports and first not in outline.names and not outline.stars:
             # A local name, or an expression.
             weight = heaviest(cues.members, rest)
