@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -279,3 +280,12 @@ class GpuMemoryUnlimited(Fact):
 
 class WorkersForked(Fact):
     """Keras is asked to load data in worker processes."""
+
+
+def paths_in(part: object) -> Iterator[str]:
+    """The file of each place that a fact names."""
+    if isinstance(part, Span):
+        yield part.path
+    elif isinstance(part, (Fact, tuple)):
+        for inner in part if isinstance(part, tuple) else vars(part).values():
+            yield from paths_in(inner)

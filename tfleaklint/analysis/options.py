@@ -29,10 +29,10 @@ _DECLARED: WeakKeyDictionary[Unit, dict[str, list[Option]]] = WeakKeyDictionary(
 
 
 def declarations(units: Iterable[Unit], name: str) -> list[Option]:
-    return [option for unit in units for option in _declared_in(unit).get(name, ())]
+    return [option for unit in units for option in declared_in(unit).get(name, ())]
 
 
-def _declared_in(unit: Unit) -> dict[str, list[Option]]:
+def declared_in(unit: Unit) -> dict[str, list[Option]]:
     if unit not in _DECLARED:
         found = _DECLARED[unit] = {}
         for node in ast.walk(unit.source.tree) if unit.mentions_any(_DECLARERS) else ():

@@ -22,11 +22,12 @@ def is_long(unit: Unit, loop: ast.AST) -> bool:
         return True
     clauses = getattr(loop, "generators", [loop])
     calls = (each.iter for each in clauses if isinstance(getattr(each, "iter", None), ast.Call))
-    for part in (part for call in calls for part in ast.walk(call)):
-        for each in unit.constants.get(part.id, ()) if isinstance(part, ast.Name) else [part]:
-            if isinstance(each, ast.Constant) and isinstance(each.value, int) and each.value > FEW_EXAMPLES:
-                return True
-    return False
+    return any(
+        getattr(part, "id", None) in unit.large_numbers
+        or (isinstance(part, ast.Constant) and isinstance(part.value, int) and part.value > FEW_EXAMPLES)
+        for call in calls
+        for part in ast.walk(call)
+    )
 
 
 def is_test(unit: Unit) -> bool:

@@ -88,12 +88,14 @@ class Unit:
         return frozenset(name for node in declarations for name in node.names)
 
     @cached_property
-    def constants(self) -> dict[str, list[ast.Constant]]:
-        """The literals that each name is assigned, in any scope."""
-        found: dict[str, list[ast.Constant]] = {}
+    def large_numbers(self) -> dict[str, int]:
+        """For each name that is assigned a whole number of over `FEW_EXAMPLES`, in any scope, the largest."""
+        found: dict[str, int] = {}
         for node in self.statements:
-            if type(node) is ast.Assign and type(node.value) is ast.Constant:
-                found.setdefault(getattr(node.targets[0], "id", ""), []).append(node.value)
+            if type(node) is ast.Assign and type(node.value) is ast.Constant and type(node.value.value) is int:
+                name = getattr(node.targets[0], "id", "")
+                if node.value.value > found.get(name, unit_tests.FEW_EXAMPLES):
+                    found[name] = node.value.value
         return found
 
     @cached_property
@@ -203,6 +205,10 @@ def _is_on_self(target: ast.Attribute) -> bool:
     return isinstance(target.value, ast.Name) and target.value.id == "self"
 
 
+def position(node: ast.AST) -> str:
+    return f"{getattr(node, 'lineno', 0)}:{getattr(node, 'col_offset', 0)}"
+
+
 class Site(NamedTuple):
     """A node, with the file that holds it."""
 
@@ -224,7 +230,11 @@ class Files(Folders, Protocol):
     def has_any(self, folder: str, names: frozenset[str]) -> bool:
         """Whether a folder has a module or a package of one of these names."""
 
-    def unit(self, path: str) -> Unit: ...
+    def unit(self, path: str) -> Unit:
+        """What rests on it alone does not rest on the file's functions and classes. See `changes`."""
+
+    def note_use(self, path: str, name: str) -> None:
+        """Say that a module was asked for this name, whether or not it has it; or for `EVERYTHING`."""
 
     def methods_named(self, unit: Unit, name: str) -> list[tuple[Unit, ast.ClassDef, FunctionNode]]:
         """Those of the classes that are defined near a file. See `neighbours`."""

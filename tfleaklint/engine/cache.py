@@ -7,14 +7,18 @@ import hashlib
 import json
 import os
 import sys
+import zlib
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
 from tfleaklint.catalogue import CATALOGUE
 from tfleaklint.engine.results import Result, from_json, to_json
+from tfleaklint.project.disk import LARGEST_FILE, digest_of
 from tfleaklint.version import __version__
 
 FOLDER = ".tfleaklint_cache"
+_TEXTS = "texts"
 _MARKERS = {".gitignore": "*\n", "CACHEDIR.TAG": "Signature: 8a477f597d28d172789f06886806bc55\n"}
 
 
@@ -57,7 +61,32 @@ def load(root: str) -> tuple[dict[str, Result], dict[str, Any]]:
     return results, data["plans"]
 
 
-def save(root: str, results: dict[str, Result], plans: dict[str, Any]) -> None:
+def load_text(root: str, digest: str) -> bytes | None:
+    """What a module held when it had this digest."""
+    path = os.path.join(root, FOLDER, _TEXTS, digest)
+    with contextlib.suppress(OSError, zlib.error):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                text = zlib.decompressobj().decompress(file.read(), LARGEST_FILE)
+            return text if digest_of(text) == digest else None
+    return None
+
+
+def _save_texts(folder: str, texts: Mapping[str, bytes | str]) -> None:
+    """They are compressed, which also keeps them out of a search of the project."""
+    if os.path.islink(folder):
+        return
+    os.makedirs(folder, exist_ok=True)
+    present = set(os.listdir(folder))
+    for digest in present - texts.keys():
+        os.unlink(os.path.join(folder, digest))
+    for digest in texts.keys() - present:
+        if isinstance(text := texts[digest], bytes):
+            with open(os.path.join(folder, digest), "xb") as file:
+                file.write(zlib.compress(text, 1))
+
+
+def save(root: str, results: dict[str, Result], plans: dict[str, Any], texts: Mapping[str, bytes | str]) -> None:
     """Replace the cache in one step, so that a kill or a second run never leaves half of one."""
     inputs: dict[tuple[str, str], int] = {}
     stored = {
@@ -88,3 +117,4 @@ def save(root: str, results: dict[str, Result], plans: dict[str, Any]) -> None:
         finally:
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(partial)
+        _save_texts(os.path.join(folder, _TEXTS), texts)

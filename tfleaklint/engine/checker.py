@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from tfleaklint.catalogue import RULES
 from tfleaklint.engine import cache
+from tfleaklint.engine.carrying import Carrier
 from tfleaklint.engine.planning import Planner
 from tfleaklint.engine.results import Result, merge
 from tfleaklint.engine.tasks import Task
@@ -55,6 +56,7 @@ class Checker:
         self._workspace: Workspace | None = None
         self._results: dict[str, dict[str, Result]] = {}
         self._planners: dict[str, Planner] = {}
+        self._carriers: dict[str, Carrier] = {}
 
     def check(
         self,
@@ -72,7 +74,7 @@ class Checker:
         groups = roots.roots_of(files)
         plans = {root: self._plan(root, wanted, fixes) for root, wanted in groups.items()}
         stale = [task for tasks in plans.values() for task in tasks if not self._still_holds(task)]
-        self._run(stale, progress)
+        self._run([task for task in stale if not self._carry_over(task)], progress)
         findings: list[Finding] = []
         errors: list[str] = []
         for root, tasks in plans.items():
@@ -84,6 +86,8 @@ class Checker:
             )
             errors += [result.error for result in results.values() if result.error]
             is_new = self._planners[root].changed or any(task.root == root for task in stale)
+            if is_new:
+                self._carriers[root].keep_texts_of(self._results[root].values())
             if self.options.cache and not contents and is_new:
                 self._save(root)
         if not fixes:
@@ -95,6 +99,7 @@ class Checker:
     def _plan(self, root: str, wanted: list[str], fixes: bool) -> list[Task]:
         if root not in self._planners:
             self._planners[root] = Planner(self._disk, root)
+            self._carriers[root] = Carrier(self._disk, root, self._additions, uses_cache=self.options.cache)
             self._results[root], plans = cache.load(root) if self.options.cache else ({}, {})
             if plans:
                 self._planners[root].restore(plans)
@@ -106,14 +111,23 @@ class Checker:
             tasks.append(Task(path, root, analyse, version, fixes, self._additions))
         return tasks
 
-    def _still_holds(self, task: Task) -> bool:
+    def _earlier(self, task: Task) -> Result | None:
+        """The answer that this task had for the files as they once were."""
         result = self._results[task.root].get(task.path)
         if result is None or not result.lasting or result.settings != task.settings:
-            return False
-        if task.fixes and not result.has_fixes and result.found:
-            return False
-        digest = self._disk.digest
-        return all(digest(path) == known for path, known in result.rests_on.items())
+            return None
+        return None if task.fixes and not result.has_fixes and result.found else result
+
+    def _still_holds(self, task: Task) -> bool:
+        result, digest = self._earlier(task), self._disk.digest
+        return result is not None and all(digest(path) == known for path, known in result.rests_on.items())
+
+    def _carry_over(self, task: Task) -> bool:
+        earlier = self._earlier(task)
+        result = earlier and self._carriers[task.root].carried(earlier)
+        if result is not None:
+            self._results[task.root][task.path] = result
+        return result is not None
 
     def _run(self, tasks: list[Task], progress: Callable[[int, int], None] | None) -> None:
         if not tasks:
@@ -156,7 +170,7 @@ class Checker:
             results = {
                 path: each for path, each in self._results[root].items() if each.lasting and os.path.exists(path)
             }
-            cache.save(root, results, self._planners[root].stored())
+            cache.save(root, results, self._planners[root].stored(), self._carriers[root].texts)
 
 
 def _wanted(files: Sequence[str], project: Sequence[str], reach: Reach) -> Callable[[Finding], bool]:

@@ -8,12 +8,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from tfleaklint.analysis import Program, analyse
-from tfleaklint.analysis.units import Unit
+from tfleaklint.analysis.units import Unit, position
 from tfleaklint.catalogue import CATALOGUE
-from tfleaklint.engine.reporting import findings_of, position
+from tfleaklint.engine.reporting import findings_of
 from tfleaklint.engine.results import Found, Result
 from tfleaklint.engine.tasks import Task, unreadable
 from tfleaklint.engine.workspace import WatchedFiles, Workspace
+from tfleaklint.project.disk import EVERYTHING
 from tfleaklint.rules.base import AnyRule
 
 
@@ -24,8 +25,9 @@ def check_entry(workspace: Workspace, task: Task) -> Result:
     except (OSError, ValueError) as error:
         return unreadable(task.path, f"cannot be read: {getattr(error, 'strerror', None) or error}")
     files = WatchedFiles(workspace, task.root, task.additions)
+    files.note_use(task.path, EVERYTHING)
     result = _check(files, files.unit(task.path), task)
-    result.rests_on = files.rests_on()
+    result.rests_on, result.uses = files.rests_on()
     return result
 
 
@@ -48,7 +50,10 @@ def _check(files: WatchedFiles, entry: Unit, task: Task) -> Result:
         if not task.analyse or not files.anything_matters(entry):
             return result
         program = analyse(files, entry, task.tf_version)
-        result.found += findings_of(program, failed, with_fixes=task.fixes, reanalyse=reanalyse)
+        found, paths = findings_of(program, failed, with_fixes=task.fixes, reanalyse=reanalyse)
+        result.found += found
+        for path in paths:
+            files.note_use(path, EVERYTHING)
     except RecursionError:
         return unreadable(task.path, "cannot be checked: its calls or expressions nest too deeply")
     except Exception as error:

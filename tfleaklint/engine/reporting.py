@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -11,10 +10,10 @@ from tfleaklint import fixes
 from tfleaklint.analysis import Program
 from tfleaklint.analysis.growth import Witness, find_growth
 from tfleaklint.analysis.growth.inquiry import place
-from tfleaklint.analysis.units import Site
+from tfleaklint.analysis.units import Site, position
 from tfleaklint.catalogue import RULES
 from tfleaklint.engine.results import Found
-from tfleaklint.facts import Place, Repeated
+from tfleaklint.facts import Fact, Place, Repeated, paths_in
 from tfleaklint.findings import Finding, Step
 from tfleaklint.rules.base import AnyRule
 from tfleaklint.source.model import UNFIXABLE_EXPORT
@@ -29,20 +28,25 @@ def findings_of(
     *,
     with_fixes: bool,
     reanalyse: Callable[[Mapping[str, bytes]], Program],
-) -> list[Found]:
-    """`reanalyse` gives the same program with other contents in some files."""
-    pairs = _findings_of(program, failed, lambda _: with_fixes)
+) -> tuple[list[Found], set[str]]:
+    """Also the files whose very text they rest on. `reanalyse` gives the program with other contents in some files."""
+    witnesses = _witnesses(program)
+    pairs = _findings_of(program, witnesses, failed, lambda _: with_fixes)
+    paths = {path for fact in witnesses for path in paths_in(fact)}
+    paths |= {each.unless_seen.unit.path for each in witnesses.values() if each.unless_seen}
+    paths |= {unit.path for unit in program.units} if with_fixes and pairs else set()
     unsure = [found.finding for found, is_sure in pairs if not is_sure]
     if not unsure:
-        return [found for found, _ in pairs]
+        return [found for found, _ in pairs], paths
     from tfleaklint.fixes.rehearsal import uncured
 
     def recheck(contents: Mapping[str, bytes], wants_fix: Callable[[Finding], bool]) -> list[Finding]:
-        return [found.finding for found, _ in _findings_of(reanalyse(contents), failed, wants_fix)]
+        edited = reanalyse(contents)
+        return [found.finding for found, _ in _findings_of(edited, _witnesses(edited), failed, wants_fix)]
 
     sources = {unit.path: unit.source for unit in program.units}
     left = uncured(unsure, sources, recheck, lambda code: RULES[code].family or code)
-    return [_without_fix(found, left[found.finding]) if found.finding in left else found for found, _ in pairs]
+    return [_without_fix(found, left[found.finding]) if found.finding in left else found for found, _ in pairs], paths
 
 
 def _without_fix(found: Found, left: Finding) -> Found:
@@ -52,13 +56,19 @@ def _without_fix(found: Found, left: Finding) -> Found:
     return replace(found, finding=replace(found.finding, fix=None, fix_withheld=reason))
 
 
-def _findings_of(
-    program: Program, failed: Callable[[AnyRule, Exception], None], wants_fix: Callable[[Finding], bool]
-) -> list[tuple[Found, bool]]:
-    """Each with whether its fix, if it has one, is sure to cure it."""
+def _witnesses(program: Program) -> dict[Fact, Witness]:
     entry = program.entry
     # A test calls with small made-up arguments, which show nothing about the real use of other files.
-    witnesses = {each.fact: each for each in find_growth(program) if not entry.is_test or each.first_site.unit is entry}
+    return {each.fact: each for each in find_growth(program) if not entry.is_test or each.first_site.unit is entry}
+
+
+def _findings_of(
+    program: Program,
+    witnesses: dict[Fact, Witness],
+    failed: Callable[[AnyRule, Exception], None],
+    wants_fix: Callable[[Finding], bool],
+) -> list[tuple[Found, bool]]:
+    """Each with whether its fix, if it has one, is sure to cure it."""
     if not witnesses:
         return []
     from tfleaklint.rules.engine.visiting import Placed, run_rules
@@ -71,10 +81,6 @@ def _findings_of(
         _found(each, witnesses[each.report.fact], fixer, wants_fix)
         for each in sorted(reported, key=lambda each: order[each.report.fact])
     ]
-
-
-def position(node: ast.AST) -> str:
-    return f"{getattr(node, 'lineno', 0)}:{getattr(node, 'col_offset', 0)}"
 
 
 def _found(

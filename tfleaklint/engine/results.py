@@ -29,6 +29,8 @@ class Result:
     """For each other file, the places in it, as `line:column`, that this program got to."""
     rests_on: dict[str, str] = field(default_factory=dict)
     """The digest of each file and folder that was looked at."""
+    uses: dict[str, str] = field(default_factory=dict)
+    """For a module of whose functions and classes only some were looked at, their names, with spaces between."""
     settings: str = ""
     has_fixes: bool = False
     error: str | None = None
@@ -40,6 +42,7 @@ def to_json(result: Result) -> dict[str, Any]:
     return {
         "found": [asdict(found) for found in result.found],
         "seen": result.seen,
+        "uses": list(map(result.uses.get, result.rests_on)),
         "settings": result.settings,
         "has_fixes": result.has_fixes,
     }
@@ -47,7 +50,8 @@ def to_json(result: Result) -> dict[str, Any]:
 
 def from_json(data: dict[str, Any], rests_on: dict[str, str]) -> Result:
     found = [Found(**{**each, "finding": _finding(each["finding"])}) for each in data["found"]]
-    return Result(found, data["seen"], rests_on, data["settings"], data["has_fixes"])
+    uses = {path: names for path, names in zip(rests_on, data["uses"], strict=True) if names is not None}
+    return Result(found, data["seen"], rests_on, uses, data["settings"], data["has_fixes"])
 
 
 def _finding(data: dict[str, Any]) -> Finding:

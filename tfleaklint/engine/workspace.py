@@ -13,7 +13,7 @@ from tfleaklint.analysis.prefilter.outlines import Chunk, Inputs
 from tfleaklint.analysis.prefilter.verdicts import Prefilter
 from tfleaklint.analysis.units import FunctionNode, Unit
 from tfleaklint.knowledge import Additions, with_additions
-from tfleaklint.project.disk import METHODS, MISSING, Disk, digest_of
+from tfleaklint.project.disk import EVERYTHING, METHODS, MISSING, NAME_IN, Disk, digest_of
 from tfleaklint.project.locating import Located, WatchedFolders
 from tfleaklint.settings.selection import CODE_OF_NAME
 from tfleaklint.source import read_source
@@ -98,11 +98,20 @@ class WatchedFiles(WatchedFolders):
     def edited(self, contents: Mapping[str, bytes]) -> WatchedFiles:
         return WatchedFiles(self._workspace.edited(contents), self.root, self._additions)
 
-    def rests_on(self) -> dict[str, str]:
-        paths = self.looked_at.union(self._prefilter.paths_in(self._implied))
-        digests = {path: self._workspace.disk.digest(path) for path in paths}
+    def rests_on(self) -> tuple[dict[str, str], dict[str, str]]:
+        """A `Result`'s `rests_on` and `uses`."""
+        names: dict[str, set[str]] = {path: set() for path in self._units}
+        for key in self.looked_at.union(self._prefilter.paths_in(self._implied)):
+            path, _, name = key.partition(NAME_IN)
+            names.setdefault(path, set()).add(name)
+        digests = {path: self._workspace.disk.digest(path) for path in names}
+        modules = (path for path in names if path.endswith(".py") and EVERYTHING not in names[path])
+        uses = {path: " ".join(sorted(names[path] - {""})) for path in modules}
         # A file may have changed since its digest was taken, and what counts is what was parsed.
-        return digests | {path: digest for path, (digest, _) in self._units.items()}
+        return digests | {path: digest for path, (digest, _) in self._units.items()}, uses
+
+    def note_use(self, path: str, name: str) -> None:
+        self.looked_at.add(path + NAME_IN + name)
 
     def unit(self, path: str) -> Unit:
         if path not in self._units:
@@ -121,7 +130,8 @@ class WatchedFiles(WatchedFolders):
         paths = [path for folder in folders for path in self._workspace.disk.methods_in(folder).get(name, ())]
         if len(paths) > 2 * neighbours.MOST_CANDIDATES:
             return []
-        self.looked_at.update(paths)
+        for path in paths:
+            self.note_use(path, EVERYTHING)
         found = [each for path in paths for each in neighbours.methods_in(self.unit(path), name)]
         return found if len(found) <= neighbours.MOST_CANDIDATES else []
 

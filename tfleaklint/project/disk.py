@@ -14,6 +14,9 @@ from tfleaklint.textfile import loosely_decoded
 MISSING = "missing"
 METHODS = os.sep + "*"
 """Added to a folder's path, it stands for which of its modules define which methods."""
+NAME_IN = "\0"
+"""Between a module's path and one of its names, it stands for that definition alone."""
+EVERYTHING = "*"
 MOST_NEIGHBOURS = 200
 """A folder with more modules is no package of classes that work together."""
 _METHOD = re.compile(r"\n[ \t]+def[ \t]+(\w+)[ \t]*\(\s*(?:self|cls)\b")

@@ -205,6 +205,8 @@ def store(m: Machine, owner: Value, name: str, value: Value, node: ast.AST, *, s
         if isinstance(member, Wrapped) and "setter" in member.attributes:
             calls.call(m, member.attributes["setter"], Arguments([owner, value]), node)
             return
+    if isinstance(owner, Module):
+        imports.note_use(m, owner, name)
     held = owner.scope.names if isinstance(owner, Module) else owner.attributes if isinstance(owner, Object) else None
     old = None if held is None else held.get(name)
     if m.context.loops:

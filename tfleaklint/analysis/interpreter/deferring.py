@@ -39,7 +39,7 @@ def plan_for(files: Files, unit: Unit, search_path: Sequence[str], *, imports_to
 def _plan(files: Files, unit: Unit, search_path: Sequence[str] | None) -> Plan:
     plan = Plan({node.name: Deferred(unit.path, node) for node in unit.sole_definitions}, [], files.looked_at)
     others = [node for node in _flattened(unit.source.tree.body) if getattr(node, "name", "") not in plan.deferred]
-    bound = Counter([*plan.deferred, *unit.shared_names, *_bound_in(others)])
+    bound = Counter([*plan.deferred, *unit.shared_names, *bound_in(others)])
     has_a_star = "*" in bound
     for node in others:
         waiting: dict[str, ast.stmt] = {}
@@ -63,7 +63,7 @@ def _flattened(block: list[ast.stmt]) -> Iterator[ast.stmt]:
             yield node
 
 
-def _bound_in(block: list[ast.stmt]) -> Iterator[str]:
+def bound_in(block: list[ast.stmt]) -> Iterator[str]:
     pending = list(block)
     for node in pending:
         if isinstance(node, DEFINITIONS):

@@ -49,6 +49,7 @@ def resolve(m: Machine, scope: Scope, name: str, pending: Imported | Deferred) -
 
 def _define(m: Machine, scope: Scope, name: str, deferred: Deferred) -> Value | None:
     outer = m.frame
+    m.files.note_use(deferred.path, name)
     with m.in_the_past():
         m.frame = Frame(m.files.unit(deferred.path), scope, None, 0)
         statements.run_block(m, [deferred.node])
@@ -86,10 +87,16 @@ def member(m: Machine, module: Module, name: str) -> Value:
     if isinstance(value, (Imported, Deferred)):
         value = resolve(m, scope, name, value)
     if value is None:
+        note_use(m, module, name)
         value = (_in_folder(m, module.folder, name) if module.folder else None) or starred(m, scope, name)
     if isinstance(value, Const) and (m.attribute_stores[name] or _is_rebound(m, module, name)):
         return widened(value)
     return value or UNKNOWN
+
+
+def note_use(m: Machine, module: Module, name: str) -> None:
+    if module.path is not None:
+        m.files.note_use(module.path, name)
 
 
 def _is_rebound(m: Machine, module: Module, name: str) -> bool:
@@ -107,6 +114,7 @@ def starred(m: Machine, scope: Scope, name: str) -> Value | None:
         if isinstance(source, Module) and source not in asked:
             asked.add(source)
             _load(m, source)
+            note_use(m, source, name)
             if name in source.scope.names:
                 return member(m, source, name)
             pending += source.stars

@@ -32,6 +32,7 @@ from tfleaklint.analysis.values import (
     text_of,
 )
 from tfleaklint.knowledge import trait
+from tfleaklint.project.disk import EVERYTHING
 
 _STATEFUL = frozenset({"stateful"})
 
@@ -142,6 +143,7 @@ def _is_empty_option(m: Machine, filename: Value, node: ast.AST) -> bool:
     given = argument_node(node, 0, "filename")
     if not isinstance(given, ast.Attribute) or not isinstance(filename, (Unknown, External)):
         return False
+    m.files.note_use(m.frame.unit.path, EVERYTHING)
     tests = (
         node.test for node in ast.walk(m.frame.unit.source.tree) if isinstance(node, (ast.If, ast.IfExp, ast.Assert))
     )

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from tfleaklint.analysis.mentions import DEFINITIONS, statements_in, targets_of
 from tfleaklint.analysis.models.registry import Weight
 from tfleaklint.analysis.units import Unit
+from tfleaklint.project.disk import NAME_IN
 
 Inputs = int
-"""A set of files and folders, as bits that `Prefilter` hands out."""
+"""A set of files, folders and definitions, as bits that `Prefilter` hands out."""
 
 
 @dataclass(eq=False, slots=True)
@@ -28,6 +29,12 @@ class Chunk:
     matters: bool = False
     """Whether running it by itself may give a finding."""
     rests_on: Inputs = 0
+
+    @property
+    def key(self) -> str:
+        """What stands for it among the things that a result rests on."""
+        name = getattr(self.node, "name", "")
+        return self.owner.key if self.owner else self.outline.unit.path + (name and NAME_IN + name)
 
 
 @dataclass(slots=True)

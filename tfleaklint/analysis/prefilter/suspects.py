@@ -31,7 +31,7 @@ def _counts_far(unit: Unit, holder: ast.stmt, loop: ast.AST) -> bool:
         defaults = zip(reversed(holder.args.args), reversed(holder.args.defaults), strict=False)
         if any(parameter.arg in names and _is_large(default) for parameter, default in defaults):
             return True
-    return any(_is_large(value) for name in names for value in unit.constants.get(name, ()))
+    return any(unit.large_numbers.get(name, 0) >= TOO_MANY_FOR_A_MODEL for name in names)
 
 
 def _is_large(node: ast.expr) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+from itertools import compress
 
 from tfleaklint import knowledge
 from tfleaklint.analysis import neighbours, unit_tests
@@ -58,7 +59,7 @@ class Prefilter:
             outline.release()
 
     def paths_in(self, inputs: Inputs) -> list[str]:
-        return [path for path, bit in self._bits.items() if inputs & bit]
+        return list(compress(self._bits, map(int, f"{inputs:b}"[::-1])))
 
     def _bit(self, path: str) -> Inputs:
         return self._bits.get(path) or self._bits.setdefault(path, 1 << len(self._bits))
@@ -69,7 +70,7 @@ class Prefilter:
         pending, acting = [start], []
         while pending:
             chunk = pending.pop()
-            self._consulted = self._bit(chunk.outline.unit.path)
+            self._consulted = self._bit(chunk.key)
             acts, mentions = self._read(chunk)
             chunk.rests_on = self._consulted
             acting += [chunk] if acts else []
@@ -204,6 +205,7 @@ class Prefilter:
             return
         asked.add((outline, *parts))
         name, own = parts[0], outline.names.get(parts[0], ())
+        self._files.note_use(outline.unit.path, name)
         meaning.chunks += own
         if name in outline.imports:
             level, module, member = outline.imports[name]
@@ -222,7 +224,6 @@ class Prefilter:
         if place.folder and (deeper := locating.in_folder(self._files, place.folder, parts[0])):
             self._look_inside(deeper, parts[1:], meaning, asked)
         if place.path is not None:
-            self._files.looked_at.add(place.path)
             self._look_up(self._outline(place.path), parts, meaning, asked)
 
     def _locate(self, importer: Unit, level: int, module: str) -> Place | None:
