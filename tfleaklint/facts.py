@@ -127,6 +127,8 @@ class ModelRecompiled(Repeated):
     """A model that outlives the turn is compiled, and then trained."""
 
     is_cleared: bool
+    is_staged: bool = False
+    """Each turn trains for many epochs, as a restart or a stage does, and nothing says that there are many turns."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,9 +18,11 @@ def may_be_one(files: Files, unit: Unit, function: FunctionNode) -> bool:
     """It is public, takes an input, and runs or makes something."""
     if isinstance(function, ast.Lambda) or function.name.startswith("_") or unit.is_test or unit.source.is_notebook:
         return False
-    if all(parameter.arg in ("self", "cls") for parameter in function.args.args):
+    if all(parameter.arg in ("self", "cls") for parameter in function.args.args) and not function.args.vararg:
         return False
     if not is_named_as_one(function.name):
+        if not trait("set-up-entry-points").isdisjoint(function.name.split("_")):
+            return False
         # Any other must show by itself that it runs a graph.
         is_running = not unit.mentions(function).called.isdisjoint(trait("running-names"))
         return is_running and files.is_packaged(unit) and files.is_inert(unit, function) is False

@@ -38,6 +38,8 @@ def is_graph_mode(signs: set[ModeSign], version: tuple[int, ...] | None) -> bool
         return "eager on" not in signs
     if "eager use" in signs:
         return "default session" in signs and version is not None and version[0] == 1
+    if "needs a graph" in signs:
+        return True
     if version is None:
         return "default session" in signs or "graph call" in signs
     return "default session" in signs or version[0] == 1

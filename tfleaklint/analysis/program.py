@@ -31,9 +31,11 @@ from tfleaklint.analysis.values import (
     Instance,
     Plain,
     Resized,
+    Tensor,
     Value,
     Wrapped,
     altered,
+    leaves,
     sole,
 )
 from tfleaklint.costs import Costs, costs_on
@@ -130,7 +132,8 @@ def _repeat(m: Machine, handler: Handler, invented: bool) -> None:
         given = Arguments([counter] if repeater.numbered else [], incomplete=True)
         if repeater.turn in ("request", "message"):
             given.filler = altered(UNKNOWN, resized=Resized(loop.start, "request"))
-        calls.call(m, handler.callee, given, site.node)
+        result = calls.call(m, handler.callee, given, site.node)
+        loop.returns_tensors = any(isinstance(leaf, Tensor) for leaf in leaves(result))
         for callback in handler.after_each:
             calls.call(m, callback, Arguments(incomplete=True), site.node)
 

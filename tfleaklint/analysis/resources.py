@@ -25,8 +25,8 @@ class Resource(Object):
     """What ties the ops of its methods to a graph."""
     is_wide = False
     """A layer that is given a large number."""
-    stored = False
-    """It was put in an attribute, to be used later."""
+    stored = 0
+    """If it was put in an attribute, to be used later, the birth of the attribute's owner."""
     names: frozenset[str] = frozenset()
     """The variables and attributes that it was assigned to in a loop."""
 

@@ -174,6 +174,9 @@ class Loop(Region):
     reads_data = False
     """Its items come from a generator of the user's."""
     joins_threads = False
+    waits_for_a_person = False
+    returns_tensors = False
+    """Its body is a function, and that is what the function gives its caller."""
     is_presumed = False
     """Its body is a library's public function, and the loop is that of the library's user."""
     is_a_script = False

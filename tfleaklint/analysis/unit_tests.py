@@ -19,7 +19,7 @@ FEW_EXAMPLES = 10
 def is_long(unit: Unit, loop: ast.AST) -> bool:
     """Unless a test says otherwise in so many words, its loop goes through a few examples."""
     if isinstance(loop, ast.While):
-        return True
+        return isinstance(loop.test, ast.Constant) and not unit.loop_shape(loop).has_exit
     clauses = getattr(loop, "generators", [loop])
     calls = (each.iter for each in clauses if isinstance(getattr(each, "iter", None), ast.Call))
     return any(

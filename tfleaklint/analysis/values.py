@@ -15,7 +15,7 @@ from tfleaklint.analysis.units import FunctionNode, Site, Unit
 if TYPE_CHECKING:
     from tfleaklint.analysis.interpreter.conditions import Condition
     from tfleaklint.analysis.resources import Graph, Model
-    from tfleaklint.analysis.trace import Event, Loop
+    from tfleaklint.analysis.trace import Event, Loop, Region
 
 LoopStyle = Literal["count", "data", "endless", "while", "literal", "model", "framework", "unknown"]
 PlainKind = Literal["number", "str", "bool", "array", "object"]
@@ -62,6 +62,8 @@ class Unknown(Value):
     """The package whose class made it."""
     found_by: Value | None = None
     """The key by which it was looked up."""
+    computed: tuple[Site, ast.AST, Region] | None = None
+    """The arithmetic that gave it, with its statement and region. That is an op if a session fetches the result."""
 
 
 class Const(Value):
@@ -358,7 +360,8 @@ class Either(Value):
     def __init__(self, alternatives: tuple[Value, ...], doubtful: bool) -> None:
         self.alternatives = alternatives
         self.doubtful = doubtful
-        self.turn = latest_turn(alternatives)
+        for each in alternatives:
+            self.turn, self.resized = max(self.turn, each.turn), self.resized or each.resized
 
 
 class Arguments:

@@ -27,5 +27,6 @@ class CompileInLoop(Rule[ModelRecompiled]):
             + " To reset the optimizer, assign zeros to its variables, all but the learning rate." * can_reset
             + " `clear_session()` on each turn also cures it." * costs.cures("compile-again", "clear-session"),
             loop_does="trains the model",
+            severity="note" if fact.is_staged else None,
             mechanism="compile-again/clear-session" if fact.is_cleared else "compile-again",
         )

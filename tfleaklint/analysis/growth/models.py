@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from math import prod
 
+from tfleaklint.analysis.growth.bounds import times_in_all
 from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, by_statement, on_every_turn, place
 from tfleaklint.analysis.growth.turns import Effect, Turn
 from tfleaklint.analysis.resources import History, Model, Resource
@@ -34,6 +35,8 @@ def made(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
         and (witness := _kept(turn, effect, model) or _dropped(inquiry, turn, effect, model))
     }
     inquiry.settle(found)
+    models = {effect.event.subject for effect in found}
+    inquiry.settle(op for op in turn.effects("op") if not models.isdisjoint(getattr(op.event.subject, "models", ())))
     for group in by_statement(turn, found):
         witness = next((found[each] for each in group if _keeps_memory(found[each])), found[group[0]])
         yield witness._replace(effects=group)
@@ -160,7 +163,8 @@ def _is_for_one_turn(inquiry: Inquiry, turn: Turn, effect: Effect, model: Model)
     # With no run in the turn, a model that is called or handed on is most likely a block of a larger one.
     is_tried_again = turn.loop.style == "while" and model.last_used > turn.loop.end
     is_used = bool(model.last_used) and not is_tried_again
-    return turn.is_run_loop or not (model.escaped or model.stored or is_used or model.holders or turn.loop.stacks)
+    is_held = turn.holders_of(model) or (model.stored and (turn.loop.style != "while" or turn.outlives(model.stored)))
+    return turn.is_run_loop or not (model.escaped or is_held or is_used or turn.loop.stacks)
 
 
 def _is_called_on_data(turn: Turn, model: Model) -> bool:
@@ -189,6 +193,7 @@ def recompiled(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
         for effect in inquiry.unsettled(turn.certain("compile"))
         if isinstance(model := effect.event.subject, Model)
         and turn.outlives(model.born)
+        and not any(holder.born < turn.loop.start < holder.last_used for holder in model.holders)
         and _training(turn, model)
         and turn.is_frequent(effect, FEW_MODELS)
     ]
@@ -198,7 +203,13 @@ def recompiled(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
     if again:  # The cost of compiling includes a new optimizer's.
         inquiry.settle(each for each in turn.effects("state") if getattr(each.event.subject, "kind", "") == "optimizer")
     for group in by_statement(turn, again):
-        yield on_every_turn(turn, group[0], ModelRecompiled, is_cleared)
+        yield on_every_turn(turn, group[0], ModelRecompiled, is_cleared, _trains_in_stages(turn, group[0]))
+
+
+def _trains_in_stages(turn: Turn, compiling: Effect) -> bool:
+    runs = (run for run in turn.events("run") if run.subject is compiling.event.subject)
+    is_open = times_in_all(turn, compiling) is None and turn.loop.style not in ("endless", "framework")
+    return is_open and any("epochs" in run.flags for run in runs)
 
 
 def uncollected(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:

@@ -14,20 +14,23 @@ from tfleaklint.knowledge import trait
 
 
 def per_call(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
-    """A function that sets something up, or that trains it from start to end, is called once."""
+    """A function that sets something up, or that does a job from start to end, is called once."""
     name = getattr(turn.loop.site.node, "name", "")
     runs = turn.effects("run")
-    has_a_run_loop = any(isinstance(region, Loop) for run in runs for region in run.regions)
-    trains_long = has_a_run_loop and name.partition("_")[0] in trait("training-entry-points")
+    is_named = entry_points.is_named_as_one(name)
+    work = (each for kind in ("run", "traced call") for each in turn.effects(kind))
+    has_a_run_loop = any(isinstance(region, Loop) for each in work for region in each.regions)
+    is_a_whole_job = not is_named and bool(turn.effects("session"))
+    trains_long = has_a_run_loop and (is_a_whole_job or name.partition("_")[0] in trait("training-entry-points"))
     if trains_long or any("trains" in run.event.flags for run in runs) or turn.effects("compile"):
         return
-    is_named = entry_points.is_named_as_one(name)
     if is_named and runs:
         yield from models.made(inquiry, turn)
     if is_named:
         yield from tracing.remade(inquiry, turn)
         yield from datasets.generators(inquiry, turn)
-    if turn.makes_variables or not (is_named or _runs_what_it_builds(turn)):
+    builds_for_its_caller = turn.loop.returns_tensors and not runs
+    if turn.makes_variables or builds_for_its_caller or not (is_named or _runs_what_it_builds(turn)):
         return
     for witness in graphs.ops_added(inquiry, turn):
         is_set_up = all(getattr(each.event.subject, "initializes", False) for each in witness.effects)

@@ -33,7 +33,8 @@ def _is_small(turn: Turn, run: Event) -> bool:
     loop = turn.loop
     if run.label not in trait("looping-runs") or "whole" in run.flags or not turn.outlives(run.subject.born):
         return False
-    if "few" in run.flags:
+    # `predict(x)[0]` is the answer for a batch of one, unless it is the first of a model's outputs.
+    if "few" in run.flags or ("first taken" in run.flags and "second taken" not in run.flags):
         return True
     # What arrives while a program waits for it comes a piece at a time.
     is_served = loop.turn_kind in ("request", "message", "frame", "step", "item", "interaction")

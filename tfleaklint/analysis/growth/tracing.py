@@ -10,7 +10,18 @@ from tfleaklint.analysis.growth.turns import Turn, Turns
 from tfleaklint.analysis.resources import Model, Resource, Traced
 from tfleaklint.analysis.trace import Event
 from tfleaklint.analysis.units import Site
-from tfleaklint.analysis.values import Function, Instance, Mapping, Plain, Sequence, Tensor, Value, leaves, sole
+from tfleaklint.analysis.values import (
+    Function,
+    Instance,
+    Mapping,
+    Plain,
+    Sequence,
+    Tensor,
+    Value,
+    alternatives,
+    leaves,
+    sole,
+)
 from tfleaklint.facts import FunctionRemade, LoopUnrolled, Place, Retraced, ShapeFromData
 
 MANY_OPS = 1000
@@ -97,8 +108,8 @@ def _comes_back(inquiry: Inquiry, turn: Turn, call: Event, function: Traced) -> 
 
 
 def _source_of_shape(turn: Turn, value: Value) -> Literal["data", "file", "request"] | None:
-    for leaf in leaves(value, 1):
-        is_array = isinstance(leaf, Tensor) or (isinstance(leaf, Plain) and leaf.kind == "array")
+    for leaf in (each for held in leaves(value, 1) for each in alternatives(held)):
+        is_array = isinstance(leaf, Tensor) or (isinstance(leaf, Plain) and leaf.kind in ("array", "object"))
         if is_array and leaf.resized and leaf.resized.turn >= turn.loop.start:
             return leaf.resized.source
     return None

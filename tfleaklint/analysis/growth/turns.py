@@ -9,7 +9,19 @@ from typing import NamedTuple
 from tfleaklint.analysis import unit_tests
 from tfleaklint.analysis.interpreter.conditions import SetUp
 from tfleaklint.analysis.interpreter.iteration import is_part_of_a_model
-from tfleaklint.analysis.trace import Branch, Call, Elsewhere, Event, EventKind, Guess, IfEager, Loop, Node, Region
+from tfleaklint.analysis.trace import (
+    ITEMS,
+    Branch,
+    Call,
+    Elsewhere,
+    Event,
+    EventKind,
+    Guess,
+    IfEager,
+    Loop,
+    Node,
+    Region,
+)
 from tfleaklint.analysis.values import Container, Instance, Object, Tensor, Value, leaves
 
 SMALL_LOOP = 4
@@ -144,9 +156,14 @@ class Turn:
                 return False
         return born < self.loop.start or self._set_up.covers(born)
 
+    def holders_of(self, held: Object) -> list[Container]:
+        """One that is filled only after the loop gets the last turn's alone."""
+        loop = self.loop
+        return [each for each in held.holders if each.last_filled < loop.end or (each, ITEMS) in loop.writes]
+
     def keeper_of(self, held: Object) -> Container | None:
         """A container that outlives the turn, and keeps something made in it."""
-        keepers = (holder for holder in held.holders if self.outlives(holder.born) and not holder.shrinks)
+        keepers = (holder for holder in self.holders_of(held) if self.outlives(holder.born) and not holder.shrinks)
         return next((holder for holder in keepers if not getattr(holder, "capped", False)), None)
 
     @cached_property
@@ -205,7 +222,10 @@ class Turn:
     @cached_property
     def is_coarse(self) -> bool:
         """Whether a turn is an epoch, a trial or a person's click, of which a job has hundreds at most."""
-        if self.loop.turn_kind in ("epoch", "trial", "fold", "checkpoint", "interaction"):
+        if (
+            self.loop.turn_kind in ("epoch", "trial", "fold", "checkpoint", "interaction")
+            or self.loop.waits_for_a_person
+        ):
             return True
         if any("trains" in run.flags and "whole" in run.flags for run in self.events("run")):
             return True
@@ -243,8 +263,8 @@ class Turn:
         if self.loop.trips is not None and self.loop.trips <= 1:
             return False
         if self.loop.site.unit.is_test:
-            is_long = self.loop.style == "while" or (self.loop.trips or 0) > unit_tests.FEW_EXAMPLES
-            return self.loop.style in ("endless", "framework") or (is_long and unit_tests.is_long(*self.loop.site))
+            is_long = (self.loop.trips or 0) > unit_tests.FEW_EXAMPLES and unit_tests.is_long(*self.loop.site)
+            return is_long or self.loop.style in ("endless", "framework")
         return times is None or times > few
 
 

@@ -144,7 +144,9 @@ def take(m: Machine, items: Items, node: ast.AST, loop: Loop | None) -> Value:
         elif isinstance(source, Instance):
             produced = calls.call_special(m, source, "__next__", Arguments(), node)
             produced = produced or calls.call_special(m, source, "next", Arguments(), node)
-            produced = produced or calls.call_special(m, source, "__getitem__", Arguments([Plain("number")]), node)
+            produced = produced or calls.call_special(
+                m, source, "__getitem__", Arguments([Plain("number", m.turn)]), node
+            )
             element = produced if produced and element is UNKNOWN else element
     return _on_this_turn(element, loop) if loop else varying(element, m.turn)
 

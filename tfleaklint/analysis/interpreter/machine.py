@@ -36,13 +36,16 @@ ModeSign = Literal[
     "eager on",
     "default session",
     "graph call",  # of a function that is of use only in graph mode
+    "needs a graph",  # it raises in eager mode, on any release
     "eager use",
     "tf1 name",
     "tf2 name",
     "tf_keras",
     "other backend",  # Keras runs on JAX or PyTorch
 ]
-SHOWN_BY_USE: frozenset[ModeSign] = frozenset({"default session", "graph call", "eager use", "tf1 name", "tf2 name"})
+SHOWN_BY_USE: frozenset[ModeSign] = frozenset(
+    {"default session", "graph call", "needs a graph", "eager use", "tf1 name", "tf2 name"}
+)
 PRESENT = 10**9
 """Where time starts. What is worked out on demand, such as an import, happens before it."""
 

@@ -91,7 +91,10 @@ def _binary(m: Machine, node: ast.AST, op: ast.operator, left: Value, right: Val
         return _arithmetic(op, first, second)
     if isinstance(second, Plain) and second.kind == "str":
         return formatted([first, second])
-    return unknown(max(left.turn, right.turn))
+    result = unknown(max(left.turn, right.turn))
+    if m.context.loops and not isinstance(op, (ast.Add, ast.Mod)) and m.frame.unit.is_written_for_graphs:
+        return altered(result, computed=(m.site(node), m.frame.statement, m.context.region))
+    return result
 
 
 def _fold(op: ast.operator, left: object, right: object) -> Const | None:

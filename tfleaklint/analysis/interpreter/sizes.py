@@ -64,10 +64,11 @@ def of_part(m: Machine, part: Value, whole: Value, key: Value, node: ast.Subscri
     if not indexes:
         return part
     first = m.seen.get(indexes[0], UNKNOWN)
-    if isinstance(whole, Plain) and whole.predicted_by is not None and integer_of(key) == 0:
-        whole.predicted_by.flags |= {"few"}
+    if isinstance(whole, Plain) and whole.predicted_by is not None and (index := integer_of(key)) in (0, 1):
+        whole.predicted_by.flags |= {"second taken" if index else "first taken"}
     few = whole.few or _picks_few(m, indexes[0], first)
-    if text_of(key) is not None or all(_keeps_length(m, each) for each in indexes):
+    is_of_channels = isinstance(first, Const) and first.value is ... and len(indexes) == 2
+    if text_of(key) is not None or is_of_channels or all(_keeps_length(m, each) for each in indexes):
         return described(part, node, few=few, resized=resized(m, whole))
     return described(part, node, few=few, resized=_picks_any_number(m, indexes[0], first))
 

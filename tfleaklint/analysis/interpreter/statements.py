@@ -121,7 +121,9 @@ def _by_mode(m: Machine, if_eager: list[ast.stmt], if_graph: list[ast.stmt]) -> 
     frame.scope.names, frame.result = before, result
     graph_flow = run_branch(m, Branch(None), if_graph)
     m.signs -= SHOWN_BY_USE - signs
-    if bool(eager_flow) != bool(graph_flow) and frame.signs_before is None:
+    if eager_flow == Flow.RAISES and graph_flow < Flow.RAISES and not m.context.traced:
+        m.signs.add("needs a graph")
+    elif bool(eager_flow) != bool(graph_flow) and frame.signs_before is None:
         frame.signs_before = signs
     if graph_flow < Flow.RAISES:
         return graph_flow
@@ -289,6 +291,8 @@ def _continue(m: Machine, node: ast.Continue) -> Flow:
 
 def _assert(m: Machine, node: ast.Assert) -> Flow:
     m.evaluate(node.test)
+    if guards.asks_if_eager(m, node.test) is False and not m.context.traced:
+        m.signs.add("needs a graph")
     return Flow.FALLS
 
 

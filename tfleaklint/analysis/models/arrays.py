@@ -10,6 +10,7 @@ from tfleaklint.analysis.values import (
     NONE,
     UNKNOWN,
     Arguments,
+    Const,
     Plain,
     Resized,
     Sequence,
@@ -19,6 +20,7 @@ from tfleaklint.analysis.values import (
     is_none,
     leaves,
     sole,
+    unknown,
 )
 from tfleaklint.knowledge import trait
 
@@ -37,6 +39,20 @@ def of_call(m: Machine, name: str, result: Value, arguments: Arguments, node: as
         return altered(Plain("number", m.turn), random_size=True)
     few = _holds_few(m, name, short, first, arguments)
     return sizes.described(result, node, few=few, resized=_resized(m, name, short, first, arguments))
+
+
+def is_a_tokenizer_loader(name: str) -> bool:
+    return name.startswith("transformers.") and name.endswith(tuple(trait("tokenizer-loaders")))
+
+
+def tokens(m: Machine, arguments: Arguments) -> Value:
+    """What a tokenizer gives for this turn's text."""
+    padding, keywords = arguments.keywords.get("padding", NONE), arguments.keywords
+    is_free = isinstance(padding, Const) and padding.value != "max_length" and "pad_to_max_length" not in keywords
+    resized = Resized(arguments.turn, "data") if arguments.turn and is_free and not arguments.incomplete else None
+    if "return_tensors" not in keywords or "pad_to_multiple_of" in keywords:
+        return unknown(m.turn)
+    return altered(Plain("array", m.turn), resized=resized, few=arguments.first().few)
 
 
 def _holds_few(m: Machine, name: str, short: str, first: Value, arguments: Arguments) -> bool:

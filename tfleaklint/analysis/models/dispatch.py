@@ -18,7 +18,7 @@ from tfleaklint.analysis.models import (
     state,
 )
 from tfleaklint.analysis.models.registry import HANDLERS, with_nodes
-from tfleaklint.analysis.resources import Session
+from tfleaklint.analysis.resources import Resource, Session
 from tfleaklint.analysis.values import UNKNOWN, Arguments, Container, Object, Plain, Value, altered, unknown
 from tfleaklint.knowledge import trait
 
@@ -53,6 +53,8 @@ def _call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
         return handler(m, name, arguments, node)
     frameworks.note_call(m, name, arguments, node)
     entry = m.knowledge.lookup(name)
+    if entry is None and arrays.is_a_tokenizer_loader(name):
+        return Resource("tokenizer", m.site(node), m.tick())
     if entry is None:
         return (
             numeric.call(m, name, arguments, node)

@@ -15,6 +15,7 @@ from tfleaklint.analysis.values import (
     UNKNOWN,
     Arguments,
     Const,
+    Function,
     Instance,
     Mapping,
     Plain,
@@ -63,6 +64,8 @@ def call(m: Machine, traced: Traced, arguments: Arguments, node: ast.AST) -> Val
         return _wrap(m, traced, arguments.first(), node)
     if m.functions_run_eagerly:
         return calls.call(m, traced.inner, arguments, node)
+    if _takes_fewer(traced.inner, len(arguments.positional)):
+        return UNKNOWN  # It raises before anything is traced.
     event = m.emit("traced call", node, traced)
     event.arguments = with_nodes(m, arguments, node)
     for value in arguments.all():
@@ -74,6 +77,11 @@ def call(m: Machine, traced: Traced, arguments: Arguments, node: ast.AST) -> Val
             traced.result = calls.call(m, traced.inner, _as_seen_inside(m, arguments), node)
         traced.trains = any(event.label.startswith("optimizer.") for event in events_in(region))
     return _as_tensors(m, traced.result, ops.build(m, node, "tf.function", arguments.all(), frozenset({"stateful"})))
+
+
+def _takes_fewer(function: Value, given: int) -> bool:
+    parameters = function.node.args if isinstance(function, Function) else None
+    return parameters is not None and not parameters.vararg and len(parameters.posonlyargs + parameters.args) < given
 
 
 def _as_seen_inside(m: Machine, arguments: Arguments) -> Arguments:

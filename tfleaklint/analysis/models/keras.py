@@ -110,7 +110,7 @@ def note_stored(m: Machine, owner: Value, name: str, value: Value, node: ast.AST
     if isinstance(held, Container) and isinstance(owner, Instance):
         held.last_used = NEVER
     elif isinstance(part := held.base if isinstance(held, Instance) else held, Resource):
-        part.stored = True
+        part.stored = min(part.stored or NEVER, owner.born or 1)
 
 
 def _being_built(m: Machine) -> Resource | None:
@@ -183,7 +183,7 @@ def describe_run(m: Machine, model: Value, name: str, result: Value, arguments: 
         data = list(leaves(arguments.first("x"), 1)) or [UNKNOWN]
         event.label, event.varies = name, arguments.first("x").turn or max(each.turn for each in data)
         if _goes_through_more(name, data[0], arguments):
-            event.flags |= {"whole"}
+            event.flags |= {"whole", "epochs"} if _has_epochs(name, arguments) else {"whole"}
         elif data[0].few or arguments.first("x").few:
             event.flags |= {"few"}
     if isinstance(model, Model) and name in ("fit", "fit_generator"):
@@ -198,6 +198,12 @@ def _goes_through_more(name: str, data: Value, arguments: Arguments) -> bool:
     ):
         return True
     return name == "fit" and integer_of(arguments.get(3, "epochs") or Const(1)) != 1
+
+
+def _has_epochs(name: str, arguments: Arguments) -> bool:
+    """`epochs=n + 1, initial_epoch=n` is one epoch."""
+    is_resumed = "initial_epoch" in arguments.keywords
+    return name == "fit" and not is_resumed and integer_of(arguments.get(3, "epochs") or Const(1)) != 1
 
 
 def _clear_through_callbacks(m: Machine, callbacks: Value, node: ast.AST) -> None:

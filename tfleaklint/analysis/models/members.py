@@ -53,6 +53,8 @@ def get(m: Machine, owner: Value, name: str, node: ast.AST) -> Value:
     if isinstance(owner, Unknown):
         if name in trait("model-part-attributes"):
             ops.note_parts_of_model([owner])
+        if name in trait("model-part-lists") and not _is_called(m, node) and m.uses_tensorflow(m.frame.unit):
+            return m.model_sized(sizes.of_field(owner))
         if name in m.settings and not owner.library:
             return m.settings[name]
         if _is_called(m, node):
@@ -167,6 +169,8 @@ def _special_method(m: Machine, receiver: Value, name: str, arguments: Arguments
         return _namespace_method(m, receiver.instance, name, arguments, node)
     if isinstance(receiver, Writer):
         return sessions.writer_method(m, receiver, name, node)
+    if isinstance(receiver, Resource) and receiver.kind == "tokenizer" and name in trait("tokenizing-methods"):
+        return arrays.tokens(m, arguments)
     if isinstance(receiver, Resource) and receiver.kind == "tape":
         return sessions.tape_method(m, receiver, name, node)
     if isinstance(receiver, Resource) and receiver.kind == "layer" and name == "add_loss":
@@ -254,9 +258,13 @@ def _method_of_unknown(m: Machine, receiver: Value, name: str, arguments: Argume
 def call_object(m: Machine, callee: Value, arguments: Arguments, node: ast.AST) -> Value:
     if isinstance(callee, Traced):
         return functions.call(m, callee, arguments, node)
+    if isinstance(callee, Unknown) and callee.is_supplied:
+        return collaborators.call_factory(m, arguments, node)
     if not isinstance(callee, Resource):
         return dispatch.call_unknown(m, arguments, node)
     callee.last_used = m.tick()
+    if callee.kind == "tokenizer":
+        return arrays.tokens(m, arguments)
     if callee.kind == "callable":
         return sessions.run(m, node, callee, None, None)
     if callee.kind in ("model", "layer", "loss", "metric", "cell", "initializer"):

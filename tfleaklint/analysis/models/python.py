@@ -33,6 +33,7 @@ from tfleaklint.analysis.values import (
     Mapping,
     Module,
     Plain,
+    Resized,
     Sequence,
     Super,
     Tensor,
@@ -61,11 +62,14 @@ def _range(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     limits = [sole(value) for value in arguments.positional[:3]]
     model_sized = any(isinstance(limit, Plain) and limit.model_sized for limit in limits)
     items = iteration.Items(iteration.counter(), "model" if model_sized else "count", _length_of_range(limits))
-    if len(limits) == 3 and integer_of(limits[2]) not in (1, -1):
+    if len(limits) == 3 and integer_of(arguments.positional[2]) not in (1, -1):
         items.element = altered(items.element, is_offset=True)
     items.usual_trips = _length_of_range([options.usual(m, limit) or limit for limit in arguments.positional[:3]])
     items.is_python = items.usual_trips is not None or all(isinstance(limit, (Const, Plain)) for limit in limits)
-    return iteration.Iterable(items)
+    numbers = iteration.Iterable(items)
+    if len(limits) == 1 and isinstance(limits[0], Plain) and limits[0].random_size:
+        numbers.resized = Resized(limits[0].turn, "data")
+    return numbers
 
 
 def _length_of_range(limits: list[Value]) -> int | None:
@@ -238,6 +242,8 @@ def _harmless(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Val
 
 @handles("builtins.input builtins.raw_input")
 def _input(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    if m.context.loops and m.context.undecided_since < m.turn:
+        m.context.loops[-1].waits_for_a_person = True
     return altered(Plain("str", m.turn), distinct=True)
 
 

@@ -9,7 +9,7 @@ from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import gpu, ops
 from tfleaklint.analysis.models.registry import Weight, argument_node, cued_by, handles
 from tfleaklint.analysis.resources import Graph, GraphContext, Resource, Session, Writer
-from tfleaklint.analysis.trace import Event
+from tfleaklint.analysis.trace import NEVER, Event
 from tfleaklint.analysis.values import (
     FALSE,
     NONE,
@@ -142,6 +142,9 @@ def _set_value(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Va
 def _backend_function(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     ops.build(m, node, name, arguments.all(), kind="operation")
     m.signs.add("graph call")
+    outputs = (leaf for leaf in leaves(arguments.get(1, "outputs") or UNKNOWN) if isinstance(leaf, Tensor))
+    if any(leaf.built_by and leaf.built_by.label in trait("symbolic-gradients") for leaf in outputs):
+        m.signs.add("needs a graph")
     return Resource("callable", m.site(node), m.tick())
 
 
@@ -191,6 +194,7 @@ def run(
     ops.note_parts_of_model(fetched)
     if fetch_node is not None and "backend" not in flags:
         _build_untyped_fetches(m, fetch_node)
+        _build_fetched_arithmetic(m, fetched, fetch_node)
     event = m.emit("run", node, runner)
     event.fetches, event.flags = fetch_node, flags
     event.arguments = tuple((None, leaf) for leaf in fetched)
@@ -222,6 +226,17 @@ def _build_untyped_fetches(m: Machine, node: ast.AST) -> None:
             or (isinstance(fetch, ast.Subscript) and _slices_dimensions(fetch.slice))
         ):
             m.seen[fetch] = ops.build(m, fetch, "", [])
+
+
+def _build_fetched_arithmetic(m: Machine, fetched: list[Value], written: ast.AST) -> None:
+    """So does `run(a * b)`, where `run` is a helper, or `c = a * b` a few lines above `sess.run(c)`."""
+    context = m.context
+    for site, statement, region in (each.computed for each in fetched if isinstance(each, Unknown) and each.computed):
+        if region.end == NEVER and not isinstance(m.seen.get(site.node), Tensor):
+            here, context.region = context.region, region
+            m.seen[site.node] = tensor = ops.build(m, written, "", [])
+            assert tensor.built_by is not None
+            tensor.built_by.site, tensor.built_by.statement, context.region = site, statement, here
 
 
 def _slices_dimensions(index: ast.expr) -> bool:

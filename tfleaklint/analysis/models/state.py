@@ -95,8 +95,18 @@ def note_subclass(m: Machine, cls: Class, made: Resource, node: ast.AST) -> None
     called = {name for method in methods for name in method.unit.mentions(method.node).called}
     if not called.isdisjoint(trait("weight-makers")):
         m.emit("state", node, made, "layer")
-    elif cls.find("build") is not None or len(cls.foreign_bases) > 1:
+    elif _may_make_layers(cls.find("build")) or len(cls.foreign_bases) > 1:
         m.emit("state", node, made, "layer").flags = frozenset({"perhaps"})
+
+
+def _may_make_layers(build: Value | None) -> bool:
+    """Many a `build` only checks shapes. One that makes a layer has to keep it."""
+    if not isinstance(build, Function):
+        return build is not None
+    mentions = build.unit.mentions(build.node)
+    return any(name[:1].isupper() for name in mentions.called) or any(
+        name.startswith("self.") and name.rpartition(".")[2] in mentions.called for name in mentions.names
+    )
 
 
 def note_use(m: Machine, used: Resource, arguments: Arguments, node: ast.AST) -> None:
