@@ -128,7 +128,7 @@ class ModelRecompiled(Repeated):
 
     is_cleared: bool
     is_staged: bool = False
-    """Each turn trains for many epochs, as a restart or a stage does, and nothing says that there are many turns."""
+    """Each turn trains on the same data for many epochs, as a restart does, and nothing says that there are many."""
 
 
 @dataclass(frozen=True, eq=False)

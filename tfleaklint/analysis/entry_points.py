@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import os
 
 from tfleaklint.analysis.units import Files, FunctionNode, Unit
 from tfleaklint.knowledge import Repeater, trait
@@ -12,6 +13,11 @@ BY_USERS = Repeater("call", "the library's users call {} for one input after ano
 
 def is_named_as_one(name: str) -> bool:
     return name.partition("_")[0] in trait("repeated-entry-points")
+
+
+def is_an_example(files: Files, unit: Unit) -> bool:
+    folders = unit.folder.removeprefix(files.root).lower().split(os.sep)
+    return unit.source.is_notebook or not trait("example-folders").isdisjoint(folders)
 
 
 def may_be_one(files: Files, unit: Unit, function: FunctionNode) -> bool:

@@ -129,6 +129,7 @@ def _repeat(m: Machine, handler: Handler, invented: bool) -> None:
         loop.framework = repeater.says.format("this lambda" if function.name == "lambda" else f"`{function.name}`")
         counter = altered(Plain("number", loop.start), distinct=True, since=loop.start)
         loop.is_presumed = repeater is entry_points.BY_USERS
+        loop.is_distributed = loop.is_presumed and m.files.is_packaged(m.entry)
         given = Arguments([counter] if repeater.numbered else [], incomplete=True)
         if repeater.turn in ("request", "message"):
             given.filler = altered(UNKNOWN, resized=Resized(loop.start, "request"))

@@ -179,6 +179,8 @@ class Loop(Region):
     """Its body is a function, and that is what the function gives its caller."""
     is_presumed = False
     """Its body is a library's public function, and the loop is that of the library's user."""
+    is_distributed = False
+    """That library is a package which its project distributes."""
     is_a_script = False
     """Its body is a whole script, which a framework runs and does not call."""
     pool: Site | None = None

@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Mapping
 from dataclasses import replace
 
-from tfleaklint.analysis import Program, analyse
+from tfleaklint.analysis import Program, analyse, entry_points
 from tfleaklint.analysis.units import Unit, position
 from tfleaklint.catalogue import CATALOGUE
 from tfleaklint.engine.reporting import findings_of
@@ -32,7 +32,9 @@ def check_entry(workspace: Workspace, task: Task) -> Result:
 
 
 def _check(files: WatchedFiles, entry: Unit, task: Task) -> Result:
-    result = Result(settings=task.settings, has_fixes=task.fixes)
+    result = Result(
+        settings=task.settings, has_fixes=task.fixes, is_an_example=entry_points.is_an_example(files, entry)
+    )
     for problem in entry.source.problems:
         silenced = entry.source.silenced(problem.code, problem.span.cell, problem.span.line)
         result.found.append(Found(problem, silenced, needs_tie=not entry.source.is_opaque))

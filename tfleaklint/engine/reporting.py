@@ -116,7 +116,7 @@ def _found(
             fix, withheld, is_sure = fixer.propose(target, strategies)
         finding = replace(finding, fix=fix, fix_withheld=withheld)
     withdrawn = witness.unless_seen and f"{witness.unless_seen.unit.path}:{position(witness.unless_seen.node)}"
-    return Found(finding, silenced, withdrawn or None), is_sure
+    return Found(finding, silenced, withdrawn or None, bool(witness.turn and witness.turn.loop.is_distributed)), is_sure
 
 
 def _loop_site(witness: Witness) -> list[Site]:

@@ -18,6 +18,8 @@ class Found:
     silenced: bool = False
     unless_seen: str | None = None
     """A place, as `path:line:column`. The finding is withdrawn if another program gets there."""
+    is_for_users: bool = False
+    """It is about a distributed package's users, for whom the project's examples do not speak."""
     needs_tie: bool = False
     """It is only a note, unless something ties its file to TensorFlow."""
 
@@ -33,6 +35,7 @@ class Result:
     """For a module of whose functions and classes only some were looked at, their names, with spaces between."""
     settings: str = ""
     has_fixes: bool = False
+    is_an_example: bool = False
     error: str | None = None
     lasting: bool = True
     """False for a failure that the files' contents do not explain."""
@@ -45,13 +48,14 @@ def to_json(result: Result) -> dict[str, Any]:
         "uses": list(map(result.uses.get, result.rests_on)),
         "settings": result.settings,
         "has_fixes": result.has_fixes,
+        "is_an_example": result.is_an_example,
     }
 
 
 def from_json(data: dict[str, Any], rests_on: dict[str, str]) -> Result:
     found = [Found(**{**each, "finding": _finding(each["finding"])}) for each in data["found"]]
     uses = {path: names for path, names in zip(rests_on, data["uses"], strict=True) if names is not None}
-    return Result(found, data["seen"], rests_on, uses, data["settings"], data["has_fixes"])
+    return Result(found, data["seen"], rests_on, uses, data["settings"], data["has_fixes"], data["is_an_example"])
 
 
 def _finding(data: dict[str, Any]) -> Finding:
@@ -72,19 +76,19 @@ def merge(
         found.unless_seen.rsplit(":", 2)[0] for each in results.values() for found in each.found if found.unless_seen
     }
     rivals: dict[tuple[object, ...], list[tuple[bool, bool, Finding]]] = {}
-    seen = {
-        f"{path}:{place}"
-        for result in results.values()
-        for path, places in result.seen.items()
-        if path in doubted
-        for place in places
-    }
+    seen_by: dict[str, list[Result]] = {}
+    for result in results.values():
+        for path in doubted & result.seen.keys():
+            for place in result.seen[path]:
+                seen_by.setdefault(f"{path}:{place}", []).append(result)
     for entry in sorted(results):
         for found in results[entry].found:
             finding = found.finding
             if not is_wanted(finding) or (noqa and found.silenced):
                 continue
-            if found.unless_seen in seen:
+            if any(
+                not (found.is_for_users and other.is_an_example) for other in seen_by.get(found.unless_seen or "", ())
+            ):
                 continue
             if found.needs_tie and finding.span.path in untied:
                 finding = replace(finding, severity="note")

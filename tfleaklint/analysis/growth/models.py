@@ -209,7 +209,7 @@ def recompiled(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
 def _trains_in_stages(turn: Turn, compiling: Effect) -> bool:
     runs = (run for run in turn.events("run") if run.subject is compiling.event.subject)
     is_open = times_in_all(turn, compiling) is None and turn.loop.style not in ("endless", "framework")
-    return is_open and any("epochs" in run.flags for run in runs)
+    return is_open and any("epochs" in run.flags and run.varies < turn.loop.start for run in runs)
 
 
 def uncollected(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:

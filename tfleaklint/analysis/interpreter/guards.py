@@ -246,6 +246,8 @@ def _is_same_definition(left: Value, right: Value) -> bool | None:
 def _describe(m: Machine, node: ast.Compare, left: Value, right: Value) -> tuple[Condition | None, Condition | None]:
     """What it means that a comparison holds and that it fails, reading `!=` as `==` and so on."""
     op, subject = node.ops[0], node.left
+    if isinstance(op, (ast.In, ast.NotIn)) and is_none(left):
+        return _has_gaps(m, node.comparators[0], sole(right)), None
     if isinstance(op, (ast.In, ast.NotIn)):
         on_listed_turns = OnOneTurn(left) if isinstance(left, Plain) and left.since and _is_a_list(right) else None
         return on_listed_turns, missing_key(m, node.comparators[0], left)
@@ -279,6 +281,12 @@ def _describe(m: Machine, node: ast.Compare, left: Value, right: Value) -> tuple
         return (truthy, falsy) if right.value else (falsy, truthy)
     changed = all_of([Holds(location, "unequal", right), Holds(other, "unequal", left) if other else None])
     return Holds(location, "equal", right), changed
+
+
+def _has_gaps(m: Machine, node: ast.expr, table: Value) -> Condition | None:
+    """`if None in self.ops`, where the branch fills the list or replaces it."""
+    kept_in = attribute_location(m.seen[node.value], node.attr) if isinstance(node, ast.Attribute) else None
+    return all_of([Fills(table) if isinstance(table, Container) else None, kept_in and Holds(kept_in, "none")])
 
 
 def _cursor_in(m: Machine, node: ast.Compare) -> Condition | None:

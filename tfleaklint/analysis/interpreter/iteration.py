@@ -132,7 +132,15 @@ def _instance_items(m: Machine, instance: Instance, node: ast.AST) -> Items:
     iterator = calls.call_special(m, instance, "__iter__", Arguments(), node)
     if iterator is not None and not isinstance(sole(iterator), Instance):
         return items_of(m, iterator, node)
-    return Items(UNKNOWN, "unknown", None, [sole(iterator or instance)])
+    source = sole(iterator or instance)
+    return Items(altered(UNKNOWN, found_by=source), "unknown", None, [source])
+
+
+def _with_item(element: Value, source: Value, item: Value) -> Value:
+    """Put what an object has produced in its place, which may be in a tuple of `enumerate`'s or `zip`'s."""
+    if isinstance(element, Sequence) and element.kind == "tuple" and element.items:
+        return Sequence("tuple", [_with_item(part, source, item) for part in element.items], element.born)
+    return item if isinstance(element, Unknown) and element.found_by is source else element
 
 
 def take(m: Machine, items: Items, node: ast.AST, loop: Loop | None) -> Value:
@@ -147,7 +155,7 @@ def take(m: Machine, items: Items, node: ast.AST, loop: Loop | None) -> Value:
             produced = produced or calls.call_special(
                 m, source, "__getitem__", Arguments([Plain("number", m.turn)]), node
             )
-            element = produced if produced and element is UNKNOWN else element
+            element = _with_item(element, source, produced or UNKNOWN)
     return _on_this_turn(element, loop) if loop else varying(element, m.turn)
 
 
