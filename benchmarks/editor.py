@@ -4,7 +4,7 @@
 
 The project is generated: TensorFlow 1 modules that import one another, and a training script that uses them. Every
 edit makes a text that the server has not seen, and every other one adds or removes a leak. The time runs from sending
-the edit to receiving its diagnostics, which are checked. Exits with 1 if the median reaches 200 ms or memory climbs.
+the edit to receiving its diagnostics, which are checked. Exits with 1 if the median reaches 150 ms or memory climbs.
 """
 
 from __future__ import annotations
@@ -16,6 +16,8 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -23,7 +25,7 @@ from lsprotocol import types
 from pygls.lsp.client import LanguageClient
 
 PROJECT_LINES, SCRIPT_LINES, MODULE_LINES = 50_000, 1_000, 500
-MEDIAN_LIMIT_MS, GROWTH_LIMIT = 200, 0.05
+MEDIAN_LIMIT_MS, GROWTH_LIMIT = 150, 0.05
 
 NETWORK = '''
 class Network{n}:
@@ -93,14 +95,9 @@ def leaks(edit: int) -> bool:
     return edit // 2 % 2 == 1
 
 
-async def measure(root: Path, edits: int) -> tuple[list[float], list[float]]:
+async def measure(script: Path, text_at: Callable[[int], str], edits: int) -> tuple[list[float], list[float]]:
     """Milliseconds for the opening and for each edit, and the server's resident megabytes after each."""
-    imported = write_project(root)
-    script = root / "train.py"
-    script.write_text(script_text(imported, 0))
-    lines = sum(path.read_text().count("\n") for path in root.rglob("*.py"))
-    print(f"project: {lines:,} lines; edited file: {len(script.read_text().splitlines()):,}; cores: {os.cpu_count()}")
-
+    root = script.parent
     client = LanguageClient("benchmark", "1")
     answers: asyncio.Queue[types.PublishDiagnosticsParams] = asyncio.Queue()
     client.feature(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)(lambda params: answers.put_nowait(params))
@@ -109,7 +106,7 @@ async def measure(root: Path, edits: int) -> tuple[list[float], list[float]]:
     [server] = psutil.Process().children()
     times, memory = [], []
     for edit in range(edits + 1):
-        text = script_text(imported, edit)
+        text = text_at(edit)
         start = time.perf_counter()
         send(client, script.as_uri(), edit, text)
         answer = await asyncio.wait_for(answers.get(), 300)
@@ -139,7 +136,12 @@ def main() -> int:
     parser.add_argument("--edits", type=int, default=1000, help="at least 10")
     edits = max(parser.parse_args().edits, 10)
     with tempfile.TemporaryDirectory() as scratch:
-        (opening, *times), memory = asyncio.run(measure(Path(scratch).resolve(), edits))
+        root = Path(scratch).resolve()
+        text_at, script = partial(script_text, write_project(root)), root / "train.py"
+        script.write_text(text_at(0))
+        lines = sum(path.read_text().count("\n") for path in root.rglob("*.py"))
+        print(f"project: {lines:,} lines; edited file: {len(text_at(0).splitlines()):,}; cores: {os.cpu_count()}")
+        (opening, *times), memory = asyncio.run(measure(script, text_at, edits))
     median, tenth = statistics.median(times), edits // 10
     early, late = statistics.median(memory[tenth : 2 * tenth]), statistics.median(memory[-tenth:])
     print(f"opening, with no cache: {opening:.0f} ms")

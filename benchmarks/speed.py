@@ -1,8 +1,8 @@
-"""Times tfleaklint beside flake8 and Ruff on 184,000 lines of TensorFlow code, in one run and on the same cores.
+"""Times tfleaklint beside flake8 and Ruff, on the same cores: on 184,000 lines of packages, and on three libraries.
 
     python benchmarks/speed.py [--runs 5] [--no-scaling]
 
-It installs the three linters, and three packages to lint, in a temporary folder; the packages are never imported.
+It installs the three linters, and the packages to lint, in a temporary folder; the packages are never imported.
 Each time is the median of whole commands. Exits with 1 if a target is missed.
 """
 
@@ -13,50 +13,15 @@ import os
 import random
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
+from commands import PACKAGES, ROOT, Command, install, run, unpack
 
-ROOT = Path(__file__).resolve().parents[1]
-PACKAGES = ("tensor2tensor==1.15.7", "stable-baselines==2.10.2", "tensorpack==0.11")
+LIBRARIES = ("deepxde==1.14.0", "adversarial-robustness-toolbox==1.20.1", "sionna-no-rt==1.1.0")
 MOST_IMPORTED = "tensor2tensor/layers/common_layers.py"
 EDITED_FILES, COPIES = 20, 10
-Command = Sequence[str | Path]
-
-
-def install(folder: Path, *requirements: str | Path) -> Path:
-    """The programs of a new environment. flake8 gets its own, where it does not find our plugin."""
-    subprocess.run([sys.executable, "-m", "uv", "venv", "-q", "--python", sys.executable, folder], check=True)
-    programs = folder / ("Scripts" if os.name == "nt" else "bin")
-    pip("--python", programs / "python", "--compile-bytecode", *requirements)
-    return programs
-
-
-def pip(*arguments: str | Path) -> None:
-    subprocess.run([sys.executable, "-m", "uv", "pip", "install", "-q", *arguments], check=True)
-
-
-def run(command: Command, folder: Path, *, watch_memory: bool = False) -> tuple[float, bytes, int]:
-    """Seconds, output, and the peak of resident bytes summed over all processes."""
-    with tempfile.TemporaryFile() as output:
-        start, peak = time.perf_counter(), 0
-        process = psutil.Popen(command, cwd=folder, stdout=output, stderr=subprocess.DEVNULL)
-        while watch_memory and process.poll() is None:
-            with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
-            time.sleep(0.1)
-        process.communicate()
-        seconds = time.perf_counter() - start
-        if process.returncode not in (0, 1):
-            sys.exit(f"{' '.join(map(str, command))} ended with {process.returncode}")
-        output.seek(0)
-        return seconds, output.read(), peak
 
 
 def after_edit(command: Command, code: Path, path: Path) -> float:
@@ -74,39 +39,45 @@ def after_edit(command: Command, code: Path, path: Path) -> float:
 def measure(scratch: Path, runs: int, scaling: bool) -> list[bool]:
     ours, others = install(scratch / "ours", ROOT), install(scratch / "others", "flake8", "ruff")
     code = scratch / "code"
-    pip("--no-deps", "--target", code, *PACKAGES)
-    (code / ".git").mkdir()
-    files = sorted(code.rglob("*.py"))
+    files = unpack(code, *PACKAGES)
     lines = sum(path.read_bytes().count(b"\n") for path in files)
     print(f"{len(files)} files, {lines:,} lines, {os.cpu_count()} cores, Python {sys.version.split()[0]}")
 
     def median(command: Command, folder: Path = code) -> float:
         return statistics.median(run(command, folder)[0] for _ in range(runs))
 
-    def side_by_side() -> tuple[float, ...]:
-        shutil.rmtree(code / ".tfleaklint_cache", ignore_errors=True)
-        commands = [others / "flake8", "--isolated", "."], lint, [*lint, "--no-cache", "--output-format", "sarif"]
-        return tuple(run(command, code)[0] for command in commands)
+    def side_by_side(folder: Path, *commands: Command) -> list[float]:
+        """Cold, and in turns, so that a machine whose speed drifts slows all alike."""
+        rounds = []
+        for _ in range(runs):
+            shutil.rmtree(folder / ".tfleaklint_cache", ignore_errors=True)
+            rounds.append([run(command, folder)[0] for command in commands])
+        return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
-    def row(title: str, seconds: float, factor: int | None = None) -> bool:
-        target = f", must reach {factor}" if factor else ""
-        print(f"{title:<44}{seconds:7.2f} s  {flake8 / seconds:5.1f} times as fast as flake8{target}", flush=True)
-        return flake8 / seconds >= (factor or 0)
+    def row(title: str, seconds: float, factor: float = 0, beside: float = 0) -> bool:
+        ratio, target = (beside or flake8) / seconds, f", must reach {factor}" if factor else ""
+        print(f"{title:<56}{seconds:7.2f} s  {ratio:5.1f} times as fast as flake8{target}", flush=True)
+        return ratio >= factor
 
-    lint = [ours / "tfleaklint", "."]
-    # In turns, so that a machine whose speed drifts slows both alike.
-    flake8, cold, with_fixes = map(statistics.median, zip(*(side_by_side() for _ in range(runs)), strict=True))
+    lint, theirs = [ours / "tfleaklint", "."], [others / "flake8", "--isolated", "."]
+    flake8, cold, with_fixes = side_by_side(code, theirs, lint, [*lint, "--no-cache", "--output-format", "sarif"])
     row("flake8", flake8)
     row("Ruff, no cache", median([others / "ruff", "check", "--isolated", "--no-cache", "."]))
-    met = [row("cold", cold, 2)]
+    met = [row("cold", cold, 3.5)]
     row("cold, with fixes worked out", with_fixes)
-    met.append(row("nothing changed", median(lint), 20))
+    met.append(row("nothing changed", median(lint), 50))
     edits = [after_edit(lint, code, path) for path in random.Random(0).sample(files, EDITED_FILES)]
-    met.append(row(f"one file changed, median of {EDITED_FILES} at random", statistics.median(edits), 8))
+    met.append(row(f"one file changed, median of {EDITED_FILES} at random", statistics.median(edits), 10))
     row("one file changed, the slowest of those", max(edits))
-    row(f"{Path(MOST_IMPORTED).name} changed", after_edit(lint, code, code / MOST_IMPORTED))
+    met.append(row(f"{Path(MOST_IMPORTED).name} changed", after_edit(lint, code, code / MOST_IMPORTED), 10))
     if run(lint, code)[1] != run([*lint, "--no-cache"], code)[1]:
         sys.exit("the cache changed the findings")
+
+    for library in LIBRARIES:
+        folder = scratch / library.partition("=")[0]
+        size = sum(path.read_bytes().count(b"\n") for path in unpack(folder, library))
+        beside, seconds = side_by_side(folder, theirs, lint)
+        met.append(row(f"cold, {library}, {size:,} lines", seconds, 1.5, beside))
 
     small = scratch / "small"
     small.mkdir()
@@ -114,8 +85,8 @@ def measure(scratch: Path, runs: int, scaling: bool) -> list[bool]:
     (small / "train.py").write_text("".join(example + [f"rate_{n} = {n} / 100\n" for n in range(50 - len(example))]))
     script = median([ours / "tfleaklint", "--no-cache", "train.py"], small)
     imports = median([ours / "python", "-c", "import libcst, typer, networkx"], small)
-    theirs = median([others / "flake8", "--isolated", "train.py"], small)
-    print(f"a 50-line script: {script:.2f} s; flake8 {theirs:.2f} s; importing libcst, typer, networkx {imports:.2f} s")
+    alone = median([others / "flake8", "--isolated", "train.py"], small)
+    print(f"a 50-line script: {script:.2f} s; flake8 {alone:.2f} s; importing libcst, typer, networkx {imports:.2f} s")
     met.append(script <= imports + 0.3)
 
     if scaling:

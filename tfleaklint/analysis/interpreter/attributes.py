@@ -151,6 +151,9 @@ def _bind(m: Machine, member: Value, instance: Instance, name: str, node: ast.AS
         with m.inside(Branch(FirstUse(instance.born))):
             value = instance.attributes[name] = calls.call(m, member.inner, Arguments([instance]), node)
         return value
+    inner = member.inner if isinstance(member, (Wrapped, Traced)) else None
+    if isinstance(inner, Function) and inner.binding != "instance":
+        return member if inner.binding == "static" else Bound(member, Arguments([instance.cls or UNKNOWN]))
     if isinstance(member, Traced) and m.context.loops and instance.born > m.context.loops[0].start:
         member = m.hooks.traced_for_instance(m, member, instance, name, node)
     if isinstance(member, (Wrapped, Traced)):

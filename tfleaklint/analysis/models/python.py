@@ -19,6 +19,7 @@ from tfleaklint.analysis.interpreter.conditions import Holds
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import frameworks
 from tfleaklint.analysis.models.registry import handles, loops_for
+from tfleaklint.analysis.resources import Traced
 from tfleaklint.analysis.values import (
     FALSE,
     NONE,
@@ -305,8 +306,9 @@ def _super(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
 @handles("staticmethod classmethod", BUILTINS)
 def _rebind(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     function = arguments.first()
-    if isinstance(function, Function):
-        function.binding = "static" if "static" in name else "class"
+    inner = function.inner if isinstance(function, (Traced, Wrapped)) else function
+    if isinstance(inner, Function):
+        inner.binding = "static" if "static" in name else "class"
     return function
 
 
