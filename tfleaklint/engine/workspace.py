@@ -101,7 +101,7 @@ class WatchedFiles(WatchedFolders):
     def rests_on(self) -> tuple[dict[str, str], dict[str, str]]:
         """A `Result`'s `rests_on` and `uses`."""
         names: dict[str, set[str]] = {path: set() for path in self._units}
-        for key in self.looked_at.union(self._prefilter.paths_in(self._implied)):
+        for key in self.looked_at.union(self._prefilter.keys_in(self._implied)):
             path, _, name = key.partition(NAME_IN)
             names.setdefault(path, set()).add(name)
         digests = {path: self._workspace.disk.digest(path) for path in names}

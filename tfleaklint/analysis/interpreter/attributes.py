@@ -184,6 +184,7 @@ def _set_up(m: Machine, instance: Instance, name: str) -> Value | None:
         for method in cls.attributes.values():
             if isinstance(method, Function) and not m.depths[method.node] and _sets(method, name):
                 with m.in_the_past():
+                    m.context.visits = m.setting_up
                     calls.invoke(m, method, Arguments([instance], incomplete=True), method.node)
                 return instance.attributes.get(name)
     return None

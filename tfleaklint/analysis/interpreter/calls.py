@@ -34,6 +34,8 @@ from tfleaklint.analysis.values import (
     join_all,
     sole,
     text_of,
+    varying,
+    widened,
 )
 
 DEEPEST_RECURSION = 3
@@ -143,6 +145,9 @@ def invoke(m: Machine, function: Function, arguments: Arguments, node: ast.AST) 
     budget = effort.budget(m, inert_depth)
     if inert_depth > 1 and effort.skips(m, budget):
         return UNKNOWN
+    idle = m.idle[function]
+    if idle.count >= effort.IDLE_VISITS and not idle.had_effects and effort.stays_idle(m, function, arguments):
+        return varying(widened(idle.result), arguments.turn)
     region = Call(m.site(node), m.frame.statement, function.name, function)
     here, anywhere = context.visits[node, definition], context.visits[function]
     alike = effort.alike(m, function, arguments)
@@ -165,6 +170,7 @@ def invoke(m: Machine, function: Function, arguments: Arguments, node: ast.AST) 
     here.call = anywhere.call = region
     here.result = anywhere.result = result
     here.had_effects = anywhere.had_effects = m.last_effect >= region.start
+    idle.count, idle.result, idle.had_effects = idle.count + 1, result, idle.had_effects or here.had_effects
     is_new_object = result.born > region.start and isinstance(result, (Instance, Mapping))
     builds_a_model = inert_depth and not context.loops
     if alike and (builds_a_model or not here.had_effects) and not is_new_object:

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from tfleaklint.analysis.interpreter import iteration
 from tfleaklint.analysis.interpreter.machine import Machine, Visits
 from tfleaklint.analysis.values import (
     Arguments,
+    Bound,
     Const,
     Either,
     Function,
     Instance,
+    Object,
     Plain,
     Sequence,
     Tensor,
     Unknown,
     Value,
+    alternatives,
+    leaves,
 )
 
 
@@ -36,6 +41,8 @@ LARGE_PROGRAM = 100
 """Calls. Beyond so many, only the entry's own loops are still treated generously."""
 HUGE_PROGRAM = 4000
 """Calls. Beyond so many, not even those are."""
+IDLE_VISITS = 2
+"""In a large program, a function that has had no effect on so many visits is taken to have none."""
 
 
 def inert_depth(m: Machine, function: Function) -> int:
@@ -59,6 +66,17 @@ def skips(m: Machine, budget: Budget) -> bool:
     context.inert_calls += 1
     # However deep it lies, the first op that a loop's call reaches is worth finding.
     return context.inert_calls > budget.inert_calls and (not context.loops or m.last_op > m.frame.inert_since)
+
+
+def stays_idle(m: Machine, function: Function, arguments: Arguments) -> bool:
+    """Whether a function that has never had an effect is given nothing with which it could have one now."""
+    if m.calls_made < LARGE_PROGRAM:
+        return False
+    given = arguments.all()
+    if function.owner and function.name != "__init__" and given and not iteration.is_part_of_a_model(given[0]):
+        given = given[1:]
+    held = (each for value in given for leaf in leaves(value, 1) for each in alternatives(leaf))
+    return not any(isinstance(each, (Tensor, Object, Bound)) for each in held)
 
 
 def alike(m: Machine, function: Function, arguments: Arguments) -> Visits | None:

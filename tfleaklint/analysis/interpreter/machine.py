@@ -184,6 +184,10 @@ class Machine:
         self.functions_run_eagerly = False
         self.unknown_calls = 0
         self.calls_made = 0
+        self.idle: defaultdict[Function, Visits] = defaultdict(Visits)
+        """For each function, its visits anywhere in the program, until one has an effect."""
+        self.setting_up: defaultdict[object, Visits] = defaultdict(Visits)
+        """The visits of all the methods that are run only for the attributes that they set."""
         self.last_op = 0
         self.last_effect = 0
         """When the trace last gained an event, be it a new one or an earlier one again."""

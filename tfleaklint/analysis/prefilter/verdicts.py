@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
-from itertools import compress
+import re
 
 from tfleaklint import knowledge
 from tfleaklint.analysis import neighbours, unit_tests
@@ -31,6 +31,7 @@ class Prefilter:
         self.cues = cues_of(files.knowledge)
         self._outlines: dict[str, Outline] = {}
         self._bits: dict[str, Inputs] = {}
+        self._keys: list[str] = []
         self._consulted: Inputs = 0
 
     def of(self, unit: Unit, node: ast.AST) -> Chunk | None:
@@ -58,11 +59,14 @@ class Prefilter:
         for outline in self._outlines.values():
             outline.release()
 
-    def paths_in(self, inputs: Inputs) -> list[str]:
-        return list(compress(self._bits, map(int, f"{inputs:b}"[::-1])))
+    def keys_in(self, inputs: Inputs) -> list[str]:
+        return [self._keys[one.start()] for one in re.finditer("1", f"{inputs:b}"[::-1])]
 
-    def _bit(self, path: str) -> Inputs:
-        return self._bits.get(path) or self._bits.setdefault(path, 1 << len(self._bits))
+    def _bit(self, key: str) -> Inputs:
+        if key not in self._bits:
+            self._bits[key] = 1 << len(self._keys)
+            self._keys.append(key)
+        return self._bits[key]
 
     def _settle(self, start: Chunk) -> None:
         """Decide a chunk, and every undecided one that it mentions."""
