@@ -16,6 +16,7 @@ from tfleaklint.confirm.machine import machine_memory
 from tfleaklint.confirm.measures import WHOLE_CACHE
 from tfleaklint.confirm.observed import Observation
 from tfleaklint.confirm.places import Places
+from tfleaklint.confirm.probe.governor import SEASONED_TURNS
 from tfleaklint.confirm.recording import Recording
 from tfleaklint.confirm.results import RunSummary
 from tfleaklint.confirm.wording import counted, duration, size
@@ -79,7 +80,8 @@ class Pacer:
         if seconds < 2 * before.seconds + 1:
             return False
         loops = tuple(map(summary_of, self._judge.studies))
-        return all((new := successor(old, loops)) and new.turns >= min(old.turns, 256) for old in before.grown)
+        pairs = ((old, successor(old, loops)) for old in before.grown)
+        return all(new and new.turns >= min(old.turns, SEASONED_TURNS) for old, new in pairs)
 
     def _show(self, assessments: list[Assessment], observations: list[Observation], now: float) -> None:
         if self._progress is None or now - self._shown_at < _PROGRESS_SECONDS:

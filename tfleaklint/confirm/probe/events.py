@@ -10,17 +10,13 @@ from .patching import report_failure
 
 count = 0
 """Events so far, by which their cost is judged."""
-callbacks = 0
-"""How often a library has called the user's code."""
-repeated_callbacks = 0
 
 
 class _Gaps(threading.local):
-    """When this thread last ran unseen, and when it last ran a callback unseen."""
+    """When this thread last ran unseen."""
 
     everywhere = 0.0
     in_thread = 0.0
-    in_callbacks = 0.0
 
 
 gaps = _Gaps()
@@ -35,10 +31,6 @@ def _unseen_at() -> float:
     return max(gaps.everywhere, gaps.in_thread)
 
 
-def _unseen_in_callback_at() -> float:
-    return max(_unseen_at(), gaps.in_callbacks)
-
-
 class Function:
     """A function or module of the user's. It holds no code object, since a program may compile its code anew."""
 
@@ -46,7 +38,6 @@ class Function:
         self.lines_run = 0
         self.heads: Dict[int, Loop] = {}
         """The loops, by the instruction that they jump back to."""
-        self.sites: Dict[int, Any] = {}
         self._calls: Optional[Loop] = None
         self._called_by: Any = None
         flagged = lines.by_path.get(stacks.user_path(filename), {})
@@ -57,27 +48,24 @@ class Function:
 
     def enter(self, frame: FrameType) -> None:
         """A library that calls this function again, before it returns to the user's code, is a loop."""
-        global callbacks, repeated_callbacks
         caller = frame.f_back
         if caller is not None and function_of(caller):
             return
-        callbacks += 1
         outer = stacks.nearest_user_frame(caller)
         owner = outer and function_of(outer)
         called_by = (id(outer), outer.f_lasti, owner.lines_run) if outer and owner else ()
         if called_by == self._called_by:
-            repeated_callbacks += 1
             if self._calls is None:
                 line = stacks.origin(frame.f_code.co_filename, frame.f_code.co_firstlineno)
                 kind = "loop" if frame.f_code.co_filename in stacks.generated else "calls"
-                self._calls = Loop(kind, (line, line), _unseen_in_callback_at)
+                self._calls = Loop(kind, (line, line), _unseen_at)
             self._calls.tick(frame)
         self._called_by = called_by
 
     def found_loop(self, frame: FrameType, head: int, first_line: int, last_line: int) -> None:
         filename = frame.f_code.co_filename
         span = stacks.origin(filename, first_line), stacks.origin(filename, last_line)
-        self.heads[head] = Loop("loop", span, _unseen_in_callback_at if stacks.is_in_callback(frame) else _unseen_at)
+        self.heads[head] = Loop("loop", span, _unseen_at)
 
     def line(self, frame: FrameType, instruction: int) -> None:
         global count

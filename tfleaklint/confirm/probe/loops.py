@@ -18,6 +18,8 @@ _RISE_BYTES, _RISE_BYTES_A_TURN = 4096, 192
 _RESIDENT_RISE_BYTES = 1 << 20
 
 all_loops: List["Loop"] = []
+latest_level = 0
+"""As read between two turns, where a step's passing tensors do not count."""
 _numbers = itertools.count()
 _busy = threading.Lock()
 _lowest = 0  # since the last collection
@@ -105,14 +107,18 @@ class Loop:
         return self.turns >= max(2, self._collected_on * _COLLECTION_SPACING) and meter.collection_seconds < 1
 
     def _note_level(self, level: int, resident: int) -> None:
+        global latest_level
+        latest_level = level
         self._levels.append((self.turns, level, resident))
         while len(self._levels) > 2 and self._levels[1][0] <= self.turns * 0.6:
             del self._levels[0]
-        turn, earlier, earlier_resident = self._levels[0]
+        turn, earlier, _ = self._levels[0]
+        # The allocator gives pages back and takes them again, so two readings of resident memory tell little.
+        residents = [each for _, _, each in self._levels]
+        some = max(1, len(residents) // 3)
+        resident_rise = min(residents[-some:]) - max(residents[:some])
         least = _RISE_BYTES_A_TURN * (self.turns - turn)
-        self.rising = (
-            level - earlier > _RISE_BYTES + least or resident - earlier_resident > _RESIDENT_RISE_BYTES + least
-        )
+        self.rising = level - earlier > _RISE_BYTES + least or resident_rise > _RESIDENT_RISE_BYTES + least
 
 
 def report_totals() -> None:

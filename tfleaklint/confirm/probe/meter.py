@@ -11,7 +11,7 @@ _QUICK_COLLECTION_SECONDS = 0.25
 _SHARE = 0.02
 _DISCOUNT_WHILE_GROWING = 0.1
 
-_started = journal.now()
+_started, _started_cpu = journal.now(), journal.cpu_now()
 _own_heap = _own_resident = 0
 _own_seconds = _own_cpu = _charged = 0.0
 collection_seconds = 0.0
@@ -50,8 +50,15 @@ def own_time(growing: bool) -> Iterator[None]:
 
 @contextlib.contextmanager
 def own_memory(is_tidy: bool = False) -> Iterator[None]:
-    """`is_tidy` says that the program has no garbage, so that all that a collection frees is ours."""
+    """`is_tidy` says that the collector has just run.
+
+    A census fills Python's free lists. If a later collection emptied them, the program would seem to give memory back.
+    So there is one at the end, which must find no garbage of the program's.
+    """
     global _own_heap, _own_resident
+    is_quick = collection_seconds < _QUICK_COLLECTION_SECONDS
+    if is_quick and not is_tidy:
+        collect()
     before, collecting = memory.read(), gc.isenabled()
     gc.disable()  # The program's garbage, freed meanwhile, would be booked as ours.
     try:
@@ -59,15 +66,20 @@ def own_memory(is_tidy: bool = False) -> Iterator[None]:
     finally:
         if collecting:
             gc.enable()
-        if is_tidy and collection_seconds < _QUICK_COLLECTION_SECONDS:
-            collect()  # It empties Python's free lists, which a census fills.
+        if is_quick:
+            collect()
         after = memory.read()
         _own_heap += after.heap - before.heap if after.heap and before.heap else 0
         _own_resident += after.resident - before.resident if after.resident and before.resident else 0
 
 
+def work() -> float:
+    """The time that budgets are a share of. Waiting for the processor earns none, and many threads no more than one."""
+    return min(journal.now() - _started, journal.cpu_now() - _started_cpu)
+
+
 def can_afford(seconds: float = 0.0) -> bool:
-    return _charged + seconds < _ALLOWANCE_SECONDS + _SHARE * (journal.now() - _started)
+    return _charged + seconds < _ALLOWANCE_SECONDS + _SHARE * work()
 
 
 def collect() -> None:
@@ -91,3 +103,12 @@ def set_aside_for_now() -> Callable[[], None]:
         return lambda: None
     gc.freeze()
     return gc.unfreeze
+
+
+def _forked() -> None:
+    """A child's processor time begins at nought."""
+    global _started, _started_cpu, _charged
+    _started, _started_cpu, _charged = journal.now(), journal.cpu_now(), 0.0
+
+
+journal.after_fork.append(_forked)

@@ -101,16 +101,10 @@ def nearest_user_frame(frame: Optional[FrameType]) -> Optional[FrameType]:
     return frame
 
 
-def is_in_callback(frame: FrameType) -> bool:
-    """Whether a library stands between two of the user's frames."""
-    frames = list(user_frames_from(frame))
-    return any(inner.f_back is not outer for inner, outer in zip(frames, frames[1:]))
-
-
-class Mark:
+class _Mark:
     """Sits in the tracing slot of a library's frame. Ids are reused, and a reference to the frame would leak."""
 
-    __slots__ = ("has_built",)
+    __slots__ = ()
 
     def __call__(self, *_: Any) -> None:
         return None
@@ -149,13 +143,11 @@ class Stack:
 
     def is_new_call(self) -> bool:
         """Whether this is the first time that anyone asks during the user's current call into a library."""
+        if type(self._callee.f_trace) is _Mark:
+            return False
         if self._callee.f_trace is None:
-            self._callee.f_trace = Mark()
-        mark = self._callee.f_trace
-        new = not hasattr(mark, "has_built")
-        if isinstance(mark, Mark):
-            mark.has_built = True  # type: ignore[attr-defined]
-        return new
+            self._callee.f_trace = _Mark()
+        return True
 
 
 def user_frames() -> Tuple[Location, ...]:

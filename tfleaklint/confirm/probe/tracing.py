@@ -1,8 +1,7 @@
 """Follows the user's code with `sys.settrace`, before Python 3.12.
 
-Tracing doubles the time of all Python code, TensorFlow's too. So it is switched off for the length of a call into a
-library, and on again by the destructor of a mark that dies with the call's frame. A call site earns that by showing, a
-few times, that its frame dies as it returns and that the library runs no loop over the user's code.
+Tracing doubles the time of all Python code, TensorFlow's too, so the main thread does without it while the probe rests.
+Other threads never do: nothing could make them take it up again.
 """
 
 import contextlib
@@ -11,13 +10,12 @@ import threading
 from types import FrameType
 from typing import Any, Dict, Iterator, Optional
 
-from . import events, inspection, journal, lines, stacks
+from . import events, journal, stacks
 
-EVENT_SECONDS = 1.2e-6
-_CAN_SKIP_LINES = hasattr(FrameType, "f_trace_lines")  # From Python 3.7 on.
-_TRIALS = 2
-_TRIALS_WITH_CALLBACKS = 32
-_RESUMABLE = 0x20 | 0x80 | 0x200  # generators and coroutines
+EVENT_SECONDS = 2e-6
+"""With what the lines of a library's function lose, which are no events."""
+_HAS_STALE_LINES = sys.version_info < (3, 10)
+"""A frame that has a trace function keeps the line of its last event, in tracebacks too."""
 
 _ident = threading.get_ident
 _libraries: Dict[str, bool] = {}
@@ -27,107 +25,35 @@ _resting = False
 _displaced: Any = None
 
 
-class _Site:
-    """One instruction of the user's that calls a library."""
-
-    __slots__ = ("calls_back", "is_unfit", "trials")
-
-    def __init__(self) -> None:
-        self.trials = 0
-        self.calls_back = self.is_unfit = False
-
-    def can_go_unseen(self) -> bool:
-        if not self.calls_back:
-            return self.trials >= _TRIALS
-        return self.trials >= _TRIALS_WITH_CALLBACKS and not inspection.active and not lines.unfinished
-
-
-class _Trial(stacks.Mark):
-    __slots__ = ("_counts", "_outcome")
-
-    def __init__(self, outcome: Any) -> None:
-        self._outcome = outcome
-        self._counts = events.callbacks, events.repeated_callbacks
-
-    def __del__(self, finalizing: Any = sys.is_finalizing) -> None:
-        if not finalizing():
-            self._outcome += events.callbacks > self._counts[0], events.repeated_callbacks > self._counts[1]
-
-
-class _Absence(stacks.Mark):
-    """Tracing is off in one thread for as long as this lives."""
-
-    __slots__ = ("_caller", "_instruction", "_site", "_thread")
-
-    def __init__(self, site: _Site, caller: FrameType) -> None:
-        self._site, self._caller, self._instruction, self._thread = site, id(caller), caller.f_lasti, _ident()
-
-    def __del__(self, finalizing: Any = sys.is_finalizing) -> None:
-        if finalizing():
-            return
-        frame = sys._getframe().f_back
-        if frame is not None and id(frame) == self._caller and frame.f_lasti == self._instruction:
-            if _enabled:
-                sys.settrace(_on_call)
-            return
-        self._site.is_unfit = True  # A traceback kept the frame.
-        if _ident() == self._thread:
-            _recover(frame)
-
-
 class _Activation:
     """The local trace function of one frame of the user's."""
 
-    __slots__ = ("_function", "_line", "_trial", "instruction")
+    __slots__ = ("_function", "_instruction", "_line")
 
-    def __init__(self, function: events.Function) -> None:
-        self._function = function
-        self.instruction = self._line = -1
-        self._trial: Any = None
+    def __init__(self, function: events.Function, instruction: int = -1, line: int = -1) -> None:
+        self._function, self._instruction, self._line = function, instruction, line
 
     def __call__(self, frame: FrameType, event: str, _: Any) -> None:
-        if self._trial:
-            self._judge_trial()
         if event == "line":
             instruction, function = frame.f_lasti, self._function
-            if instruction <= self.instruction and instruction not in function.heads:
+            if instruction <= self._instruction and instruction not in function.heads:
                 function.found_loop(frame, instruction, frame.f_lineno, self._line)
-            self.instruction, self._line = instruction, frame.f_lineno
+            self._instruction, self._line = instruction, frame.f_lineno
             function.line(frame, instruction)
+            if _resting and _ident() == _main:
+                _let_go(frame)
         elif event == "return":
             self._function.leave(frame)
-
-    def _judge_trial(self) -> None:
-        (site, outcome), self._trial = self._trial, None
-        calls_back, loops = outcome or (True, True)
-        site.trials += 1
-        site.calls_back |= calls_back
-        site.is_unfit |= loops
-
-    def call_library(self, frame: FrameType, callee: FrameType) -> Optional[stacks.Mark]:
-        if self._trial:
-            self._judge_trial()
-        sites = self._function.sites
-        site = sites.get(frame.f_lasti) or sites.setdefault(frame.f_lasti, _Site())
-        if site.is_unfit or callee.f_code.co_flags & _RESUMABLE:
-            return None
-        if site.can_go_unseen():
-            if site.calls_back:
-                events.gaps.in_callbacks = journal.now()
-            sys.settrace(None)
-            return _Absence(site, frame)
-        self._trial = site, []
-        if _CAN_SKIP_LINES:
-            callee.f_trace_lines = False
-        return _Trial(self._trial[1])
+            if _HAS_STALE_LINES:  # A generator may go on while the probe rests.
+                frame.f_trace = None
 
 
 def _on_call(frame: FrameType, event: str, _: Any) -> Any:
     events.count += 1
+    if _resting and _ident() == _main:
+        _let_go(frame)
+        return None
     if frame.f_code.co_filename in _libraries:
-        caller = frame.f_back
-        if caller is not None and type(caller.f_trace) is _Activation:
-            return caller.f_trace.call_library(caller, frame)
         return None
     if not _enabled:
         sys.settrace(None)
@@ -138,6 +64,8 @@ def _on_call(frame: FrameType, event: str, _: Any) -> Any:
         return None
     if type(frame.f_trace) is _Activation:  # A generator goes on.
         return None
+    if _HAS_STALE_LINES and frame.f_lasti >= 0:  # So does this one.
+        return _Activation(function, frame.f_lasti, frame.f_lineno)
     function.enter(frame)
     return _Activation(function)
 
@@ -146,21 +74,23 @@ def _adopt(frame: Optional[FrameType]) -> None:
     """Trace this thread from here on, in the frames that are already running too."""
     for user in stacks.user_frames_from(frame):
         function = events.function_of(user)
+        user.f_trace = None  # Or the next assignment would keep a stale line.
         user.f_trace = _Activation(function) if function else None
     sys.settrace(_on_call)
 
 
+def _let_go(frame: FrameType) -> None:
+    """In this order, since an errand may come between any two instructions."""
+    for user in stacks.user_frames_from(frame):
+        user.f_trace = None
+    sys.settrace(None)
+
+
 def _recover(frame: Optional[FrameType]) -> None:
-    """Trace again, unless the thread is still within what it was to run unseen."""
-    if not _enabled or sys.gettrace() is not None or (_resting and _ident() == _main) or _pauses.depth:
-        return
-    outer = frame
-    while outer is not None:
-        if type(outer.f_trace) is _Absence:
-            return
-        outer = outer.f_back
-    events.gaps.in_thread = journal.now()
-    _adopt(frame)
+    """Trace again after a rest, or after an exception in a trace function, on which Python drops it."""
+    if _enabled and sys.gettrace() is None and not _resting and not _pauses.depth:
+        events.gaps.in_thread = journal.now()
+        _adopt(frame)
 
 
 class _Errand:
@@ -170,10 +100,7 @@ class _Errand:
 
     def __bool__(self) -> bool:
         self.is_queued = False
-        if not _resting:
-            _recover(sys._getframe().f_back)
-        elif sys.gettrace() is _on_call:
-            sys.settrace(None)
+        _recover(sys._getframe().f_back)
         return False
 
     def queue(self) -> None:
@@ -219,14 +146,13 @@ def stop() -> None:
 
 def keep_watch() -> None:
     """Called now and then from another thread, in case the main one has lost its tracing."""
-    if "ctypes" in sys.modules and _enabled:
+    if "ctypes" in sys.modules and _enabled and not _resting:
         _errand.queue()
 
 
 def rest() -> None:
     global _resting
-    _resting = "ctypes" in sys.modules
-    keep_watch()
+    _resting = "ctypes" in sys.modules  # Without it, no errand could end the rest.
 
 
 def wake() -> None:
