@@ -12,8 +12,6 @@ from tfleaklint.confirm import ConfirmOptions, confirm
 from tfleaklint.findings import Finding
 
 EAGER_ONLY = ("TFL302", "TFL303", "TFL401", "TFL402")
-# Other load can hide the cost of these in so short a run, and then only their count is held to.
-NEED_A_QUIET_MACHINE = {"TFL203": "compilation", "TFL303": "stage"}
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -33,8 +31,6 @@ def test_leaks_are_counted_and_their_clean_twins_are_not_confirmed(version: str)
             assert finding.verdict == "not-reached"
         elif marker.truth == "clean":
             assert finding.verdict == "not-confirmed", (finding.message, finding.evidence)
-        elif finding.code in NEED_A_QUIET_MACHINE and finding.verdict != "confirmed":
-            assert finding.evidence["reason"].startswith(f"it added 1 {NEED_A_QUIET_MACHINE[finding.code]} a turn")
         else:
             _, name, per_turn, turns = marker.words
             evidence = finding.evidence

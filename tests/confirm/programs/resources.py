@@ -75,14 +75,14 @@ def traces():
 
 
 def stages():
-    base = data = tf.data.Dataset.range(1000)
+    base = data = tf.data.Dataset.range(8000)  # With few elements, the pass itself would hide what a stage costs.
     for _ in range(24):
         data = data.shuffle(1000)  # leak TFL303 stage_per_turn 1 24
-        list(data.batch(1000))
+        list(data.batch(8000))
     for _ in range(TURNS):
         data = base
         data = data.shuffle(4)  # clean TFL303 stage_on_a_base
-        list(data.batch(1000))
+        list(data.batch(8000))
 
 
 def caches():
