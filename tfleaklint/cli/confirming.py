@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from tfleaklint.cli.terminal import say, status_line
 from tfleaklint.confirm.campaign import confirm
 from tfleaklint.confirm.compare import compare_runs
 from tfleaklint.confirm.plot import plot_svg
+from tfleaklint.confirm.replay import Replay
 from tfleaklint.confirm.results import Confirmation, ConfirmOptions
 from tfleaklint.linter import Linter, Result
 from tfleaklint.settings import Settings
@@ -23,9 +23,7 @@ class Confirming:
         timeout = float("inf") if arguments.no_stop and not arguments.has_timeout else settings.timeout
         self._options = ConfirmOptions(settings.run, settings.python, timeout, stop=not arguments.no_stop)
         self._confirmations: list[Confirmation] = []
-        self._input_at: int | None = None
-        with contextlib.suppress(OSError):
-            self._input_at = os.lseek(0, 0, os.SEEK_CUR)
+        self._replay = Replay() if arguments.fix else None
         self.is_proved = True
 
     @property
@@ -41,7 +39,8 @@ class Confirming:
         reported = {finding.order for finding in result.findings}
         everything = self._linter.analyse(self._files, noqa=False, fixes=False).findings
         known = [finding for finding in everything if finding.order not in reported]
-        with status_line(self._arguments.quiet) as progress:
+        same_input = self._replay.from_the_start() if self._replay else contextlib.nullcontext()
+        with same_input, status_line(self._arguments.quiet) as progress:
             done = confirm(result.findings, self._files, self._options, progress=progress, known=known, before=before)
         self._confirmations.append(done)
         for note in done.notes:
@@ -55,9 +54,8 @@ class Confirming:
         (before,) = self._confirmations
         if before.errors:  # What could not run before the fix has nothing to be compared with.
             return remaining
-        if self._input_at is not None:
-            with contextlib.suppress(OSError):
-                os.lseek(0, self._input_at, os.SEEK_SET)
+        if self._replay and self._replay.is_cut_short:
+            say("Standard input was too long to record, so the second run gets only its beginning.")
         result = self.run(remaining, before)
         lines, self.is_proved = compare_runs(before, self._confirmations[-1])
         say("\n".join(lines))
