@@ -18,11 +18,15 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import median
+from subprocess import DEVNULL
 
 MOST_EXTRA_SECONDS = 2.0
 MOST_NAMING_SECONDS = 5.0
 MOST_SLOWDOWN = 0.10
 BLOCKS, STEPS = 200, 25
+# Whether glibc gives a step's tensors back to the system, and faults them in again, depends on the heap's layout. One
+# more import changes that, and a step's time by a third. So it is switched off, for every process alike.
+STEADY_MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(1 << 30), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
 
 # Leaves without the interpreter's shutdown, as a stopped program does.
 IMPORT = "import os, tensorflow.compat.v1; os._exit(0)"
@@ -146,11 +150,9 @@ def slowdown(python: str, folder: Path, mode: str, *, memray: bool) -> bool:
             "--confirm": [*confirm_command("clean.py", python), "--no-stop", "--run", f"clean.py {port}"],
             **({"memray": [python, "-m", "memray", "run", "-fo", "clean.bin", "clean.py", port]} if memray else {}),
         }
-        lines, processes = {}, []
+        lines, processes, variables = {}, [], {**os.environ, **STEADY_MALLOC}
         for name, command in commands.items():
-            processes.append(
-                subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-            )
+            processes.append(subprocess.Popen(command, cwd=folder, env=variables, stdout=DEVNULL, stderr=DEVNULL))
             lines[name] = stack.enter_context(stack.enter_context(server.accept()[0]).makefile("rw"))
 
         def step_seconds(name: str, rows: int) -> float:

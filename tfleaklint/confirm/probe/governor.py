@@ -16,6 +16,7 @@ _LEAST_TURNS = 4
 """Fewer between two rests would not tell what a turn costs."""
 _RISE_BYTES = 1 << 20
 _BEATS_OF_A_FLOOR = 4
+_PAUSES_KEPT = 8
 
 
 class Beat(NamedTuple):
@@ -34,7 +35,8 @@ class Governor:
         self.rests = False
         self._last = first
         self._heap, self._resident, self._rose_at = first.heap, first.resident, first.work
-        self._between_rises = self._debt = 0.0
+        self._pauses = deque([0.0, 0.0], _PAUSES_KEPT)
+        self._debt = 0.0
         self._residents = deque([first.resident], _BEATS_OF_A_FLOOR)
         self._woke_on_turn = 0
         self._wakes_on_rise = False
@@ -60,5 +62,7 @@ class Governor:
         resident = min(self._residents)  # A beat falls anywhere in a step, whose tensors come and go.
         if beat.heap > self._heap + _RISE_BYTES or resident > self._resident + _RISE_BYTES:
             self._heap, self._resident = max(self._heap, beat.heap), max(self._resident, resident)
-            self._between_rises, self._rose_at = beat.work - self._rose_at, beat.work
-        return beat.work - self._rose_at < max(0.1, 2.5 * self._between_rises)
+            self._pauses.append(beat.work - self._rose_at)
+            self._rose_at = beat.work
+        # A leak that comes once an epoch has had such a pause before. A single step up has not.
+        return beat.work - self._rose_at < max(0.1, 2.5 * sorted(self._pauses)[-2])

@@ -113,12 +113,18 @@ class Loop:
         while len(self._levels) > 2 and self._levels[1][0] <= self.turns * 0.6:
             del self._levels[0]
         turn, earlier, _ = self._levels[0]
-        # The allocator gives pages back and takes them again, so two readings of resident memory tell little.
-        residents = [each for _, _, each in self._levels]
-        some = max(1, len(residents) // 3)
-        resident_rise = min(residents[-some:]) - max(residents[:some])
+        resident_rise = _steady_rise([each for _, _, each in self._levels])
         least = _RISE_BYTES_A_TURN * (self.turns - turn)
         self.rising = level - earlier > _RISE_BYTES + least or resident_rise > _RESIDENT_RISE_BYTES + least
+
+
+def _steady_rise(levels: List[int]) -> int:
+    """Resident memory swings, and takes single steps, as the allocator gives pages back and takes others."""
+    third = len(levels) // 3
+    if third < 2:
+        return levels[-1] - levels[0]
+    middle = levels[len(levels) // 2]
+    return 3 * min(middle - max(levels[:third]), min(levels[-third:]) - middle)
 
 
 def report_totals() -> None:
