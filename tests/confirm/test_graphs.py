@@ -54,7 +54,8 @@ def test_unflagged_leaks_and_nothing_else_are_observed_with_their_stacks(version
     finding = unflagged[place(marker)]
     lines = marker.path.read_text().splitlines()
     trail = [lines[step.span.line - 1].strip() for step in finding.related if step.span.path == str(marker.path)]
-    assert trail[-2] == "for _, batch in zip(range(STEPS), batches()):"
-    assert trail[-1].startswith("yield tf.exp(x)")
+    # The generator's own loop turns as often, but this is the one that the user would name.
+    assert trail == ["for _, batch in zip(range(STEPS), batches()):", lines[marker.line - 1].strip()]
+    assert (finding.related[0].span, finding.related[0].message) == (finding.loop, "this loop was running")
     assert finding.scope == "generator.batches"
     assert finding.message.startswith("`yield tf.exp(x)` added nodes")

@@ -21,7 +21,7 @@ from tfleaklint.confirm.places import Lines
 from tfleaklint.confirm.probe.lines import MOST_HITS
 from tfleaklint.confirm.process_record import Process, Reading, Stack
 from tfleaklint.confirm.recording import Count, Recording, Tally
-from tfleaklint.confirm.studies import Studies, Study, fittest
+from tfleaklint.confirm.studies import Studies, Study, fittest, in_step
 from tfleaklint.confirm.thresholds import FLAGGED, RARITY_WITHOUT_PROOF, is_decisive, is_replaced
 from tfleaklint.confirm.trends import trend_of
 from tfleaklint.confirm.wording import counted, duration, per, size
@@ -127,13 +127,7 @@ class Assessor:
     def _loop_of(self, growth: Growth, stack: Stack, process: Process) -> Study | None:
         """The loop around a line whose turns come nearest to being those of its growth."""
         first, last = growth.samples[0], growth.samples[-1]
-
-        def mismatch(study: Study) -> float:
-            turns = max(study.trend.at(last.time)[0] - study.trend.at(first.time)[0], 0.5)
-            ratio = turns / max(last.turn - first.turn, 1)
-            return max(ratio, 1 / ratio)
-
-        return min(self._studies.around(stack, process), key=mismatch, default=None)
+        return in_step(self._studies.around(stack, process), first.time, last.time, last.turn - first.turn)
 
     def _owned(self, claim: Claim) -> tuple[Study, list[Cause]] | None:
         found = [(each, cause) for each in self._studies for cause in each.causes if self.bears_out(claim, each, cause)]

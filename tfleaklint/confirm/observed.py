@@ -20,7 +20,7 @@ from tfleaklint.confirm.recording import Recording, Tally
 from tfleaklint.confirm.studies import Studies, Study, fittest
 from tfleaklint.confirm.thresholds import FLAGGED, is_replaced
 from tfleaklint.confirm.wording import counted, size
-from tfleaklint.findings import Finding, Step
+from tfleaklint.findings import Finding, Span, Step
 from tfleaklint.rules.observed_growth import ObservedGrowth
 
 
@@ -185,15 +185,21 @@ class Observer:
         loops = map(self._places.loop, observation.stack.frames)
         loop = self._places.span(growth.study.head) if growth.study else next(filter(None, loops), None)
         steps = [Step(loop, "this loop was running")] if loop else []
-        trail = tuple({step.span: step for step in (*steps, *self._trail(observation, home))}.values())
+        steps += self._calls(observation.stack, loop)
+        trail = tuple({step.span: step for step in (*steps, *self._origins(observation, home))}.values())
         text = self._places.source(span.path).line_text(span.cell, span.line)
         leaf, scope = self._places.span(observation.stack.frames[-1]), self._places.scope(home)
         code, severity = ObservedGrowth.code, ObservedGrowth.severity
         return Finding(code, severity, message, span, trail, remedy, text, scope, loop=loop, cause=leaf)
 
-    def _trail(self, observation: Observation, home: Frame) -> Iterator[Step]:
+    def _calls(self, stack: Stack, loop: Span | None) -> list[Step]:
+        """The loop comes first. So if its header is one of the calls, those that led to it are left out."""
+        spans = [self._places.span(frame) for frame in stack.frames[:-1]]
+        start = spans.index(loop) + 1 if loop in spans else 0
+        return [Step(span, "this call was on the stack") for span in spans[start:]]
+
+    def _origins(self, observation: Observation, home: Frame) -> Iterator[Step]:
         frames, growth, cause = observation.stack.frames, observation.growth, observation.cause
-        yield from (Step(self._places.span(frame), "this call was on the stack") for frame in frames[:-1])
         if cause and cause.holder and cause.stack != cause.added_at and cause.added_at:
             yield Step(self._places.span(cause.added_at.frames[-1]), f"this added to `{cause.holder.name}`")
         elif cause and cause.made_at and cause.made_at.frames[-1] != frames[-1]:

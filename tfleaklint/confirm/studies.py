@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from tfleaklint.confirm.bounds import Uses, uses_of
@@ -16,6 +16,7 @@ from tfleaklint.confirm.thresholds import FLAGGED, UNFLAGGED, is_long_enough
 from tfleaklint.confirm.trends import trend_of
 
 _FEW_LARGE_TURNS, _LARGE_BYTES = 8, 1 << 20
+_IN_STEP = 1.1
 _NEVER_WANTED = ("seeds", "py_functions", "tape", "trace", "threads", "functions", "cleared models")
 _TURN_NOUNS = {"loop": "turn", "calls": "call", "batches": "batch", "epochs": "epoch"}
 
@@ -205,6 +206,17 @@ def fittest(found: Iterable[tuple[Study, Cause]]) -> tuple[Study, Cause] | None:
         return is_named, study.holds(cause.stack), is_even, weight * (trend.turns if is_even else 1 / trend.turns)
 
     return max(found, key=fitness, default=None)
+
+
+def in_step(studies: Sequence[Study], start: float, end: float, turns: int) -> Study | None:
+    """The loop that comes nearest to having had so many turns between two moments."""
+    # Whole turns, since how far a turn had come at a moment depends on the machine's load.
+    seen = {each: int(each.trend.at(end)[0]) - int(each.trend.at(start)[0]) for each in studies}
+    turned = {each: count / max(turns, 1) for each, count in seen.items() if count > 0}
+    misses = {each: max(ratio, 1 / ratio) for each, ratio in turned.items()}
+    # A loop and the generator that feeds it turn together.
+    alike = [each for each, miss in misses.items() if miss <= _IN_STEP * min(misses.values())]
+    return max(alike or studies, key=_familiarity, default=None)
 
 
 def _familiarity(study: Study) -> tuple[bool, bool, int]:

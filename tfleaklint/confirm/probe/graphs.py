@@ -6,6 +6,7 @@ import threading
 from typing import Any, Dict, List, Optional, Sequence, Set, Tuple
 
 from . import inspection, journal, memory, stacks
+from .following import follower
 from .patching import Notes, new_token, observe, replace, report_failure
 
 FINALIZE_ON_TURN = 3
@@ -90,12 +91,16 @@ def patch_graph(ops: Any) -> None:
     observe(ops.Graph, "_create_op_helper", "ops", _built)
     _graph_modules.append(ops)
     journal.after_fork.append(_renew_lock)
-    inspection.counters["nodes"] = lambda: _nodes
+    inspection.counters["nodes"] = nodes_built
 
 
 def _renew_lock() -> None:
     global _finalizing
     _finalizing = threading.RLock()
+
+
+def nodes_built() -> int:
+    return _nodes
 
 
 def flush_all() -> None:
@@ -110,6 +115,7 @@ def _built(graph: Any, op: Any, *_: Any) -> None:
     _nodes += 1
     if journal.is_full():
         return
+    follower.wake()  # The loop that builds must be seen, though it comes straight after a level one.
     watch, stack, thread = _watch(graph), stacks.Stack(), stacks.thread_token()
     watch.flush()
     watch.fetched, watch.quiet_runs = {}, 0

@@ -4,7 +4,7 @@ import _thread
 import sys
 import time
 
-from . import events, inspection, journal, lines, loops, memory, meter, stopping
+from . import events, graphs, inspection, journal, lines, loops, memory, meter, stopping
 from .following import follower
 from .governor import SEASONED_TURNS, Beat, Governor
 
@@ -12,12 +12,16 @@ _BEAT_SECONDS = 0.025
 
 _sleep = time.sleep
 _on_duty = False
+_nodes = 0
 
 
 def _beat() -> Beat:
+    global _nodes
+    nodes_before, _nodes = _nodes, graphs.nodes_built()
+    is_building = _nodes > nodes_before and not journal.is_full()
     turns = sum(loop.turns for loop in loops.all_loops if loop.turns >= SEASONED_TURNS)
     is_inspecting = not all(each.is_forsaken() for each in inspection.active[:])
-    is_needed = stopping.requested or bool(lines.unfinished) or is_inspecting
+    is_needed = stopping.requested or bool(lines.unfinished) or is_inspecting or is_building
     cost = events.count * follower.EVENT_SECONDS
     return Beat(meter.work(), cost, turns, loops.latest_level, memory.resident()[0] or 0, is_needed)
 
