@@ -140,7 +140,8 @@ def time_to_name(python: str, folder: Path, repeats: int) -> bool:
     return median(waits) <= MOST_NAMING_SECONDS
 
 
-def slowdown(python: str, folder: Path, mode: str, *, memray: bool) -> bool:
+def mean_steps(python: str, folder: Path, mode: str, *, memray: bool) -> dict[str, float]:
+    """The processor time of a step, bare and under each tool."""
     (folder / "clean.py").write_text(MODES[mode] + TAKING_TURNS)
     with socket.create_server(("127.0.0.1", 0)) as server, contextlib.ExitStack() as stack:
         server.settimeout(600)
@@ -167,23 +168,31 @@ def slowdown(python: str, folder: Path, mode: str, *, memray: bool) -> bool:
         blocks = [{name: step_seconds(name, rows) for name in commands} for _ in range(BLOCKS)]
     if any(process.wait() for process in processes):
         sys.exit("the clean loop failed, or had a finding")
-    means = {name: sum(block[name] for block in blocks) / BLOCKS for name in commands}
-    shares = {name: means[name] / means["bare"] - 1 for name in commands if name != "bare"}
-    figures = ", ".join(f"{share:+.1%} under {name}" for name, share in shares.items())
-    print(f"clean {mode} loop: {means['bare'] * 1e3:.2f} ms a step, {figures} (at most {MOST_SLOWDOWN:+.0%})")
-    return shares["--confirm"] <= MOST_SLOWDOWN
+    return {name: sum(block[name] for block in blocks) / BLOCKS for name in commands}
+
+
+def slowdown(python: str, folder: Path, mode: str, repeats: int, *, memray: bool) -> bool:
+    """Two bare processes differ by several percent, so one pair settles nothing."""
+    runs = [mean_steps(python, folder, mode, memray=memray) for _ in range(repeats)]
+    shares = {name: [run[name] / run["bare"] - 1 for run in runs] for name in runs[0] if name != "bare"}
+    figures = ", ".join(
+        f"{median(each):+.1%} ({min(each):+.1%} to {max(each):+.1%}) under {name}" for name, each in shares.items()
+    )
+    step = median(run["bare"] for run in runs)
+    print(f"clean {mode} loop: {step * 1e3:.2f} ms a step, {figures} (at most {MOST_SLOWDOWN:+.0%})")
+    return median(shares["--confirm"]) <= MOST_SLOWDOWN
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--python", required=True, help="an interpreter that has TensorFlow")
-    parser.add_argument("--repeats", type=int, default=5, help="runs of each leak; the median counts")
+    parser.add_argument("--repeats", type=int, default=5, help="runs of each program; the median counts")
     parser.add_argument("--memray", action="store_true", help="time memray too, which the interpreter must have")
     arguments = parser.parse_args()
     python = os.path.abspath(arguments.python) if os.sep in arguments.python else arguments.python
     with tempfile.TemporaryDirectory() as scratch:
         met = [timing(python, Path(scratch), arguments.repeats) for timing in (time_to_confirm, time_to_name)]
-        met += [slowdown(python, Path(scratch), mode, memray=arguments.memray) for mode in MODES]
+        met += [slowdown(python, Path(scratch), mode, arguments.repeats, memray=arguments.memray) for mode in MODES]
     sys.exit(0 if all(met) else 1)
 
 

@@ -48,6 +48,15 @@ def test_unflagged_eager_growth_is_observed() -> None:
     assert observed == [("TFL105", marker.line, marker.words[0]) for marker in markers(path)]
 
 
+def test_what_a_kept_generator_holds_belongs_to_its_dataset() -> None:
+    path = PROGRAMS / "generators.py"
+    flagged = [Finding("TFL304", "warning", "", span(path, marker.line)) for marker in markers(path)]
+    options = ConfirmOptions(python=tensorflow_python("2.15"), stop=False, timeout=600)
+    (finding,) = confirm(flagged, [str(path)], options).findings
+    assert (finding.verdict, finding.evidence["holder"]) == ("confirmed", "TensorFlow's generators")
+    assert finding.evidence["bytes_per_turn"] == pytest.approx(524_288, rel=0.1)
+
+
 def test_tensorflows_holders_are_named_and_verdicts_rest_on_cost() -> None:
     path = PROGRAMS / "eager.py"
     marked = markers(path)
@@ -61,8 +70,9 @@ def test_tensorflows_holders_are_named_and_verdicts_rest_on_cost() -> None:
     assert [(each.code, each.span.line) for each in confirmation.findings] == [(m.words[0], m.line) for m in marked]
     for marker, finding in zip(marked, confirmation.findings, strict=True):
         assert finding.verdict == ("confirmed" if marker.truth == "leak" else "not-confirmed"), finding.evidence
-        assert " ".join(marker.words[1:]) in finding.evidence["holder" if marker.truth == "leak" else "reason"]
-    large, *_, snapshots = (each.evidence for each in confirmation.findings[5:])
+        words = finding.evidence["holder" if marker.truth == "leak" else "reason"]
+        assert " ".join(marker.words[1:]) in (words or "")
+    large, *_, snapshots = (each.evidence for each in confirmation.findings[6:])
     assert (large["bytes_per_turn"], large["full_bytes"]) == (602_112, 602_112 * 10**6)
     assert snapshots["loop"].startswith("the call at ")
     assert snapshots["bytes_per_turn"] == pytest.approx(263_168, rel=0.1)

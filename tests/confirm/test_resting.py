@@ -49,6 +49,15 @@ def test_a_leak_that_comes_once_an_epoch_ends_the_rests():
     assert all(followed(lambda n: n // 100 * 10**7)[210:])
 
 
+def test_the_pauses_of_set_up_are_not_taken_for_epochs():
+    governor = Governor(Beat(0.0, 0.0, 0, 0, 0, False))
+    for beat in range(1, 200):
+        governor.hear(Beat(beat * 0.025, 0.0, 0, 0, beat // 40 * 10**7, False))
+    for beat in range(1, 5):
+        governor.hear(Beat(5 + beat * 0.025, beat * 0.0125, 128 + beat * 10, 0, 4 * 10**7, False))
+    assert governor.rests
+
+
 @pytest.mark.parametrize("version", ["3.6", "3.8", "3.11", "3.13"])
 def test_lines_are_true_during_a_rest_and_turns_are_counted_after_it(folder, version):
     write(

@@ -198,6 +198,8 @@ class _Inquiry:
         """Not if a line that shows no sign of TensorFlow's accounts for it all."""
         if (sessions := self._rising("sessions")) and self._matters(self._level_of(sessions.stack.frames)):
             return True  # A session takes most of its memory on the line that first runs it.
+        if self._kept_generators():
+            return True  # What a generator refers to is allocated on any line.
         counted = self._counted_stacks()
         signed = {s for s, sums in self._ledger.items() if any(sums[name] > 0 for name in _SIGNS) or _is_in(s, counted)}
         net = sum(sums["level"] for stack, sums in self._ledger.items() if stack in signed or sums["level"] < 0)
@@ -216,6 +218,7 @@ class _Inquiry:
         by_line: dict[tuple[Frame, ...], Cause] = {}
         for cause in (*counted, *signed):
             by_line.setdefault(cause.stack.frames, cause)
+        by_line.update((stack.frames, Cause("generators", stack, rate)) for stack in self._kept_generators())
         if not by_line:
             return []
         lead, *rest = by_line.values()
@@ -224,6 +227,11 @@ class _Inquiry:
         rest = [replace(each, rate=levels[each.stack.frames] * scale) for each in rest]
         rest = [each for each in rest if self._matters(each.rate) and self._is_share(each.rate)]
         return [replace(lead, rate=rate - sum(each.rate for each in rest)), *rest]
+
+    def _kept_generators(self) -> list[Stack]:
+        """The lines that give a generator to a dataset, if those of most turns stay alive."""
+        are_kept = all(2 * look.signs.get("generators", 0) > look.last - look.first for look in self._looks[-1:])
+        return [stack for stack, sums in self._ledger.items() if are_kept and stack.frames and sums["generators"] > 0]
 
     def _level_of(self, frames: tuple[Frame, ...]) -> float:
         return sum(sums["level"] for stack, sums in self._ledger.items() if stack.frames[: len(frames)] == frames)

@@ -17,7 +17,7 @@ from tfleaklint.confirm.trends import trend_of
 
 _FEW_LARGE_TURNS, _LARGE_BYTES = 8, 1 << 20
 _IN_STEP = 1.1
-_NEVER_WANTED = ("seeds", "py_functions", "tape", "trace", "threads", "functions", "cleared models")
+_NEVER_WANTED = ("seeds", "py_functions", "generators", "tape", "trace", "threads", "functions", "cleared models")
 _TURN_NOUNS = {"loop": "turn", "calls": "call", "batches": "batch", "epochs": "epoch"}
 
 

@@ -61,6 +61,11 @@ _BY_KIND = {
         "call the function directly, or make the dataset or `tf.function` that wraps it once",
         "TensorFlow's `py_function`s",
     ),
+    "generators": Words(
+        "made a dataset whose generator stayed, with all that it refers to,",
+        "make the dataset once, or use `from_tensor_slices`",
+        "TensorFlow's generators",
+    ),
     "threads": Words(
         "started a thread that never ended", "close what started it, or start one only", "running threads"
     ),

@@ -13,6 +13,8 @@ def kernels():
     for _ in range(TURNS):
         tf.random.uniform((2,))  # leak TFL105 kernel cache
     tf.random.set_seed(None)
+    for turn in range(TURNS):
+        tf.nn.leaky_relu(ROWS[0], alpha=turn / 100)  # leak TFL605
 
 
 def variables():

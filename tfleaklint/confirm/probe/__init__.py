@@ -57,6 +57,7 @@ _PATCHES: List[Tuple[str, str, Patch]] = [
     (_TF + r"eager\.(tape|record)", "holders", eager.patch_tapes),
     (_TF + r"ops\.resource_variable_ops", "holders", eager.patch_variables),
     (_TF + r"ops\.script_ops", "holders", eager.patch_py_function),
+    (_TF + r"data\.ops\.dataset_ops", "holders", eager.patch_generators),
     (_TF + r"autograph\.pyct\.origin_info", "autograph", eager.patch_source_maps),
     (r"(tf_)?keras", "keras", lambda _: None),
     (r"tensorflow", "tensorflow", _announce),

@@ -1,16 +1,18 @@
 """What it takes to explain TensorFlow's bytes: its holders and devices, Keras's loops and AutoGraph's lines."""
 
 import collections
+import contextlib
+import functools
 import sys
 from typing import Any, Callable, Optional
 
 from . import events, holders, inspection, memory, stacks
 from .following import follower
 from .loops import LibraryLoops
-from .patching import Notes, observe, replace, report_failure
+from .patching import Notes, assign, observe, replace, report_failure, unconverted
 
 counts: "collections.Counter[str]" = collections.Counter()
-_variables = Notes()
+_variables, _generators = Notes(), Notes()
 
 
 def count_calls(name: str) -> Callable[..., None]:
@@ -74,6 +76,19 @@ def patch_tapes(module: Any) -> Optional[bool]:
 
 def patch_py_function(module: Any) -> None:
     inspection.counters["py_functions"] = lambda: len(module._py_funcs._funcs) + len(module.tape_cache)
+
+
+def patch_generators(module: Any) -> None:
+    """Some releases keep each dataset's generator, and with it data that another line allocated."""
+    original = module.DatasetV2.from_generator
+
+    def from_generator(generator: Any, *args: Any, **kwargs: Any) -> Any:
+        with contextlib.suppress(TypeError):  # It takes no weak reference.
+            _generators.attach(generator, None)
+        return original(generator, *args, **kwargs)
+
+    assign(module.DatasetV2, "from_generator", staticmethod(unconverted(functools.wraps(original)(from_generator))))
+    inspection.counters["generators"] = lambda: len(_generators)
 
 
 def patch_source_maps(module: Any) -> None:

@@ -62,7 +62,7 @@ class Governor:
         resident = min(self._residents)  # A beat falls anywhere in a step, whose tensors come and go.
         if beat.heap > self._heap + _RISE_BYTES or resident > self._resident + _RISE_BYTES:
             self._heap, self._resident = max(self._heap, beat.heap), max(self._resident, resident)
-            self._pauses.append(beat.work - self._rose_at)
+            self._pauses.append(beat.work - self._rose_at if beat.seasoned_turns else 0.0)  # Set-up has no epochs.
             self._rose_at = beat.work
         # A leak that comes once an epoch has had such a pause before. A single step up has not.
         return beat.work - self._rose_at < max(0.1, 2.5 * sorted(self._pauses)[-2])

@@ -14,8 +14,9 @@ _GARBAGE_BYTES, _GARBAGE_BYTES_A_TURN = 2048, 256
 _GARBAGE_SHARE = 0.1
 _COLLECTION_SPACING = 1.45
 _TURNS_AFTER_A_GAP = 256
-_RISE_BYTES, _RISE_BYTES_A_TURN = 4096, 192
-_RESIDENT_RISE_BYTES = 1 << 20
+_RISE_BYTES, _RISE_BYTES_A_TURN = 4096, 3072
+_LARGE_RISE_BYTES, _TRICKLE_BYTES_A_TURN = 1 << 20, 192
+"""An inspection costs as much as a hundred quick turns, so it waits for half the least growth that is ever reported."""
 
 all_loops: List["Loop"] = []
 latest_level = 0
@@ -114,8 +115,9 @@ class Loop:
             del self._levels[0]
         turn, earlier, _ = self._levels[0]
         resident_rise = _steady_rise([each for _, _, each in self._levels])
-        least = _RISE_BYTES_A_TURN * (self.turns - turn)
-        self.rising = level - earlier > _RISE_BYTES + least or resident_rise > _RESIDENT_RISE_BYTES + least
+        quick = _RISE_BYTES + _RISE_BYTES_A_TURN * (self.turns - turn)
+        large = _LARGE_RISE_BYTES + _TRICKLE_BYTES_A_TURN * (self.turns - turn)
+        self.rising = level - earlier > min(quick, large) or resident_rise > large
 
 
 def _steady_rise(levels: List[int]) -> int:

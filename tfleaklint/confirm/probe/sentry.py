@@ -8,7 +8,9 @@ from . import events, graphs, inspection, journal, lines, loops, memory, meter, 
 from .following import follower
 from .governor import SEASONED_TURNS, Beat, Governor
 
-_BEAT_SECONDS = 0.025
+_BEAT_SECONDS, _RESTING_BEAT_SECONDS = 0.025, 0.06
+_LISTEN_SECONDS = 0.1
+"""Each call to the system takes the interpreter's lock from the program once more."""
 
 _sleep = time.sleep
 _on_duty = False
@@ -28,16 +30,18 @@ def _beat() -> Beat:
 
 def _patrol() -> None:
     governor = Governor(_beat())
-    began = reported = journal.now()
+    began = reported = listened = journal.now()
     while _on_duty and not sys.is_finalizing():
-        _sleep(_BEAT_SECONDS)
-        stopping.listen()
+        _sleep(_RESTING_BEAT_SECONDS if governor.rests else _BEAT_SECONDS)
+        now = journal.now()
+        if now - listened > _LISTEN_SECONDS:
+            listened = now
+            stopping.listen()
         rested = governor.rests
         governor.hear(_beat())
         if governor.rests != rested:
             (follower.rest if governor.rests else follower.wake)()
         follower.keep_watch()
-        now = journal.now()
         if now - reported > max(0.25, (now - began) / 32):
             reported = now
             journal.write("pulse", journal.cpu_now(), memory.resident()[0])
