@@ -14,10 +14,13 @@ _GARBAGE_BYTES, _GARBAGE_BYTES_A_TURN = 2048, 256
 _GARBAGE_SHARE = 0.1
 _COLLECTION_SPACING = 1.45
 _TURNS_AFTER_A_GAP = 256
-_RISE_BYTES, _RISE_BYTES_A_TURN = 4096, 192
-_RESIDENT_RISE_BYTES = 1 << 20
+_RISE_BYTES, _RISE_BYTES_A_TURN = 4096, 3072
+_LARGE_RISE_BYTES, _TRICKLE_BYTES_A_TURN = 1 << 20, 192
+"""An inspection costs as much as a hundred quick turns, so it waits for half the least growth that is ever reported."""
 
 all_loops: List["Loop"] = []
+latest_level = 0
+"""As read between two turns, where a step's passing tensors do not count."""
 _numbers = itertools.count()
 _busy = threading.Lock()
 _lowest = 0  # since the last collection
@@ -105,14 +108,25 @@ class Loop:
         return self.turns >= max(2, self._collected_on * _COLLECTION_SPACING) and meter.collection_seconds < 1
 
     def _note_level(self, level: int, resident: int) -> None:
+        global latest_level
+        latest_level = level
         self._levels.append((self.turns, level, resident))
         while len(self._levels) > 2 and self._levels[1][0] <= self.turns * 0.6:
             del self._levels[0]
-        turn, earlier, earlier_resident = self._levels[0]
-        least = _RISE_BYTES_A_TURN * (self.turns - turn)
-        self.rising = (
-            level - earlier > _RISE_BYTES + least or resident - earlier_resident > _RESIDENT_RISE_BYTES + least
-        )
+        turn, earlier, _ = self._levels[0]
+        resident_rise = _steady_rise([each for _, _, each in self._levels])
+        quick = _RISE_BYTES + _RISE_BYTES_A_TURN * (self.turns - turn)
+        large = _LARGE_RISE_BYTES + _TRICKLE_BYTES_A_TURN * (self.turns - turn)
+        self.rising = level - earlier > min(quick, large) or resident_rise > large
+
+
+def _steady_rise(levels: List[int]) -> int:
+    """Resident memory swings, and takes single steps, as the allocator gives pages back and takes others."""
+    third = len(levels) // 3
+    if third < 2:
+        return levels[-1] - levels[0]
+    middle = levels[len(levels) // 2]
+    return 3 * min(middle - max(levels[:third]), min(levels[-third:]) - middle)
 
 
 def report_totals() -> None:
