@@ -34,6 +34,7 @@ from tfleaklint.analysis.units import Site
 from tfleaklint.analysis.values import Const, External, Plain, Sequence, Tensor, Unknown, Value, leaves
 from tfleaklint.fixes import pieces
 from tfleaklint.fixes.feeding import feeds
+from tfleaklint.fixes.feeding.contents import makers
 from tfleaklint.fixes.feeding.slots import Slot, inputs_of, slot_for
 from tfleaklint.fixes.hoisting import saver_doubts, saver_limits
 from tfleaklint.fixes.safety import families, graphs, managers, naming, repeating
@@ -116,10 +117,8 @@ def _require_room(code: Code, piece: ast.expr, rule: str) -> None:
             is_known = last_name(manager) in _HARMLESS_BLOCKS and not code.function_called(manager)
             if not is_known and not managers.leaves_graphs_alone(code, manager):
                 raise Refusal(f"it is built under {code.quote(manager)}, which may act on what is built")
+    managers.require_no_dependencies(code, piece)
     for _, holder in code.holders(piece):
-        for manager in (each.context_expr for each in getattr(holder, "items", ())):
-            if code.name_of(manager) == "control_dependencies":
-                raise Refusal(f"a caller builds it under {code.quote(manager)}, which would stay with the op")
         if code.is_traced(holder):
             raise Refusal(f"it is also built inside another op ({code.line(holder)}), where it cannot be shared")
 
@@ -130,6 +129,7 @@ def _require_reuse(code: Code, block: Block, loop: ast.AST, reach: Reach) -> Non
     uses = Uses(code, piece, None)
     if not uses.runs and uses.lost is None:
         raise Refusal(f"nothing is seen to run {code.quote(piece)}")
+    graphs.require_all_ops_seen(code, uses)
     if uses.altered is not None:
         raise Refusal(f"{code.quote(uses.altered)} ({code.line(uses.altered)}) changes the op, which calls would share")
     inner = list(takewhile(lambda each: each is not loop, code.loops_around(piece)))
@@ -315,6 +315,8 @@ class Block:
             conversion = "" if is_single(code, part) else "repr"  # A list cannot be a key.
         elif not all(map(_is_hashable, values(code, part))) or self._varies(part):
             return False
+        elif _may_mislead_as_key(code, part):
+            conversion = "repr"
         self.operands.append(part)
         self.keys.setdefault((ast.dump(part), conversion), Key(part, conversion))
         return True
@@ -369,6 +371,13 @@ def _are_twins(code: Code, one: ast.AST, other: ast.AST | None) -> bool:
 
 def _is_hashable(value: Value) -> bool:
     return isinstance(value, Const) or (isinstance(value, Plain) and value.kind in ("number", "str", "bool"))
+
+
+def _may_mislead_as_key(code: Code, part: ast.expr) -> bool:
+    """`1`, `1.0` and `True` are one key but give three ops, and NaN equals no key at all."""
+    made = [each.node for each in makers(code, part) if each.node]
+    types = {type(each.value) for each in made if isinstance(each, ast.Constant)} & {int, float, bool}
+    return len(types) > 1 or any(code.library_name(each) == "builtins.float" for each in made)
 
 
 def _operand_of(part: ast.expr) -> list[ast.expr]:

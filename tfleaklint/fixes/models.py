@@ -279,6 +279,8 @@ def _require_no_survivor(code: Code, target: Target, loop: Loop) -> None:
         outermost, current = current, current.parent
     graph_mode = may_be_graph_mode(code)
     later = reach_from(code, node, *statements_after(code, node))
+    if cached := next((each for each in later.nodes if _caches_tensorflow(code, each)), None):
+        raise Refusal(f"the cache at {code.line(cached)} keeps what `clear_session()` would break")
     is_older = cache(partial(_is_keras, graph_mode=graph_mode, before=loop.start))
     for each in later.nodes:
         if isinstance(each, (ast.Name, ast.Attribute)) and isinstance(each.ctx, ast.Load):
@@ -294,6 +296,13 @@ def _require_no_survivor(code: Code, target: Target, loop: Loop) -> None:
             raise Refusal(f"{code.quote(each)} may be an earlier turn's model, which `clear_session()` would break")
     if outermost is not loop and isinstance(node, ast.FunctionDef):
         raise Refusal("a model from an earlier turn may be used after `clear_session()`")
+
+
+def _caches_tensorflow(code: Code, node: ast.AST) -> bool:
+    if trait("caching-decorators").isdisjoint(map(code.name_of, getattr(node, "decorator_list", ()))):
+        return False
+    results = (code.value(each.value) for each in ast.walk(node) if isinstance(each, ast.Return))
+    return any(_is_keras(each, graph_mode=may_be_graph_mode(code)) for each in results)
 
 
 def _unseen_values(code: Code, node: ast.AST) -> list[Value]:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from tfleaklint.analysis.flow import order
+from tfleaklint.analysis.flow.callgraph import is_recursive
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_immutable
+from tfleaklint.analysis.flow.errors import may_be_caught
 from tfleaklint.analysis.flow.tree import COMPREHENSIONS, Assignment, OpNode, built_by, names_assigned
 from tfleaklint.analysis.flow.uses import Uses, change_to_result
 from tfleaklint.analysis.shapes import own_nodes
@@ -20,10 +23,8 @@ from tfleaklint.fixes.safety.paths import effects_in, path_to
 from tfleaklint.fixes.safety.surroundings import Surroundings
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 from tfleaklint.fixes.writing.changes import Changes
+from tfleaklint.knowledge import trait
 from tfleaklint.syntax.identifiers import unparsed_words
-
-# A read that could only have failed may now succeed, which matters to a program that tests for that.
-_EXPECTS_NO_NAME = ("NameError", "UnboundLocalError", "locals", "globals", "dir", "vars")
 
 
 @dataclass
@@ -66,6 +67,8 @@ def place(code: Code, pieces: list[OpNode], invariance: Invariance) -> Move:
     loop = invariance.loop
     move = Move(loop, pieces, invariance, [*invariance.doubts, *invariance.effects.doubts])
     graphs.require_one_graph(code, loop)
+    if code.once(is_recursive, code.namespace(loop)):
+        raise Refusal("the loop's function calls itself, so each level would still make its own")
     for piece in pieces:
         if order.first_use_guard(code, piece):
             raise Refusal("it is kept already, in something that does not last")
@@ -163,7 +166,8 @@ def _can_be_set_early(code: Code, target: ast.Name, loop: ast.AST, along: Sequen
         if others or len(moving) > 1:
             if code.within(read, loop) or any(order.may_reach(code, each, read) for each in moving if others):
                 return False
-        elif code.uses(*_EXPECTS_NO_NAME):
+        # The read used to fail, or to find a builtin, and now would find the op.
+        elif code.uses(*trait("name-probes")) or hasattr(builtins, target.id) or may_be_caught(code, read):
             return False
     return True
 

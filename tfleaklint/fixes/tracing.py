@@ -10,6 +10,7 @@ import libcst as cst
 from tfleaklint.analysis.flow.aliases import sure_change_to
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_self, values
+from tfleaklint.analysis.flow.origins import is_listed
 from tfleaklint.analysis.flow.reach import reach_from, reach_of
 from tfleaklint.analysis.flow.tree import (
     FUNCTIONS,
@@ -35,7 +36,7 @@ from tfleaklint.analysis.values import (
     sole,
 )
 from tfleaklint.fixes import pieces
-from tfleaklint.fixes.feeding.contents import python_type
+from tfleaklint.fixes.feeding.contents import makers, python_type
 from tfleaklint.fixes.moving import Move, best_move, place
 from tfleaklint.fixes.safety import families
 from tfleaklint.fixes.safety.invariance import Invariance, sets_up_new_object
@@ -64,6 +65,7 @@ def trace_once(code: Code, target: Target) -> Proposal:
     loop = target.turn.loop.site.node if target.effects[0].calls else pieces.loop_of(code, target)
     made, traced = target.event.site.node, target.event.subject
     function = _function_in(traced)
+    _require_no_new_objects(code, target, traced)
     if calls := target.effects[0].calls:
         code.open(target.event.site.unit)
         if len(calls) == 1 and calls[0].function and _is_a_factory(code, calls[0].function.node, made):
@@ -117,8 +119,10 @@ def _keep_on_object(code: Code, definition: ast.stmt, loop: Loop) -> Proposal:
             require_key(code, read, loop)
             taken[read.id] = read
     _require_steady_closure(code, definition, loop.site.node, given=method)
-    if may_be_copied(code, is_tied=True) or (code.parent(method), "__slots__") in code.tree(method).variables:
+    if may_be_copied(code, is_tied=False):
         raise Refusal("the object may be copied or listed, and a traced function would go with it")
+    if _may_be_sealed(code, method):
+        raise Refusal("the object may take no new attribute")
     changes, names, owner = Changes(code, definition), Names(code, definition, anywhere=True), first[0].arg
     name = names.fresh(f"_{definition.name.strip('_')}")
     body = [changes.take(definition), building.assignment(f"{owner}.{name}", definition.name)]
@@ -131,6 +135,30 @@ def _keep_on_object(code: Code, definition: ast.stmt, loop: Loop) -> Proposal:
         [definition], [building.guarded(test, body), building.assignment(definition.name, f"{owner}.{name}")]
     )
     return proposal(f"Define `{definition.name}` once, and keep it on `{owner}`", changes.edits(), [_TRACED_ONCE])
+
+
+def _may_be_sealed(code: Code, method: ast.AST) -> bool:
+    """As a named tuple, a frozen dataclass and a class with slots are."""
+    owners = (code.value(receiver(each)) for each in code.call_sites(method))
+    classes = [each for owner in owners if isinstance(owner, Instance) and owner.cls for each in owner.cls.lineage]
+    if any(each.is_tuple or each.find("__slots__") or each.find("__setattr__") for each in classes):
+        return True
+    definitions = [code.parent(method), *(each.site.node for each in classes)]
+    has_options = any(
+        getattr(each, "keywords", ()) for cls in definitions for each in getattr(cls, "decorator_list", ())
+    )
+    return has_options or (code.parent(method), "__slots__") in code.tree(method).variables
+
+
+def _require_no_new_objects(code: Code, target: Target, traced: Value) -> None:
+    """One function is traced again for each new object that it is given, with nothing left to show it."""
+    assert target.turn is not None
+    for call in (each for each in target.turn.events("traced call") if each.subject is traced):
+        code.open(call.site.unit)
+        made = (each.node for given, _ in call.arguments if given for each in makers(code, given))
+        for each in filter(None, made):
+            if isinstance(each, ast.Call) and is_listed(code.library_name(each), "opaque-objects"):
+                raise Refusal(f"{code.quote(each)} may be a new object on each turn, which needs a trace of its own")
 
 
 def _function_in(traced: Value) -> Function | None:
@@ -381,10 +409,9 @@ def relax_shapes(code: Code, target: Target) -> Proposal:
 
 
 def _reads_a_size(code: Code, node: ast.AST) -> bool:
-    """A static size of a tensor, other than the last, which is the number of features."""
-    if isinstance(node, ast.Attribute) and node.attr in ("shape", "get_shape") and not code.external(node):
-        parent = code.parent(node)
-        return not (isinstance(parent, ast.Subscript) and ast.unparse(parent.slice) == "-1")
+    """A static size of a tensor. Any may be the one that varies, but for a variable's."""
+    if isinstance(node, ast.Attribute) and node.attr in trait("static-shapes") and not code.external(node):
+        return getattr(code.value(node.value), "kind", "") != "variable"
     if not isinstance(node, ast.Call) or code.name_of(node) not in trait("static-size-functions"):
         return False
     given = [code.value(each) for each in node.args[:1]]

@@ -77,7 +77,7 @@ class CallGraph:
         own = self._own[body] = dict.fromkeys(ast.walk(body))
         named = [node for node in own if isinstance(node, (ast.Name, ast.Attribute, ast.Call))]
         ends = [each for node in named for each in self._run_by(node)]
-        if any(isinstance(node, ast.Call) and self._is_indirect(node.func) for node in named):
+        if any(isinstance(node, ast.Call) and self.is_indirect(node.func) for node in named):
             # A function that leads here, as `main` does, is not started again from inside.
             running = self.leading_to(body if isinstance(body, FUNCTIONS) else self.code.namespace(body))
             ends += [each for each in self._callbacks(self.code.tree(body)) if each not in running]
@@ -121,7 +121,7 @@ class CallGraph:
     def _called_by_graphs(self) -> list[ast.AST]:
         return [given for call in self.code.calls(*trait("python-callers")) for given in arguments(call)[:1]]
 
-    def _is_indirect(self, callee: ast.expr) -> bool:
+    def is_indirect(self, callee: ast.expr) -> bool:
         """Whether what is called is a value that was stored or passed, and so may be any of several functions."""
         code = self.code
         if isinstance(code.value(callee), (External, Resource)):
@@ -160,6 +160,8 @@ class CallGraph:
             return not calls or any(getattr(code.parent(call), "iter", None) is not call for call in calls)
         if not isinstance(owner, ast.ClassDef):
             return False
+        if function.name in trait("stream-methods") or code.once(_is_lent, owner):
+            return True
         is_hook = not calls or function.name.startswith(tuple(trait("hook-prefixes")))
         return (function.name.startswith("__") and function.name.endswith("__")) or (
             is_hook and extends_library(code, owner)
@@ -168,6 +170,19 @@ class CallGraph:
 
 def call_graph(code: Code) -> CallGraph:
     return code.once(CallGraph)
+
+
+def is_recursive(code: Code, function: ast.AST) -> bool:
+    """Whether calls that the analysis resolved lead from a function back to it."""
+    pending, done = [function], set()
+    while pending:
+        callee = pending.pop()
+        for call in code.call_sites(callee):
+            called, caller = code.function_called(call), code.namespace(call)
+            if called and called.node is callee and caller not in done:
+                done.add(caller)
+                pending.append(caller)
+    return function in done
 
 
 def named_by(code: Code, node: ast.Name | ast.Attribute) -> list[Definition]:
@@ -188,3 +203,26 @@ def extends_library(code: Code, cls: ast.ClassDef, depth: int = 5) -> bool:
         if not own or not depth or any(extends_library(code, each, depth - 1) for each in own):
             return True
     return False
+
+
+def _is_lent(code: Code, cls: ast.ClassDef) -> bool:
+    """Whether a library is given an object of the class, and so may call any of its methods."""
+    for made in code.calls(cls.name):
+        places: list[ast.AST] = [made]
+        for target in getattr(code.parent(made), "targets", ()):
+            if isinstance(target, ast.Attribute) and code.external(target.value):
+                return True
+            places += code.variable(target).reads if isinstance(target, ast.Name) else ()
+            places += code.attribute_reads(target.attr) if isinstance(target, ast.Attribute) else ()
+        if any(_is_given_to_library(code, each) for each in places):
+            return True
+    return False
+
+
+def _is_given_to_library(code: Code, node: ast.AST) -> bool:
+    wrappers = (ast.keyword, ast.List, ast.Tuple, ast.Dict)
+    user = next(parent for _, parent in code.steps(node) if not isinstance(parent, wrappers))
+    name = code.library_name(user)
+    # Python's own functions and the copiers call only special methods, and a thread only its target.
+    passive = trait("object-copiers") | trait("thread-starters") | {"builtins"}
+    return bool(name) and passive.isdisjoint(name.split("."))

@@ -88,6 +88,7 @@ def is_fresh(code: Code, node: ast.AST) -> bool:
         return False
     if name := code.library_name(node):
         copies = name.startswith("numpy.") and name in trait("copying-functions") and not node.keywords
+        copies = copies and all(code.external(each) != "builtins.object" for each in node.args)
         if copies or is_listed(name, "fresh-functions"):
             return True
     return purity.builds_tensors(code, node)

@@ -58,7 +58,7 @@ def leaves_arguments_alone(code: Code, call: ast.Call) -> bool:
 def builds_nothing(code: Code, call: ast.Call) -> bool:
     """Whether a call that is neither TensorFlow's nor the user's surely leaves every graph alone."""
     if name := code.library_name(call):
-        return is_quiet_package(name) and last_name(call) not in ("exec", "eval")
+        return is_quiet_package(name) and last_name(call) not in trait("code-runners")
     return receiver(call) is not None and last_name(call) in _PURE_METHODS | _QUIET_METHODS
 
 

@@ -12,7 +12,7 @@ from enum import Enum
 from tfleaklint.analysis.flow import purity
 from tfleaklint.analysis.flow.callgraph import named_by
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.definitions import definition_chain, is_immutable_value
+from tfleaklint.analysis.flow.definitions import definition_chain, is_immutable_value, is_setting
 from tfleaklint.analysis.flow.origins import (
     is_field,
     is_fresh,
@@ -224,6 +224,9 @@ class Sharing:
         elif isinstance(parent, (ast.IfExp, ast.BoolOp, ast.Await, ast.Starred, ast.BinOp)):
             is_passed_on = node is not getattr(parent, "test", None) and not is_fresh(code, parent)
             self._add(parent, role) if is_passed_on else None
+        elif isinstance(parent, ast.Compare) and isinstance(parent.ops[-1], (ast.In, ast.NotIn)):
+            if role is Role.ITSELF and node is parent.comparators[-1] and self._may_run_out(node):
+                self.changes[parent] = None
         elif isinstance(parent, ast.arguments):
             for each in ast.iter_child_nodes(parent):
                 self._bind(each, role) if isinstance(each, ast.arg) else None
@@ -243,7 +246,9 @@ class Sharing:
         if node in getattr(opener, "ifs", ()):
             return
         value = self.code.value(node)
-        is_data = isinstance(value, Container) or (isinstance(value, Plain) and value.kind != "object")
+        is_data = (isinstance(value, Container) and not self._may_run_out(node)) or (
+            isinstance(value, Plain) and value.kind != "object"
+        )
         if role is Role.ITSELF and not is_data and not (isinstance(node, ast.Call) and self._is_pure(node)):
             self.changes[node] = None  # A library's object may keep count.
         if target is not None:
@@ -306,6 +311,11 @@ class Sharing:
 
     def _passed(self, node: ast.AST, call: ast.Call, role: Role) -> None:
         code, holder = self.code, receiver(call)
+        name = code.library_name(call)
+        is_gone_through = name in trait("iterating-functions") or (not name and last_name(call) == "join")
+        is_compared = name in ("builtins.max", "builtins.min") and len(call.args) > 1
+        if role is Role.ITSELF and is_gone_through and not is_compared and self._may_run_out(node):
+            self.changes[call] = None
         for function in (targets := own_targets(code, call)):
             bound = code.bound(call, function)
             exact = [parameter for parameter, given in bound.items() if given is node]
@@ -324,6 +334,16 @@ class Sharing:
             self._add(call, role)
         elif not purity.only_looks(code, call):
             self._given_to_library(node, call, role)
+
+    def _may_run_out(self, node: ast.AST) -> bool:
+        """Whether it may be an iterator or a file, which going through it uses up. A call gives a new one."""
+        value = self.code.value(node)
+        if isinstance(node, (ast.Call, *COMPREHENSIONS)):
+            return False
+        if isinstance(value, Container):
+            made = map(self.code.library_name, definition_chain(self.code, node))
+            return any(is_listed(each, "iterator-makers") for each in made)
+        return not (isinstance(value, Plain) and value.kind != "object") and not is_setting(self.code, node)
 
     def _given_to_library(self, node: ast.AST, call: ast.Call, role: Role) -> None:
         code = self.code

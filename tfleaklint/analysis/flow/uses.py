@@ -35,6 +35,10 @@ class Uses:
         self.measured = False
         """Its static shape is read."""
         self.fed = False
+        self.keyed = False
+        """It may become a key, so that copies which were several entries would be one."""
+        self.unseen_op: ast.AST | None = None
+        """An operator on a part of it, which the analysis did not know for an op."""
         self._loop = loop
         self._innermost = next(iter(code.loops_around(node)), None)
         self._first = code.parent(node)
@@ -79,8 +83,15 @@ class Uses:
         elif isinstance(parent, ast.Subscript) and not isinstance(parent.ctx, ast.Load):
             return
         elif isinstance(parent, (*_CARRIERS, ast.Dict, ast.Subscript)):
+            if (
+                isinstance(node, ast.Attribute)
+                and node.attr in _PARTS
+                and isinstance(parent, (ast.BinOp, ast.Subscript))
+            ):
+                self.unseen_op = parent
             self._follow(parent)
         elif isinstance(parent, COMPREHENSIONS):
+            self.keyed |= isinstance(parent, ast.SetComp) or node is getattr(parent, "key", None)
             self.kept = self.kept or (parent if parent is self._innermost else None)
             self._follow(parent)
         elif isinstance(parent, ast.Compare):
@@ -138,7 +149,8 @@ class Uses:
             self._collected(holder)
         elif code.library_name(call) in ("builtins.print", "builtins.str", "builtins.repr", "builtins.id"):
             self.inspected = call
-        elif code.library_name(call) in ("builtins.list", "builtins.tuple", "builtins.zip", "builtins.dict"):
+        elif code.library_name(call) in trait("repacking-functions"):
+            self.keyed |= code.library_name(call) == "builtins.dict" and node in call.args
             self._follow(call)
         elif code.library_name(call) != "builtins.len":
             self.lost = call

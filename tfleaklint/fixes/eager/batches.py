@@ -9,6 +9,7 @@ import libcst as cst
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import values
 from tfleaklint.analysis.flow.tree import argument, is_dotted, last_name, receiver
+from tfleaklint.analysis.resources import Model
 from tfleaklint.analysis.values import (
     Const,
     Container,
@@ -46,6 +47,10 @@ def run_one_batch(code: Code, target: Target) -> Proposal:
     data = [argument(call, index, name) for index, name in enumerate(("x",) if method == "predict" else ("x", "y"))]
     if data[0] is None or not all(_is_arrays(each) for given in data if given for each in values(code, given)):
         raise Refusal(f"`{twin}` takes only arrays and tensors, and the data may be something else")
+    for read in code.attribute_reads("history") if method == "fit" else ():
+        owner = code.value(read.value)
+        if isinstance(owner.base if isinstance(owner, Instance) else owner, Model):
+            raise Refusal(f"{code.quote(read)} ({code.line(read)}) is set by `fit`, and not by `{twin}`")
     changes = Changes(code, call)
     changes.drop_arguments(call, _needless(code, call, data))
     changes.rename(call.func, twin)

@@ -5,10 +5,14 @@ from __future__ import annotations
 import ast
 
 from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import is_self
+from tfleaklint.analysis.flow.errors import handlers_around
+from tfleaklint.analysis.flow.origins import is_listed, origins
 from tfleaklint.analysis.flow.reach import reach_from
-from tfleaklint.analysis.flow.tree import argument, arguments, is_dotted, last_name
+from tfleaklint.analysis.flow.tree import argument, arguments, is_dotted
 from tfleaklint.analysis.values import Bound, Function, Tensor
 from tfleaklint.fixes import pieces
+from tfleaklint.fixes.eager.arrays import takes_an_array
 from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
 from tfleaklint.fixes.writing import building, spelling
@@ -34,9 +38,12 @@ def call_with_arrays(code: Code, target: Target) -> Proposal:
         raise Refusal("it may return several results, which `numpy_function` does not convert to their types")
     holders = [holder for _, holder in code.holders(call)]
     is_traced = any(map(code.is_traced, holders))
-    is_taped = any(
-        last_name(item.context_expr) == "GradientTape" for each in holders for item in getattr(each, "items", ())
-    )
+    is_taped = bool(code.uses("GradientTape"))
+    for types in (each.type for each in handlers_around(code, call) if each.type):
+        if any(code.external(each).startswith("tf.errors.") for each in ast.walk(types)):
+            raise Refusal(f"the handler at {code.line(types)} expects the error in which `py_function` wraps another")
+    if any(part in name for name in origins(code, inputs).libraries for part in trait("composite-name-parts")):
+        raise Refusal("an input may be sparse or ragged, which only `py_function` passes on")
     changes = Changes(code, call)
     if not is_taped and not is_traced and not _needs_tensors(code, function):
         pieces.require_cure(code, "py-function", "numpy-function")
@@ -72,8 +79,14 @@ def call_with_arrays(code: Code, target: Target) -> Proposal:
 def _needs_tensors(code: Code, function: ast.expr) -> bool:
     """Whether it may use what only a tensor has, such as `numpy()`. One that is not in sight may."""
     if name := code.external(function):
-        return not name.startswith(("numpy.", "scipy."))
-    if not isinstance(code.value(function), (Function, Bound)):
+        return not is_listed(name, "array-functions")
+    callee = code.value(function)
+    callee = callee.callee if isinstance(callee, Bound) else callee
+    if not isinstance(callee, Function):
+        return True
+    code.open(callee.unit)
+    parameters = (each for each in ast.walk(callee.node.args) if isinstance(each, ast.arg) and not is_self(code, each))
+    if not all(takes_an_array(code, each) for each in parameters):
         return True
     nodes = reach_from(code, function).nodes
     return any(isinstance(each, ast.Attribute) and each.attr in trait("tensor-attributes") for each in nodes)

@@ -5,8 +5,11 @@ from __future__ import annotations
 import ast
 
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.tree import argument, arguments, is_dotted, position, sole_target
+from tfleaklint.analysis.flow.reach import reach_from
+from tfleaklint.analysis.flow.tree import Definition, argument, arguments, is_dotted, position, sole_target
 from tfleaklint.fixes import pieces
+from tfleaklint.fixes.feeding.contents import may_be_none
+from tfleaklint.fixes.safety.fitting import is_scalar
 from tfleaklint.fixes.safety.paths import effects_in
 from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
@@ -46,6 +49,8 @@ def draw_from_generator(code: Code, target: Target) -> Proposal:
             call, [building.keyword("seed", expression("{generator}.make_seeds(1)[:, 0]", generator=generator))]
         )
     elif "tf.random.shuffle" in names and len(arguments(call)) == 1 and is_dotted(items := arguments(call)[0]):
+        if is_scalar(code, items):
+            raise Refusal(f"{code.quote(items)} has no rows to gather")
         template = "{tf}.gather({x}, {tf}.argsort({generator}.uniform({tf}.shape({x})[:1], dtype={tf}.float64)))"
         changes.replace(call, expression(template, tf=tf, x=changes.copy(items), generator=generator), is_atom=True)
     else:
@@ -59,10 +64,13 @@ def _generator(changes: Changes, draw: ast.Call, seeding: ast.AST, tf: str) -> E
     seed = argument(seeding, 0, "seed") if isinstance(seeding, ast.Call) else None
     if seed is None or any(effects_in(code, seed)) or not isinstance(statement, ast.Expr):
         raise Refusal("the seed cannot be given to a generator as well")
+    if may_be_none(code, seed):
+        raise Refusal(f"{code.quote(seed)} may be `None`, which a generator does not take")
     module = code.tree(draw).source.tree
-    is_global = code.parent(statement) is module and (
-        code.namespace(draw) is not module or position(statement) < position(draw)
-    )
+    # The name must be set by the time of the first draw.
+    earlier = (each for each in code.block(statement)[: code.index(statement)] if not isinstance(each, Definition))
+    is_global = code.parent(statement) is module and draw not in reach_from(code, *earlier).nodes
+    is_global &= code.namespace(draw) is not module or position(statement) < position(draw)
     is_global &= len(code.calls(*trait("graph-seeders"))) == 1
     shared = expression("{tf}.random.get_global_generator()", tf=tf)
     for following in code.block(statement)[code.index(statement) + 1 :][:1]:

@@ -12,6 +12,7 @@ from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
 from tfleaklint.fixes.writing.building import expression
 from tfleaklint.fixes.writing.changes import Changes
+from tfleaklint.knowledge import trait
 
 
 def keep_history(code: Code, target: Target) -> Proposal:
@@ -28,6 +29,9 @@ def keep_history(code: Code, target: Target) -> Proposal:
         or ast.unparse(made[0].value) not in ("[]", "{}")
     ):
         raise Refusal(f"`{holder.id}` may hold other things, or go by another name")
+    for runner in code.uses(*trait("code-runners")):
+        if isinstance(runner, ast.Name) and code.within(runner, variable.scope):
+            raise Refusal(f"{code.quote(runner)} ({code.line(runner)}) may need each `History`")
     changes = Changes(code, kept)
     changes.update(kept, lambda node: expression("{x}.history", x=node))
     for read in variable.reads:
@@ -35,6 +39,7 @@ def keep_history(code: Code, target: Target) -> Proposal:
             use = code.parent(item)
             if not isinstance(use, ast.Attribute) or use.attr != "history" or not isinstance(use.ctx, ast.Load):
                 raise Refusal(f"{code.quote(item)} ({code.line(item)}) may need the `History` itself")
+            changes.elsewhere(use).require_editable(use)
             changes.elsewhere(use).update(
                 use,
                 lambda node: node.value.with_changes(
@@ -42,10 +47,9 @@ def keep_history(code: Code, target: Target) -> Proposal:
                 ),
             )
     is_public = isinstance(variable.scope, ast.Module) and (
-        variable.scope is not code.program.entry.source.tree
-        or code.tree(holder).source.is_notebook
-        or bool(code.uses("globals", "locals", "eval"))
+        variable.scope is not code.program.entry.source.tree or code.tree(holder).source.is_notebook
     )
+    is_public |= any(not getattr(code.parent(each), "args", None) for each in code.uses(*trait("namespace-openers")))
     doubts = [
         Doubt(f"code that is not in sight can read `{holder.id}`", f"nothing else reads `{holder.id}`")
     ] * is_public

@@ -7,14 +7,18 @@ import ast
 import libcst as cst
 
 from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.reach import reach_from
 from tfleaklint.analysis.flow.tree import FUNCTIONS, LOOPS, arguments
 from tfleaklint.analysis.resources import Resource
+from tfleaklint.analysis.shapes import own_nodes
 from tfleaklint.analysis.values import Const, Plain, Tensor, leaves
 from tfleaklint.fixes import pieces
+from tfleaklint.fixes.eager.arrays import takes_an_array
 from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
 from tfleaklint.fixes.writing import layout
 from tfleaklint.fixes.writing.changes import Changes
+from tfleaklint.knowledge import trait
 
 _ONE_STEP = Doubt("a tape for one step does not see the steps before it", "each gradient is of its own step's work")
 _RUNS_EAGERLY = Doubt(
@@ -37,6 +41,12 @@ def tape_each_step(code: Code, target: Target) -> Proposal:
         raise Refusal("the tape is asked outside the loop, and so needs all of it")
     if target.turn.loop.stacks or target.turn.loop.sums:
         raise Refusal("each turn builds on a tensor of the last, so a gradient may reach back through them")
+    for call in (each for each in code.calls("watch") if code.within(each, loop)):
+        if code.statement(call) not in loop.body:
+            raise Refusal(f"{code.quote(call)} may run on only some turns, and each new tape would need it")
+    header = reach_from(code, loop.test if isinstance(loop, ast.While) else loop.iter)
+    if any(getattr(code.value(each), "kind", "") in ("variable", "model", "layer") for each in header.nodes):
+        raise Refusal("the loop's header works with variables, which a tape for one step would not see")
     changes = Changes(code, block)
 
     def swapped(outer: cst.With) -> cst.CSTNode:
@@ -59,6 +69,7 @@ def trace_each_step(code: Code, target: Target) -> Proposal:
         raise Refusal("the loop's own function is not simply under `tf.function`")
     if any(code.is_traced(holder) for call in code.call_sites(function) for _, holder in code.holders(call)):
         raise Refusal("a traced function calls it, so the loop would still be unrolled")
+    _require_plain_calls(code, function)
     calls = target.effects[0].calls
     step = calls[0].function if calls else None
     call = calls[0].site.node if calls else None
@@ -80,9 +91,34 @@ def trace_each_step(code: Code, target: Target) -> Proposal:
         and len(code.call_sites(step.node)) == 1
         and code.tree(step.node) is code.tree(function)
     )
-    if takes_arrays and is_free and code.parent(step.node) is not function:
+    is_moved = takes_arrays and is_free and code.parent(step.node) is not function
+    traced = reach_from(code, step.node).nodes if is_moved else {}
+    for each in reach_from(code, function).calls:
+        if code.library_name(each) in trait("graph-only-calls") and each not in traced:
+            raise Refusal(f"{code.quote(each)} ({code.line(each)}) cannot run eagerly")
+    if is_moved:
         changes.elsewhere(step.node).decorate(step.node, decorator)
         return proposal(
             f"Move `tf.function` from the loop's function to `{step.name}`", changes.edits(), [_RUNS_EAGERLY]
         )
     return proposal("Take `tf.function` off the loop's function", changes.edits(), [_RUNS_EAGERLY])
+
+
+def _require_plain_calls(code: Code, function: ast.AST) -> None:
+    """`tf.function` has methods of its own, and turns the arrays and numbers that pass through it into tensors."""
+    assert isinstance(function, FUNCTIONS)
+    if any(function.name in tree.handed_on for tree in code.trees_with(function.name)):
+        raise Refusal(f"`{function.name}` is handed on, to code that may need a `tf.function`")
+    calls = code.call_sites(function)
+    results = [code.value(each.value) for each in own_nodes(function) if isinstance(each, ast.Return) and each.value]
+    is_used = any(not isinstance(code.parent(each), ast.Expr) for each in calls)
+    if is_used and not all(isinstance(leaf, Tensor) for each in results for leaf in leaves(each)):
+        raise Refusal(f"what `{function.name}` returns may be a tensor only because it is traced")
+    for call in calls:
+        for parameter, given in code.bound(call, function).items():
+            is_array = given is not None and getattr(code.value(given), "kind", "") == "array"
+            is_returned = is_used and any(
+                isinstance(code.statement(read), ast.Return) for read in code.variable(parameter).reads
+            )
+            if is_array and (is_returned or not takes_an_array(code, parameter)):
+                raise Refusal(f"`{parameter.arg}` is a tensor only because `{function.name}` is traced")

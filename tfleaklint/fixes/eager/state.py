@@ -7,7 +7,7 @@ from functools import partial
 
 from tfleaklint.analysis.flow import order
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.tree import arguments, last_name, sole_target
+from tfleaklint.analysis.flow.tree import arguments, sole_target, spreads
 from tfleaklint.fixes import pieces
 from tfleaklint.fixes.moving import Move, best_move, place
 from tfleaklint.fixes.safety.invariance import Invariance
@@ -85,7 +85,12 @@ def _metric_name(code: Code, call: ast.Call) -> str:
 
 def _is_plain_metric(code: Code, call: ast.Call) -> bool:
     """Whether it is reset to just what a new one is, and no other metric is named after it."""
-    others = [each for each in code.calls(last_name(call)) if each is not call]
+    others: list[ast.AST] = [each for each in code.uses(code.name_of(call)) if each is not call.func]
+    makers = trait("metric-makers")
+    others += (
+        each for each in code.calls(*(name.rpartition(".")[2] for name in makers)) if code.library_name(each) in makers
+    )
+    others += (each for each in code.calls("compile") if spreads(each) or len(each.args) > 2)
     is_alone = not others and not code.keywords("metrics") and not code.keywords("weighted_metrics")
     is_alone &= not code.uses(*trait("keras-setters"), "set_global_policy", "set_dtype_policy")
     is_lazy = any(each.arg == "multi_label" for each in call.keywords) or len(call.args) > 2

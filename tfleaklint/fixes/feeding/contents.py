@@ -9,7 +9,7 @@ from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import FLOAT_CONSTANTS, LONGEST_CHAIN, is_setting, reaching_definitions
 from tfleaklint.analysis.flow.order import may_reach
 from tfleaklint.analysis.flow.settings import may_be_unset
-from tfleaklint.analysis.flow.tree import is_none, last_name, receiver
+from tfleaklint.analysis.flow.tree import is_none, last_name, receiver, sole_target
 from tfleaklint.analysis.shapes import own_nodes
 from tfleaklint.analysis.values import Sequence, integer_of
 from tfleaklint.knowledge import trait
@@ -180,7 +180,20 @@ def may_change_type(code: Code, value: ast.AST) -> bool:
     names = (each for node in (value, *made) for each in ast.walk(node) if isinstance(each, ast.Name))
     updates = [code.parent(binding) for name in names for binding in code.variable(name).bindings]
     steps = [each for each in updates if isinstance(each, ast.AugAssign)]
+    if any(_multiplies_itself(code, each) for each in updates):
+        return True
     return any(_outgrows_32_bits(code, each) for node in (*made, *steps) for each in ast.walk(node))
+
+
+def _multiplies_itself(code: Code, assignment: ast.AST | None) -> bool:
+    """`n = n * 2`, which is `n *= 2`."""
+    target = sole_target(assignment)
+    for product in ast.walk(assignment) if assignment and target else ():
+        if target and isinstance(product, ast.BinOp) and isinstance(product.op, (ast.Mult, ast.Pow, ast.LShift)):
+            for own, factor in ((product.left, product.right), (product.right, product.left)):
+                if last_name(own) == target.id and python_type(code, factor) == "int32":
+                    return True
+    return False
 
 
 def _outgrows_32_bits(code: Code, node: ast.AST) -> bool:

@@ -11,6 +11,7 @@ import libcst as cst
 from tfleaklint.analysis.flow import order, purity
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import definition_chain, may_be_missing, values
+from tfleaklint.analysis.flow.errors import handlers_around
 from tfleaklint.analysis.flow.reach import reach_from
 from tfleaklint.analysis.flow.tree import (
     argument,
@@ -25,7 +26,7 @@ from tfleaklint.analysis.flow.tree import (
 )
 from tfleaklint.analysis.flow.uses import Uses, is_fetched_itself
 from tfleaklint.analysis.resources import GraphContext, Resource
-from tfleaklint.analysis.values import Container, External, Mapping, Tensor, Value
+from tfleaklint.analysis.values import Bound, Container, External, Mapping, Tensor, Value
 from tfleaklint.fixes.feeding.slots import Slot, inputs_of, require_tolerance
 from tfleaklint.fixes.safety import naming
 from tfleaklint.fixes.safety.effects import BuildEffects, is_slotless_step, reads_collection
@@ -83,16 +84,16 @@ def _may_merge_summaries(code: Code) -> bool:
 
 def require_no_handler(code: Code, op: ast.AST) -> None:
     """A value that does not fit raises one error when an op is built on it, and another when it is fed."""
-    for child, parent in code.holders(op):
-        handlers = parent.handlers if isinstance(parent, ast.Try) and child in parent.body else []
-        managers = (each.context_expr for each in getattr(parent, "items", ()))
-        listed = [
-            *(each.type for each in handlers if each.type),
-            *(each for each in managers if code.name_of(each) == "suppress"),
-        ]
-        parts = (each for types in listed for name in ast.walk(types) for each in definition_chain(code, name))
-        if {last_name(name) for each in parts for name in ast.walk(each)} & {"ValueError", "TypeError"}:
-            raise Refusal(f"the block at {code.line(parent)} catches an error that a fed value would not raise")
+    handlers = list(handlers_around(code, op))
+    managers = (each.context_expr for _, holder in code.holders(op) for each in getattr(holder, "items", ()))
+    listed = [*(each.type for each in handlers if each.type), *(e for e in managers if code.name_of(e) == "suppress")]
+    for types in listed:
+        parts = (each for name in ast.walk(types) for each in definition_chain(code, name))
+        if {last_name(name) for each in parts for name in ast.walk(each)} & trait("build-errors"):
+            raise Refusal(f"the block at {code.line(types)} catches an error that a fed value would not raise")
+    for handler in (each for each in handlers if each.name and last_name(each.type) in trait("any-errors")):
+        if any(isinstance(code.parent(each), ast.Attribute) for each in code.variable(handler).reads):
+            raise Refusal(f"the handler at {code.line(handler)} looks into an error that a fed value would change")
 
 
 def _require_same_value(code: Code, value: ast.expr, run: ast.Call, loop: ast.AST | None) -> None:
@@ -314,7 +315,9 @@ class Feeder:
 
     def _feed(self, run: ast.Call, entries: list[cst.DictElement]) -> None:
         code, changes = self.code, self.changes
-        if spreads(run) or last_name(run) not in ("run", "eval") or code.library_name(run):
+        # A `partial` may hold a feed, which another would replace.
+        is_hidden = spreads(run) or isinstance(code.value(run.func), Bound)
+        if is_hidden or last_name(run) not in trait("fed-runs") or code.library_name(run):
             raise Refusal(f"{code.quote(run)} has no place for a feed")
         is_own_method = run not in code.runs or code.runs[run].fetches is receiver(run)
         given = argument(run, 0 if is_own_method else 1, "feed_dict")

@@ -13,6 +13,7 @@ from tfleaklint.analysis.flow.tree import argument, arguments, is_dotted, last_n
 from tfleaklint.analysis.values import External, Tensor
 from tfleaklint.fixes.feeding.feeds import require_no_handler
 from tfleaklint.fixes.safety.families import name_of
+from tfleaklint.fixes.safety.managers import require_no_dependencies
 from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, first_of, proposal
 from tfleaklint.fixes.writing import building
@@ -36,6 +37,7 @@ def _load(code: Code, op: ast.AST) -> Proposal:
     value = _operands(code, op)[1]
     doubts = [Doubt(f"{code.quote(value)} may be a new value each time", _FITS)]
     require_no_handler(code, op)
+    require_no_dependencies(code, op)
     if isinstance(parent, ast.ListComp):
         _load_each(changes, parent, doubts)
     elif target := sole_target(parent):
@@ -190,7 +192,7 @@ def _session_of(code: Code, use: ast.AST) -> ast.expr | None:
     """The session that runs an op and nothing else, without a feed, for no result. None is the default one."""
     statement = code.statement(use)
     run = statement.value if isinstance(statement, ast.Expr) else None
-    if not isinstance(run, ast.Call) or last_name(run) not in ("run", "eval") or code.library_name(run):
+    if not isinstance(run, ast.Call) or last_name(run) not in trait("fed-runs") or code.library_name(run):
         raise Refusal
     holder = receiver(run)
     if holder is use or (isinstance(holder, ast.Attribute) and holder.attr == "op" and holder.value is use):

@@ -9,9 +9,10 @@ from tfleaklint import knowledge
 from tfleaklint.analysis.flow import purity
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_immutable_value, reaching_definitions, values
+from tfleaklint.analysis.flow.sharing import is_fixed
 from tfleaklint.analysis.flow.tree import argument, arguments, is_none, last_name, names_assigned, receiver, spreads
 from tfleaklint.analysis.resources import Resource, Traced
-from tfleaklint.analysis.values import Bound, Function, Instance, Wrapped, leaves, text_of
+from tfleaklint.analysis.values import Bound, Class, Function, Instance, Method, Wrapped, leaves, text_of
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 from tfleaklint.knowledge import trait
@@ -42,6 +43,7 @@ class BuildEffects:
         """The user's own functions that it calls, which do nothing but build ops."""
         self.must_stay = False
         """Its first build has effects, which have to happen when they did."""
+        self.calls_keras = False
         self._depth = 0
 
     def add(self, expression: ast.AST) -> BuildEffects:
@@ -89,8 +91,11 @@ class BuildEffects:
             raise refusal
         if not _is_only_callee(code, call, definition):
             raise refusal
-        # Such a default is made once, and keeps what is done to it.
-        if any(isinstance(each, (ast.List, ast.Dict, ast.Call)) for each in definition.args.defaults):
+        # A default is made once, and keeps what is done to it.
+        defaults = [*definition.args.defaults, *filter(None, definition.args.kw_defaults)]
+        if not all(is_fixed(code, each) for each in defaults):
+            raise refusal
+        if any(map(code.attribute_stores, trait("function-parts"))):
             raise refusal
         self.helpers.append(definition)
         self._depth += 1
@@ -110,10 +115,12 @@ class BuildEffects:
     def _tensorflow(self, call: ast.Call, name: str) -> None:
         code, short = self.code, name_of(self.code, call)
         returns, flags = self._entry(call, name)
+        self.calls_keras |= "keras" in name
         if isinstance(code.value(call.func), (Bound, Resource)):
             raise Refusal(f"what {code.quote(call)} builds rests on what {code.quote(call.func)} was made with")
         for given in arguments(call) if short not in trait("python-callers") else ():
-            if _may_hold_a_function(code, given):
+            is_callable = short in trait("tracers") and isinstance(code.value(given), (Method, Class))
+            if is_callable or _may_hold_a_function(code, given):
                 raise Refusal(f"{code.quote(call)} calls {code.quote(given)}, which may build anything")
         if short in trait("gradient-ops") and (hook := code.once(_gradient_hook)):
             reason = f"{code.quote(call)} runs the program's own code ({code.line(hook)}) each time that it is built"
@@ -200,6 +207,10 @@ def _is_only_callee(code: Code, call: ast.Call, definition: ast.FunctionDef | as
     if isinstance(definition, ast.Lambda):
         return isinstance(call.func, ast.Name) and reaching_definitions(code, call.func) == [definition]
     is_decorated = any(last_name(each) != "staticmethod" for each in definition.decorator_list)
+    # `f = partial(f, items)` keeps the name, and hides an argument.
+    bindings = code.variable(call.func).bindings if isinstance(call.func, ast.Name) else []
+    if any(isinstance(each, ast.Name) for each in bindings) or code.attribute_stores(definition.name):
+        return False
     return not is_decorated and len(code.definitions(definition.name)) == 1 and last_name(call) == definition.name
 
 

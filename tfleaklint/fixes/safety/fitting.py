@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import reaching_definitions
-from tfleaklint.analysis.flow.tree import argument, arguments, is_none, receiver, spreads
+from tfleaklint.analysis.flow.tree import Tree, argument, arguments, is_none, last_name, receiver, spreads
 from tfleaklint.analysis.values import Tensor
 from tfleaklint.fixes.feeding.contents import python_type
 from tfleaklint.fixes.safety import families
@@ -41,13 +41,16 @@ def cannot_fail(code: Code, op: ast.AST, holes: Collection[ast.AST] = ()) -> boo
         return True  # The helper's own ops are asked about.
     if families.name_of(code, op) in families.INFALLIBLE:
         return isinstance(op, ast.Call) and not arguments(op)
-    return _Forms(code, holes).of(op, DEEPEST).is_sure
+    forms = _Forms(code, holes)
+    return forms.of(op, DEEPEST).is_sure and (len(forms.homes) < 2 or not code.uses("Graph", *trait("graph-resets")))
 
 
 class _Forms:
     def __init__(self, code: Code, holes: Collection[ast.AST]) -> None:
         self.code, self.holes = code, holes
         self._known: dict[ast.AST, Form] = {}
+        self.homes: set[object] = set()
+        """For each tensor that it starts from, what decides its graph. An op cannot join two graphs."""
 
     def of(self, node: ast.AST | None, depth: int) -> Form:
         if node is None or not depth:
@@ -127,7 +130,11 @@ class _Forms:
         if not is_method and not code.library_name(call).startswith("tf."):
             return Form()
         if name in trait("shaped-makers") or name in ("constant", "Variable", "convert_to_tensor"):
-            return self._made(call, name, depth)
+            blocks = (
+                each for each in code.lineage(call) if isinstance(each, ast.With) and _may_enter_graph(code, each)
+            )
+            self.homes.add((getattr(code.value(call), "graph", None), next(blocks, None)))
+            return _as_it_may_be_now(code, self._made(call, name, depth))
         given = [holder, *call.args] if holder and is_method else list(call.args)
         first = self.of(given[0] if given else None, depth)._replace(is_python=False)
         extra = len(given) + len(call.keywords)
@@ -218,6 +225,16 @@ class _Forms:
         return fixed if fixed is not None and fixed >= 0 else f"{id(self.code.variable(node) if is_settled else node)}"
 
 
+def _may_enter_graph(code: Code, block: ast.With) -> bool:
+    return any(code.name_of(each.context_expr) not in trait("naming-scopes") for each in block.items)
+
+
+def _as_it_may_be_now(code: Code, made: Form) -> Form:
+    """`set_shape` fills in sizes that were left open."""
+    is_open = made.shape == OPEN or None in (made.shape or ())
+    return made._replace(shape=None) if is_open and code.uses("set_shape") else made
+
+
 def whole_number(code: Code, node: ast.AST | None, patience: int = 4) -> int | None:
     """The value of a literal, or of a name that is only ever given one."""
     if isinstance(node, ast.Constant):
@@ -226,8 +243,20 @@ def whole_number(code: Code, node: ast.AST | None, patience: int = 4) -> int | N
         return None
     if code.attribute_stores(node.id) or code.is_handed_on(code.variable(node).scope):
         return None
+    if isinstance(code.variable(node).scope, ast.Module) and code.once(_may_rebind_unnamed, code.tree(node)):
+        return None
     given = {whole_number(code, each, patience - 1) for each in reaching_definitions(code, node)}
     return given.pop() if len(given) == 1 else None
+
+
+def _may_rebind_unnamed(code: Code, tree: Tree) -> bool:
+    opened = (each for each in code.uses(*trait("namespace-openers"), "exec") if code.tree(each) is tree)
+    # `vars(args)` opens only that object.
+    return any(last_name(each) != "vars" or not getattr(code.parent(each), "args", None) for each in opened)
+
+
+def is_scalar(code: Code, node: ast.AST) -> bool:
+    return _Forms(code, ()).of(node, DEEPEST).shape == ()
 
 
 def _sure(form: Form, is_sure: bool) -> Form:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from tfleaklint import knowledge
 from tfleaklint.analysis.flow.code import Code, is_quiet_package
+from tfleaklint.analysis.flow.definitions import values
 from tfleaklint.analysis.flow.meanwhile import meanwhile
 from tfleaklint.analysis.flow.origins import is_in_sight
 from tfleaklint.analysis.flow.reach import Reach, reach_onward
@@ -14,7 +15,7 @@ from tfleaklint.analysis.flow.tree import argument, arguments, is_none, last_nam
 from tfleaklint.analysis.flow.uses import Uses, change_to_result
 from tfleaklint.analysis.resources import Model, Resource
 from tfleaklint.analysis.trace import Event, events_in
-from tfleaklint.analysis.values import Instance, Tensor, leaves
+from tfleaklint.analysis.values import Bound, Function, Instance, Tensor, leaves
 from tfleaklint.fixes.safety import managers
 from tfleaklint.fixes.safety.effects import VARIABLE_READERS, BuildEffects, is_slotless_step, may_draw
 from tfleaklint.fixes.safety.families import name_of
@@ -70,6 +71,11 @@ def place_doubts(code: Code, effects: BuildEffects, operands: list[ast.expr], lo
     if (is_keras or not is_anchored) and (unseen := meanwhile(code, loop).unseen):
         reason = f"{code.quote(unseen)} ({code.line(unseen)}) runs code that is not in sight, and may start a new graph"
         yield Doubt(reason, "the default graph stays the same")
+    for call in code.calls("device"):
+        given = (value for each in arguments(call) for value in values(code, each))
+        if any(isinstance(each, (Function, Bound, Instance)) for each in given):
+            reason = f"{code.quote(call)} ({code.line(call)}) runs the program's own code for each op that is built"
+            yield Doubt(reason, "nothing depends on how often that code runs")
     for use in code.uses(*trait("whole-graph-ops"))[:1] if effects.has_identity else ():
         yield Doubt(f"{code.quote(use)} ({code.line(use)}) runs each copy of the op", "it need run only once there")
 
@@ -81,8 +87,7 @@ def may_be_finalized(code: Code) -> bool:
 
 def require_steady_collections(code: Code, effects: BuildEffects, reach: Reach, *, trusting: bool = False) -> None:
     """A stale initializer leaves variables unset, so `trusting` is only for a fix that counts them."""
-    builds_keras = any("keras" in code.library_name(op) for op in effects.ops)
-    if builds_keras and (setter := reach.call_named(*_KERAS_SETTERS)):
+    if effects.calls_keras and (setter := reach.call_named(*_KERAS_SETTERS)):
         raise Refusal(f"{code.quote(setter)} ({code.line(setter)}) changes what Keras builds")
     for reader in effects.readers:
         if name_of(code, reader) == "get_collection" and code.uses("get_collection_ref"):
@@ -209,9 +214,10 @@ def sharing_doubts(code: Code, node: ast.AST, effects: BuildEffects, uses: Uses)
     """Whether one op will do where the program had a new one on each turn."""
     name = code.quote(node)
     require_unchanged_result(code, node)
+    require_all_ops_seen(code, uses)
     # A gradient with respect to one copy counts every use of it.
     differentiated = any("gradients" in name_of(code, each) for each in uses.ops)
-    if uses.kept is not None and (effects.has_identity or uses.fed or differentiated):
+    if uses.kept is not None and (effects.has_identity or uses.fed or uses.keyed or differentiated):
         raise Refusal(
             f"the {name} of several turns may be run together ({code.line(uses.kept)}), where one op would run once"
         )
@@ -230,3 +236,9 @@ def sharing_doubts(code: Code, node: ast.AST, effects: BuildEffects, uses: Uses)
 def require_unchanged_result(code: Code, node: ast.AST) -> None:
     if change := change_to_result(code, node):
         raise Refusal(f"the list that {code.quote(node)} gives is changed in place ({code.line(change)})")
+
+
+def require_all_ops_seen(code: Code, uses: Uses) -> None:
+    """An op that the analysis missed would go on growing, with no finding left to show it."""
+    if op := uses.unseen_op:
+        raise Refusal(f"{code.quote(op)} ({code.line(op)}) would still build an op on each turn")

@@ -11,7 +11,7 @@ from tfleaklint.analysis.flow.aliases import sure_change_to
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import definition_chain, is_setting, may_be_missing
 from tfleaklint.analysis.flow.meanwhile import meanwhile
-from tfleaklint.analysis.flow.origins import is_field
+from tfleaklint.analysis.flow.origins import is_field, is_listed
 from tfleaklint.analysis.flow.reach import reach_of
 from tfleaklint.analysis.flow.sharing import Role, is_fixed
 from tfleaklint.analysis.flow.tree import (
@@ -24,6 +24,7 @@ from tfleaklint.analysis.flow.tree import (
     names_assigned,
     sole_target,
 )
+from tfleaklint.analysis.resources import Graph
 from tfleaklint.analysis.values import (
     Bound,
     Class,
@@ -44,6 +45,7 @@ from tfleaklint.fixes.verdicts import Doubt, Refusal
 from tfleaklint.knowledge import is_tensorflow, trait
 
 _DIVISIONS = (ast.Div, ast.FloorDiv, ast.Mod)
+_ATTRIBUTE_SETTERS = sorted(trait("attribute-setters"))
 
 
 class Invariance:
@@ -105,11 +107,20 @@ class Invariance:
             return
         if isinstance(parent, ast.Attribute) and isinstance(value, Class) and not is_owner:
             return
-        if place := self.meanwhile.change_to(node, Role.OWNER if is_owner else Role.ITSELF):
+        place = self.meanwhile.change_to(node, Role.OWNER if is_owner else Role.ITSELF)
+        if place := place or (None if is_owner else self._call_of_own_library(node)):
             self._doubt(
                 parent if is_owner and isinstance(parent, ast.expr) else node,
                 f"{code.quote(place)} ({code.line(place)}) can reach it",
             )
+
+    def _call_of_own_library(self, node: ast.expr) -> ast.AST | None:
+        """A library's functions may change its own objects, as `warnings.simplefilter` does `warnings.filters`."""
+        code, name = self.code, self.code.external(node)
+        if not name or is_setting(code, node) or last_name(node).isupper() or is_listed(name, "steady-objects"):
+            return None
+        package = name.partition(".")[0] + "."
+        return next((each for each in self.reach.calls if code.library_name(each).startswith(package)), None)
 
     def _is_operand(self, node: ast.Name | ast.Attribute, holder: ast.AST) -> bool:
         code, parent = self.code, self.code.parent(node)
@@ -210,14 +221,19 @@ class Invariance:
         code, owner = self.code, self.code.value(node.value)
         is_librarys = isinstance(owner, Tensor) or getattr(owner, "spelling", "").startswith(("tensorflow", "keras"))
         patched = is_librarys and any(last_name(each.value) != "self" for each in code.attribute_stores(node.attr))
+        is_called = getattr(code.parent(node), "func", None) is node
+        if isinstance(owner, Graph) and not is_called:
+            raise Refusal(f"{code.quote(node)} changes as the graph grows")
+        patched |= isinstance(owner, Tensor) and not is_called and bool(self.reach.reflection(*_ATTRIBUTE_SETTERS))
         if is_librarys and (not patched or node.attr in ("shape", "dtype", "name")):
             return
         decorated = any(isinstance(each, FUNCTIONS) and each.decorator_list for each in code.definitions(node.attr))
         decorated |= _is_descriptor(code, owner, node.attr)
         if decorated and not code.function_called(code.parent(node) or node):
             raise Refusal(f"{code.quote(node)} may be a property, which runs code each time")
-        if isinstance(owner, Instance) and owner.cls and owner.cls.find("__getattr__"):
-            raise Refusal(f"{code.quote(node)} may run `__getattr__` each time")
+        for hook in ("__getattr__", "__getattribute__"):
+            if isinstance(owner, Instance) and owner.cls and owner.cls.find(hook):
+                raise Refusal(f"{code.quote(node)} may run `{hook}` each time")
         stores = code.attribute_stores(node.attr)
         for store in stores:
             if not sets_up_new_object(code, store) and not _is_other_class(code, owner, store):
@@ -227,7 +243,7 @@ class Invariance:
         elif stores:
             self.fragile |= not order.is_set_by_constructor(code, node.attr)
         self.fragile |= may_be_missing(code, node.value)
-        if way := self.reach.reflection("setattr", "delattr", "vars", "__dict__", "__setattr__"):
+        if way := self.reach.reflection(*_ATTRIBUTE_SETTERS):
             self._doubt(node, f"`{way}` can rebind it")
 
     def _attribute_of_module(self, node: ast.Attribute, module: Module) -> None:

@@ -9,6 +9,7 @@ from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import reaching_definitions
 from tfleaklint.analysis.flow.reach import Reach
 from tfleaklint.analysis.flow.tree import is_dotted, last_name
+from tfleaklint.fixes.verdicts import Refusal
 from tfleaklint.knowledge import trait
 
 _FILES = tuple(trait("file-prefixes"))
@@ -41,3 +42,11 @@ def leaves_graphs_alone(code: Code, manager: ast.expr) -> bool:
     is_quiet = all(purity.builds_nothing(code, call) for call in calls_library)
     bases = {last_name(base) for each in own for base in getattr(each, "bases", ())}
     return is_quiet and bases <= {"object"} and all(is_inert(code, each) for each in blocks)
+
+
+def require_no_dependencies(code: Code, op: ast.AST) -> None:
+    """Control dependencies, whoever opened them, belong to the op that is built under them."""
+    for _, holder in code.holders(op):
+        for manager in (each.context_expr for each in getattr(holder, "items", ())):
+            if code.name_of(manager) == "control_dependencies":
+                raise Refusal(f"it is built under {code.quote(manager)}, which belongs to that one op")

@@ -162,6 +162,9 @@ def _later_texts(code: Code, loop: ast.AST) -> dict[object, set[ast.AST]]:
 
 def _shows_a_later_name(code: Code, loop: ast.AST) -> bool:
     onward = reach_onward(code, loop)
+    errors = (code.variable(each) for each in onward.nodes if isinstance(each, ast.ExceptHandler) and each.name)
+    if any(last_name(code.parent(read)) in trait("error-parts") for each in errors for read in each.reads):
+        return True
     for listing in (each for each in code.uses(*trait("graph-listers")) if each in onward.nodes):
         if not any(
             code.library_name(each) == "builtins.len" for each in code.lineage(listing)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from tfleaklint.analysis.flow import order
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.origins import MOST_ORIGINS, sources
-from tfleaklint.analysis.flow.tree import FUNCTIONS, position
+from tfleaklint.analysis.flow.tree import FUNCTIONS, last_name, position
 from tfleaklint.analysis.flow.uses import Uses
 from tfleaklint.analysis.resources import GraphContext, Session
 from tfleaklint.fixes.safety.effects import BuildEffects, is_once_only
@@ -31,30 +31,32 @@ def _folded_once(code: Code) -> list[ast.AST]:
     calls = [each for each in code.calls(*trait("python-callers")) if is_once_only(code, each)]
     calls += [each for each in code.calls(*trait("file-ops")) if not code.function_called(each)]
     found: list[ast.AST] = [
-        each for each in calls if not any(_is_live(code, node) for node in _upstream(code, each) or ())
+        each
+        for each in calls
+        if not any(_is_live(code, node) for node in _upstream(code, each, trait("shape-readers")) or ())
     ]
     found += code.calls(*trait("restarting-ops"))
     return found + [
-        each for each in code.uses(*trait("file-ops")) if getattr(code.parent(each), "func", None) is not each
+        each
+        for each in code.uses(*trait("file-ops"), *trait("stateless-callers"))
+        if getattr(code.parent(each), "func", None) is not each
     ]
 
 
 def _is_live(code: Code, node: ast.AST) -> bool:
     event = code.ops.get(node)
-    return event is not None and (
-        name_of(code, node) == "placeholder" or name_of(code, node) in ("dequeue", "get_next")
-    )
+    return event is not None and name_of(code, node) in trait("live-inputs")
 
 
-def _upstream(code: Code, start: ast.AST) -> set[ast.AST] | None:
-    """All that a tensor may be computed from, if that is in sight."""
+def _upstream(code: Code, start: ast.AST, ends: Collection[str] = ()) -> set[ast.AST] | None:
+    """All that a tensor may be computed from, if that is in sight, short of anything that has one of some names."""
     found: set[ast.AST] = set()
     pending: list[ast.AST | None] = [start]
     while pending:
         node = pending.pop()
         if node is None or len(found) > MOST_ORIGINS or name_of(code, node) in trait("look-ups-by-name"):
             return None
-        if node not in found and node not in code.runs and not code.external(node):
+        if node not in found and node not in code.runs and not code.external(node) and last_name(node) not in ends:
             found.add(node)
             pending += sources(code, node) if isinstance(node, (ast.expr, *FUNCTIONS)) else ()
             pending += ast.iter_child_nodes(node) if isinstance(node, (ast.expr, ast.keyword, ast.AugAssign)) else ()

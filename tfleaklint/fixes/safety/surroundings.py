@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from tfleaklint.analysis.flow import order, purity
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import LONGEST_CHAIN, is_immutable, is_setting, reaching_definitions
+from tfleaklint.analysis.flow.errors import may_be_caught
 from tfleaklint.analysis.flow.reach import pauses, reach_of
 from tfleaklint.analysis.flow.tree import (
     COMPREHENSIONS,
+    FUNCTIONS,
     LOOPS,
     argument,
     arguments,
@@ -53,7 +55,7 @@ class Surroundings:
         self._check_gates()
         self._check_first_turn(node)
         # An error that is caught may end the loop before it gets to the op.
-        if invariance.fragile and (code.once(_has_handler, loop) or _is_caught(code, node)):
+        if invariance.fragile and (code.once(_has_handler, loop) or may_be_caught(code, node)):
             self.holds_it = self.holds_it or "its operands may exist only when it is reached"
 
     def _cross(self, child: ast.AST, parent: ast.AST) -> None:
@@ -95,7 +97,7 @@ class Surroundings:
         if managers.is_inert(code, manager) or isinstance(code.value(receiver(manager)), Session):
             return
         if (
-            name == "Session"
+            code.library_name(manager) == "tf.Session"
             and isinstance(manager, ast.Call)
             and not (spreads(manager) or argument(manager, 1, "graph"))
         ):
@@ -108,7 +110,7 @@ class Surroundings:
         inputs = [each for each in (receiver(manager), *arguments(manager)) if each is not None]
         if all(self._is_steady(each) for each in inputs):
             return
-        if name not in ("name_scope", "variable_scope"):
+        if name not in trait("naming-scopes"):
             raise Refusal(f"{self.holds_it}, which changes from turn to turn")
         self.doubts.append(Doubt(f"{self.holds_it}, which changes from turn to turn", "the first turn's scope will do"))
 
@@ -143,7 +145,7 @@ class Surroundings:
         is_first = code.statement(node) in getattr(self.loop, "body", [code.statement(node)])[:1] and not _calls_before(
             code, node
         )
-        ends_early = not is_first and (_is_caught(code, node) or code.once(_may_end_early, self.loop))
+        ends_early = not is_first and (may_be_caught(code, node) or code.once(_may_end_early, self.loop))
         if not self._conditions and not self._ranges and not ends_early:
             return
         if failing := next((op for op in effects.ops if not cannot_fail(code, op, effects.holes)), None):
@@ -195,21 +197,15 @@ def _header(loop: ast.AST) -> ast.expr | None:
 
 def _exits_in(code: Code, first: ast.stmt) -> list[tuple[ast.stmt, list[ast.expr], bool]]:
     """The statements of a block that may keep the rest from running, with their tests, and whether one has none."""
-    found = [(each, _exit_tests(each), any(map(_may_exit_untested, ast.walk(each)))) for each in code.block(first)]
+    found = [
+        (each, _exit_tests(each), any(map(_may_exit_untested, ast.walk(each))) or _exits_from_a_block(each))
+        for each in code.block(first)
+    ]
     return [each for each in found if each[1] or each[2]]
 
 
 def _has_handler(code: Code, loop: ast.AST) -> bool:
     return any(getattr(each, "handlers", None) for each in ast.walk(loop))
-
-
-def _is_caught(code: Code, node: ast.AST) -> bool:
-    """Whether the program may go on after an error here."""
-    for _, holder in code.holders(node):
-        managers_ = (code.library_name(each.context_expr) for each in getattr(holder, "items", ()))
-        if getattr(holder, "handlers", None) or "contextlib.suppress" in managers_:
-            return True
-    return False
 
 
 def _calls_before(code: Code, node: ast.AST) -> bool:
@@ -244,6 +240,16 @@ def _may_exit_untested(node: ast.AST) -> bool:
     """A handler or a `case` that ends the turn may stand for any check of the operands."""
     is_branch = isinstance(node, ast.match_case) or (isinstance(node, ast.ExceptHandler) and _may_catch_anything(node))
     return is_branch and any(map(order.is_exit, ast.walk(node)))
+
+
+def _exits_from_a_block(node: ast.AST, *, is_inner: bool = False) -> bool:
+    """Whether the turn may end under no `if` and no handler, as by a `return` in an inner loop."""
+    if isinstance(node, (ast.If, ast.ExceptHandler, *FUNCTIONS)):
+        return False
+    if isinstance(node, order.EXITS):
+        return not (is_inner and isinstance(node, (ast.Break, ast.Continue)))
+    body = node.body if isinstance(node, LOOPS) else []
+    return any(_exits_from_a_block(each, is_inner=is_inner or each in body) for each in ast.iter_child_nodes(node))
 
 
 def _clauses(test: ast.expr) -> Iterator[ast.expr]:

@@ -132,7 +132,7 @@ class Cache:
         # Taken from the class, a method can be given an object of any other.
         if any(last_name(each.value) == owner.name for each in code.attribute_reads(method.name)):
             return None
-        if _has_subclass(code, owner) or len(code.variable(method.args.args[0]).bindings) > 1:
+        if _has_subclass(code, owner) or code.uses("__new__") or len(code.variable(method.args.args[0]).bindings) > 1:
             return None
         # An object that holds nothing of TensorFlow's can be copied and pickled, until it is given ops.
         stored = (each.value for each in ast.walk(owner) if isinstance(each, ast.Assign) and _sets_attribute(each))

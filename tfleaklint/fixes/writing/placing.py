@@ -132,7 +132,8 @@ class Placer:
         variable = code.variable(target)
         is_run = code.once(_is_only_run, variable)
         same_cell = self.changes.source.span(above).cell == self.changes.source.span(piece).cell
-        is_free = len(variable.bindings) == 1 and is_run and same_cell
+        is_visible = code.tree(piece).look_up(target.id, code.tree(piece).scopes[piece]) is variable
+        is_free = len(variable.bindings) == 1 and is_run and same_cell and is_visible
         return target.id if is_free and not layout.comments_in(self.changes.copy(piece)) else None
 
     def _on_first_turn(self, first: Sequence[cst.BaseStatement], substitutions: Substitutions) -> None:
