@@ -14,7 +14,7 @@ from tfleaklint.analysis.flow.sharing import Role, is_fixed, sharing_of
 from tfleaklint.analysis.flow.tree import FUNCTIONS, arguments, receiver
 from tfleaklint.analysis.resources import Resource
 from tfleaklint.analysis.trace import Loop
-from tfleaklint.analysis.values import Class, Generator, Instance, Module, Tensor
+from tfleaklint.analysis.values import Bound, Class, Container, Function, Generator, Instance, Module, Tensor
 from tfleaklint.knowledge import trait
 
 MOST_STEPS = 300
@@ -65,6 +65,8 @@ class _Bounds:
             return True
         if any(isinstance(code.parent(each), ast.AugAssign) and may_run(each) for each in stores):
             return False
+        if any(self._is_given_unseen(each, node) for each in stores if isinstance(each, ast.arg)):
+            return False
         if isinstance(node, ast.Attribute) and is_field(code, node):
             changes = filter(may_run, sharing_of(code, node.value, Role.OWNER).changes)
             if any(not stores or code.name_of(each) in trait("reflection") for each in changes):
@@ -88,6 +90,19 @@ class _Bounds:
         # What is out of sight comes anew on each turn only as an argument of the function that a framework repeats.
         is_repeated = any(isinstance(each, ast.arg) and code.namespace(each) is self.loop for each in stores)
         return not is_repeated and all(self.holds(each) for each in sources(code, node) if each is not None)
+
+    def _is_given_unseen(self, parameter: ast.arg, read: ast.AST) -> bool:
+        """A function that is handed on gets arguments that no call shows: new ones, or a list that others change."""
+        code, function = self.code, self.code.namespace(parameter)
+        name = getattr(function, "name", "")
+        mentions = (each for tree in (code.trees_with(name) if name else ()) for each in tree.mentions.get(name, ()))
+        handed = [
+            each
+            for each in mentions
+            if getattr(code.parent(each), "func", None) is not each and isinstance(code.value(each), (Function, Bound))
+        ]
+        is_shared = isinstance(code.value(read), Container) or getattr(code.value(read), "kind", "") == "array"
+        return any(is_shared or self.between.may_run(each) for each in handed)
 
     def _is_change(self, place: ast.AST) -> bool:
         is_handed_on = isinstance(place, ast.Call) and not self.code.is_library_method(place.func)

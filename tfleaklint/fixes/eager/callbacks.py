@@ -7,12 +7,13 @@ import ast
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_self
 from tfleaklint.analysis.flow.errors import handlers_around
-from tfleaklint.analysis.flow.origins import is_listed, origins
+from tfleaklint.analysis.flow.origins import is_listed
 from tfleaklint.analysis.flow.reach import reach_from
 from tfleaklint.analysis.flow.tree import argument, arguments, is_dotted
 from tfleaklint.analysis.values import Bound, Function, Tensor
 from tfleaklint.fixes import pieces
 from tfleaklint.fixes.eager.arrays import takes_an_array
+from tfleaklint.fixes.feeding.contents import may_be_composite
 from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
 from tfleaklint.fixes.writing import building, spelling
@@ -42,7 +43,7 @@ def call_with_arrays(code: Code, target: Target) -> Proposal:
     for types in (each.type for each in handlers_around(code, call) if each.type):
         if any(code.external(each).startswith("tf.errors.") for each in ast.walk(types)):
             raise Refusal(f"the handler at {code.line(types)} expects the error in which `py_function` wraps another")
-    if any(part in name for name in origins(code, inputs).libraries for part in trait("composite-name-parts")):
+    if may_be_composite(code, inputs):
         raise Refusal("an input may be sparse or ragged, which only `py_function` passes on")
     changes = Changes(code, call)
     if not is_taped and not is_traced and not _needs_tensors(code, function):

@@ -6,12 +6,19 @@ import ast
 from typing import NamedTuple
 
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.definitions import FLOAT_CONSTANTS, LONGEST_CHAIN, is_setting, reaching_definitions
+from tfleaklint.analysis.flow.definitions import (
+    FLOAT_CONSTANTS,
+    LONGEST_CHAIN,
+    definition_chain,
+    is_setting,
+    reaching_definitions,
+    values,
+)
 from tfleaklint.analysis.flow.order import may_reach
 from tfleaklint.analysis.flow.settings import may_be_unset
 from tfleaklint.analysis.flow.tree import is_none, last_name, receiver, sole_target
 from tfleaklint.analysis.shapes import own_nodes
-from tfleaklint.analysis.values import Sequence, integer_of
+from tfleaklint.analysis.values import Sequence, Tensor, integer_of, leaves
 from tfleaklint.knowledge import trait
 
 _SAME_ITEMS = trait("item-keepers")
@@ -164,6 +171,17 @@ def may_start_empty(code: Code, value: ast.AST) -> bool:
         if not depth and (is_built or (isinstance(node, ast.Call) and last_name(node) in ("split", "list", "sorted"))):
             return True
     return False
+
+
+def may_be_composite(code: Code, node: ast.AST) -> bool:
+    """Whether it may be, or hold, a sparse or ragged tensor."""
+    held = [leaf for each in values(code, node) for leaf in leaves(each)]
+    names = [each.built_by.label if isinstance(each, Tensor) and each.built_by else each.maker for each in held]
+    names += (
+        code.library_name(each) for part in getattr(node, "elts", [node]) for each in definition_chain(code, part)
+    )
+    is_sparse = any(getattr(each, "kind", "") == "sparse" for each in held)
+    return is_sparse or any(part in name for name in names for part in trait("composite-name-parts"))
 
 
 def may_change_type(code: Code, value: ast.AST) -> bool:

@@ -26,11 +26,13 @@ from tfleaklint.analysis.flow.tree import (
 )
 from tfleaklint.analysis.flow.uses import Uses, is_fetched_itself
 from tfleaklint.analysis.resources import GraphContext, Resource
-from tfleaklint.analysis.values import Bound, Container, External, Mapping, Tensor, Value
+from tfleaklint.analysis.values import Bound, Container, External, Mapping, Tensor
+from tfleaklint.fixes.feeding.contents import may_be_composite
 from tfleaklint.fixes.feeding.slots import Slot, inputs_of, require_tolerance
 from tfleaklint.fixes.safety import naming
 from tfleaklint.fixes.safety.effects import BuildEffects, is_slotless_step, reads_collection
 from tfleaklint.fixes.safety.families import name_of
+from tfleaklint.fixes.safety.managers import require_no_dependencies
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 from tfleaklint.fixes.writing import building, spelling
 from tfleaklint.fixes.writing.building import Expression, expression
@@ -48,6 +50,8 @@ def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.A
         where = f" ({code.line(place)})" if place else ""
         raise Refusal(f"{name} is not just run on the turn that builds it{where}, so its value cannot be fed")
     require_no_handler(code, piece)
+    # TensorFlow would hang them on the placeholder alone, and a feed cuts that off.
+    require_no_dependencies(code, piece)
     for use in code.uses(*trait("whole-graph-ops"))[:1]:
         raise Refusal(f"{code.quote(use)} ({code.line(use)}) runs every op of the graph, and would lack the feed")
     if any(each.name.startswith("Placeholder") for each in naming.look_ups(code)):
@@ -57,7 +61,7 @@ def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.A
     if naming.look_ups(code) and any(isinstance(each, ast.keyword) and each.arg == "name" for each in ast.walk(piece)):
         raise Refusal(f"{name} may be run by its name, without the feed")
     for part, _ in inputs_of(code, piece):
-        if _is_composite(code.value(part)):
+        if may_be_composite(code, part):
             raise Refusal(f"{code.quote(part)} may be sparse or ragged, and then takes no placeholder")
     for op in uses.ops:
         if op in code.ops and "variables" in code.ops[op].flags and not is_slotless_step(code, op):
@@ -70,11 +74,6 @@ def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.A
         for run in uses.runs:
             _require_same_value(code, slot.value, run, loop)
     return uses.runs
-
-
-def _is_composite(value: Value) -> bool:
-    maker = value.built_by.label if isinstance(value, Tensor) and value.built_by else value.maker
-    return getattr(value, "kind", "") == "sparse" or any(each in maker for each in trait("composite-name-parts"))
 
 
 def _may_merge_summaries(code: Code) -> bool:
