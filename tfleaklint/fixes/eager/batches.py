@@ -8,7 +8,8 @@ import libcst as cst
 
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import values
-from tfleaklint.analysis.flow.tree import argument, is_dotted, last_name, receiver
+from tfleaklint.analysis.flow.origins import MOST_ORIGINS, is_listed, sources
+from tfleaklint.analysis.flow.tree import FUNCTIONS, argument, is_dotted, last_name, receiver
 from tfleaklint.analysis.resources import Model
 from tfleaklint.analysis.values import (
     Const,
@@ -28,7 +29,7 @@ from tfleaklint.fixes.verdicts import Doubt, Proposal, Refusal, proposal
 from tfleaklint.fixes.writing import building
 from tfleaklint.fixes.writing.building import expression
 from tfleaklint.fixes.writing.changes import Changes
-from tfleaklint.knowledge import trait
+from tfleaklint.knowledge import is_tensorflow, trait
 
 _TWINS = dict(each.split(":") for each in trait("batch-twins"))
 _ONE_BATCH = "the data is one batch of arrays"
@@ -44,6 +45,8 @@ def run_one_batch(code: Code, target: Target) -> Proposal:
     owners = [each for each in values(code, call.func.value) if isinstance(each, Instance) and each.cls]
     if any(each.cls and (each.cls.find(method) or each.cls.find(twin)) for each in owners):
         raise Refusal(f"the model's class has a `{method}` or `{twin}` of its own")
+    if other := _other_kind_of_model(code, call):
+        raise Refusal(f"{code.quote(call.func.value)} may be a `{other}`, which has no `{twin}`")
     data = [argument(call, index, name) for index, name in enumerate(("x",) if method == "predict" else ("x", "y"))]
     if data[0] is None or not all(_is_arrays(each) for given in data if given for each in values(code, given)):
         raise Refusal(f"`{twin}` takes only arrays and tensors, and the data may be something else")
@@ -61,6 +64,32 @@ def run_one_batch(code: Code, target: Target) -> Proposal:
     reason = f"`{method}` splits what it is given into batches, and `{twin}` takes it as one"
     doubts = [Doubt(reason, _ONE_BATCH), *([] if is_silent else [Doubt(reason, "no progress bar is wanted")])]
     return proposal(f"Call `{twin}` in place of `{method}`", changes.edits(), doubts, is_whole=True)
+
+
+def _other_kind_of_model(code: Code, call: ast.Call) -> str:
+    """A class that is not Keras's, and whose object the call may be on. The analysis follows only one of several."""
+    pending: list[ast.AST | None] = [receiver(call)]
+    done: set[ast.AST] = set()
+    while pending and len(done) < MOST_ORIGINS:
+        node = pending.pop()
+        if node is None or node in done:
+            continue
+        done.add(node)
+        name = code.library_name(node) or code.external(node)
+        if is_listed(name, "other-predictors"):
+            return name.rpartition(".")[2]
+        if isinstance(node, ast.ClassDef) and any(_answers(each, call) for each in node.body):
+            return node.name
+        pending += () if is_tensorflow(name) else sources(code, node)
+    return ""
+
+
+def _answers(member: ast.stmt, call: ast.Call) -> bool:
+    """Whether it is a method of the call's name that takes the call's keywords."""
+    if not isinstance(member, FUNCTIONS) or member.name != last_name(call):
+        return False
+    names = {each.arg for each in (*member.args.args, *member.args.kwonlyargs)}
+    return bool(member.args.kwarg) or all(each.arg in names for each in call.keywords)
 
 
 def _is_arrays(value: Value, depth: int = 2) -> bool:
