@@ -80,7 +80,7 @@ def renew_workers(code: Code, target: Target) -> Proposal:
     own = (
         event for event in events_in(code.program.roots[0].region) if event.kind in ("run", "session", "model", "eager")
     )
-    if any(own) and not code.uses("get_context", "set_start_method"):
+    if any(own) and not code.uses(*trait("start-method-choosers")):
         raise Refusal("the parent uses TensorFlow too, and a worker that is forked after that may hang")
     changes = Changes(code, pool)
     changes.add_to(pool, [building.keyword("maxtasksperchild", cst.Integer("1"))])

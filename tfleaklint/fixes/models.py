@@ -133,7 +133,8 @@ def thread_doubts(code: Code, loop: Loop) -> list[Doubt]:
 
 def _plan_load(code: Code, call: ast.Call, loop: ast.AST) -> Move:
     if change := next(
-        (each for each in reach_of(code, loop).calls if last_name(each).startswith(("save", "fit"))), None
+        (each for each in reach_of(code, loop).calls if last_name(each).startswith(tuple(trait("saving-prefixes")))),
+        None,
     ):
         raise Refusal(f"{code.quote(change)} ({code.line(change)}) may change the model or its file")
     _require_one_session(code, reach_of(code, loop))
@@ -143,7 +144,7 @@ def _plan_load(code: Code, call: ast.Call, loop: ast.AST) -> Move:
     # The file may be missing in just those cases in which the loop does not get here.
     invariance.fragile = True
     move = place(code, [call], invariance)
-    if reach_of(code, loop).call_named("sleep", "exists", "isfile", "getmtime"):
+    if reach_of(code, loop).call_named(*trait("file-waiters")):
         raise Refusal("the loop seems to wait for the file to change")
     return move
 

@@ -101,7 +101,7 @@ def _declared_in(code: Code, loop: ast.AST) -> set[str]:
 def _count_of(code: Code, loop: ast.AST) -> ast.expr | None:
     """The `n` of `range(n)`, if it can be read twice."""
     items = loop.generators[0].iter if isinstance(loop, COMPREHENSIONS) else getattr(loop, "iter", None)
-    if not isinstance(items, ast.Call) or code.library_name(items) not in ("builtins.range", "builtins.xrange"):
+    if not isinstance(items, ast.Call) or code.library_name(items) not in trait("ranges"):
         return None
     is_only_loop = len(getattr(loop, "generators", [loop])) == 1
     return items.args[0] if len(items.args) == 1 and is_only_loop and not any(effects_in(code, items.args[0])) else None

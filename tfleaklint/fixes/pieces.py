@@ -13,6 +13,7 @@ from tfleaklint.analysis.units import Site
 from tfleaklint.analysis.values import Tensor
 from tfleaklint.fixes.target import Target
 from tfleaklint.fixes.verdicts import Refusal
+from tfleaklint.knowledge import trait
 
 _JOINTS = (ast.List, ast.Tuple, ast.Starred, ast.keyword, ast.Attribute, ast.Subscript, ast.Slice, ast.BinOp)
 
@@ -71,7 +72,7 @@ def _whole(code: Code, node: ast.expr, loop: ast.AST | None) -> ast.expr:
 
 def _gathers(code: Code, node: ast.expr) -> bool:
     """Whether it builds an op for each item, all at once."""
-    if isinstance(node, ast.Call) and code.library_name(node) in ("builtins.list", "builtins.tuple"):
+    if isinstance(node, ast.Call) and code.library_name(node) in trait("sequence-makers"):
         return any(isinstance(each, ast.GeneratorExp) for each in node.args)
     return isinstance(node, (ast.ListComp, ast.DictComp))
 

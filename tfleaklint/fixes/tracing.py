@@ -331,7 +331,7 @@ class _Uses:
             self._is_index = True
         elif keyword == "step" and code.library_name(parent or node).startswith("tf.summary."):
             self.casts.append((node, None))
-        elif not (isinstance(parent, ast.Return) or code.library_name(parent or node) in ("tf.cast", "tf.print")):
+        elif not (isinstance(parent, ast.Return) or code.library_name(parent or node) in trait("any-number-takers")):
             raise Refusal(f"the function may need {code.quote(node)} as a Python number ({code.line(node)})")
 
     def _is_plain_arithmetic(self, node: ast.AST, parent: ast.BinOp | ast.UnaryOp) -> bool:
@@ -371,7 +371,7 @@ class _Uses:
             return node if not isinstance(value, Unknown) and typed and all(typed) else None
         if isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Add, ast.Sub, ast.Mult, ast.MatMult)):
             return self._typed_like(node.left) or self._typed_like(node.right)
-        keeps_type = families.UNARY | {"reduce_sum", "reduce_mean", "reduce_max", "reduce_min", "matmul"}
+        keeps_type = families.UNARY | trait("first-input-types")
         if isinstance(node, ast.Call) and node.args and families.name_of(code, node) in keeps_type:
             return self._typed_like(node.args[0]) if code.library_name(node).startswith("tf.") else None
         return None

@@ -140,7 +140,7 @@ def may_be_missing(code: Code, node: ast.AST) -> bool:
         # The gradient for a variable that the loss does not rest on is None.
         if isinstance(seen, Tensor) and seen.built_by and last_name(seen.built_by.site.node).endswith("gradients"):
             return True
-        if isinstance(origin, ast.Call) and last_name(origin) in ("get", "getattr", "pop", "merge_all"):
+        if isinstance(origin, ast.Call) and last_name(origin) in trait("maybe-none-calls"):
             return True
     known = [each for each in values(code, node) if not isinstance(each, Unknown)]
     return len({isinstance(each, Tensor) for each in known}) > 1 or any(_is_none(each) for each in known)
@@ -201,7 +201,7 @@ def _made_from(code: Code, node: ast.AST) -> list[ast.expr | None] | None:
         return reaching_definitions(code, node)
     if isinstance(node, ast.Call):
         name = code.library_name(node)
-        if node in code.runs or last_name(node) in ("astype", "tolist", "next_batch"):
+        if node in code.runs or last_name(node) in trait("plain-data-methods"):
             return []
         if name.startswith(_FILE_PACKAGES):
             return []

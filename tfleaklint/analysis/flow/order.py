@@ -8,12 +8,13 @@ from collections.abc import Set
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.tree import FUNCTIONS, Variable, built_by, is_dotted, last_name, position
 from tfleaklint.analysis.interpreter.conditions import AllOf, CacheMiss, Condition, Holds
+from tfleaklint.knowledge import trait
 
 EXITS = (ast.Break, ast.Continue, ast.Return, ast.Raise)
 
 
 def is_exit(node: ast.AST) -> bool:
-    return isinstance(node, EXITS) or (isinstance(node, ast.Call) and last_name(node) in ("exit", "quit", "_exit"))
+    return isinstance(node, EXITS) or (isinstance(node, ast.Call) and last_name(node) in trait("process-enders"))
 
 
 def dominates(code: Code, binding: ast.AST, node: ast.AST) -> bool:

@@ -78,7 +78,7 @@ def is_read_at_once(code: Code, generator: ast.AST) -> bool:
     if not isinstance(call, ast.Call) or code.library_name(call) in ONE_PASS:
         return False
     is_library = code.library_name(call).startswith(("builtins.", "numpy.", "math.", "statistics."))
-    return is_library or last_name(call) in ("join", "extend", "update", "writelines")
+    return is_library or last_name(call) in trait("iterating-methods")
 
 
 def builds_tensors(code: Code, call: ast.Call) -> bool:

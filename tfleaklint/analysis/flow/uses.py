@@ -147,7 +147,7 @@ class Uses:
             self._built_on(call)
         elif last_name(call) in ("append", "extend") and isinstance(holder, ast.Name):
             self._collected(holder)
-        elif code.library_name(call) in ("builtins.print", "builtins.str", "builtins.repr", "builtins.id"):
+        elif code.library_name(call) in trait("identity-showers"):
             self.inspected = call
         elif code.library_name(call) in trait("repacking-functions"):
             self.keyed |= code.library_name(call) == "builtins.dict" and node in call.args

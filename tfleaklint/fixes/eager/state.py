@@ -92,6 +92,6 @@ def _is_plain_metric(code: Code, call: ast.Call) -> bool:
     )
     others += (each for each in code.calls("compile") if spreads(each) or len(each.args) > 2)
     is_alone = not others and not code.keywords("metrics") and not code.keywords("weighted_metrics")
-    is_alone &= not code.uses(*trait("keras-setters"), "set_global_policy", "set_dtype_policy")
+    is_alone &= not code.uses(*trait("keras-setters"), *trait("policy-setters"))
     is_lazy = any(each.arg == "multi_label" for each in call.keywords) or len(call.args) > 2
     return is_alone and not is_lazy and code.name_of(call) in trait("plain-metrics")

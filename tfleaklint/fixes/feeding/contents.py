@@ -56,7 +56,7 @@ def _taken_from(code: Code, node: ast.AST, depth: int) -> list[Maker] | None:
         return [Maker(each, depth) for each in reaching_definitions(code, node)]
     if isinstance(node, ast.Subscript):
         return [Maker(node.value, depth + (not isinstance(node.slice, ast.Slice)))]
-    if isinstance(node, ast.Call) and node.args and last_name(node) in ("choice", "next"):
+    if isinstance(node, ast.Call) and node.args and last_name(node) in trait("item-pickers"):
         return None if python_type(code, node.args[0]) else [Maker(node.args[0], depth + 1)]
     if isinstance(node, ast.Call) and node.args and depth and last_name(node) in _SAME_ITEMS | {"sample"}:
         return [Maker(node.args[0], depth)]
@@ -128,7 +128,7 @@ def _item_bound(code: Code, target: ast.AST, depth: int) -> Maker | None:
     place = parent.elts.index(target)  # type: ignore[arg-type]
     if isinstance(items, ast.Call) and items.args and last_name(items) == "enumerate":
         return Maker(items.args[0], depth + 1) if place else Maker(ast.Constant(0), depth)
-    if isinstance(items, ast.Call) and last_name(items) in ("zip", "product") and place < len(items.args):
+    if isinstance(items, ast.Call) and last_name(items) in trait("item-combiners") and place < len(items.args):
         return Maker(items.args[place], depth + 1)
     return Maker(items, depth + 2)
 
@@ -154,8 +154,8 @@ def _gives_one_index(code: Code, node: ast.AST | None, depth: int, patience: int
     if isinstance(node, ast.UnaryOp):
         return isinstance(node.op, ast.USub)
     if node in code.runs or is_setting(code, node):
-        return not any(last_name(each) in ("equal", "greater", "less") for each in ast.walk(node))
-    names = _GIVE_NUMBERS | {"array", "choice", "ndindex", "divmod"} if depth else _GIVE_A_NUMBER | {"choice"}
+        return not any(last_name(each) in trait("mask-makers") for each in ast.walk(node))
+    names = _GIVE_NUMBERS | trait("number-holders") if depth else _GIVE_A_NUMBER | {"choice"}
     return isinstance(node, ast.Call) and last_name(node) in names and (last_name(node) != "ndindex" or depth > 1)
 
 
@@ -168,7 +168,7 @@ def may_start_empty(code: Code, value: ast.AST) -> bool:
     """Whether it is a Python list that may have no items."""
     for node, depth in makers(code, value):
         is_built = isinstance(node, ast.ListComp) or (isinstance(node, ast.List) and not node.elts)
-        if not depth and (is_built or (isinstance(node, ast.Call) and last_name(node) in ("split", "list", "sorted"))):
+        if not depth and (is_built or (isinstance(node, ast.Call) and last_name(node) in trait("maybe-empty-lists"))):
             return True
     return False
 
@@ -255,7 +255,7 @@ def _type_bound(code: Code, binding: ast.AST, depth: int) -> str:
     if isinstance(parent, ast.Tuple) and parent.elts[0] is binding:
         return "int32" if last_name(getattr(code.parent(parent), "iter", None)) == "enumerate" else ""
     if isinstance(parent, (ast.For, ast.comprehension)):
-        is_range = code.library_name(parent.iter) in ("builtins.range", "builtins.xrange")
+        is_range = code.library_name(parent.iter) in trait("ranges")
         bounds = (integer_of(code.value(each)) or 0 for each in ast.walk(parent.iter))
         return "int32" if is_range and all(abs(each) < 2**31 for each in bounds) else ""
     if isinstance(parent, ast.AugAssign) and isinstance(parent.op, (ast.Add, ast.Sub, ast.Mult)):

@@ -40,7 +40,7 @@ from tfleaklint.fixes.writing.changes import Changes
 from tfleaklint.fixes.writing.names import Names
 from tfleaklint.knowledge import trait
 
-_UPDATES = ("assign", "scatter")
+_UPDATES = tuple(trait("update-prefixes"))
 
 
 def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.AST | None) -> list[ast.Call]:
@@ -254,7 +254,7 @@ class Feeder:
 
     def _type_of(self, like: ast.expr) -> Expression:
         value = self.code.value(like)
-        if isinstance(value, External) or isinstance(like, ast.Constant) or last_name(like) in ("dtype", "base_dtype"):
+        if isinstance(value, External) or isinstance(like, ast.Constant) or last_name(like) in trait("type-attributes"):
             return self.changes.one_line(like)
         maker = value.built_by if isinstance(value, Tensor) and value.kind == "tensor" else None
         # A variable of the old kind, and an assignment to one, have a reference type that cannot be fed.

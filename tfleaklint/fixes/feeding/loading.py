@@ -92,7 +92,7 @@ def _shares_its_start(code: Code, origin: ast.AST) -> bool:
 
 
 def _is_other_owner(origin: ast.AST) -> bool:
-    return last_name(origin) in ("add_weight", "get_tensor_by_name") or last_name(origin).startswith("Mirrored")
+    return last_name(origin) in trait("unloadable-makers") or last_name(origin).startswith("Mirrored")
 
 
 def _load_each(changes: Changes, ops: ast.ListComp, doubts: list[Doubt]) -> None:

@@ -21,7 +21,7 @@ from tfleaklint.knowledge import trait
 
 _BATCH_DECODERS = trait("batch-decoders")
 _DECODERS = _BATCH_DECODERS | trait("decoders")
-_INDEXED = {"one_hot": 0, "gather": 1, "embedding_lookup": 1}
+_INDEXED = {name: int(place) for name, place in (each.split(":") for each in trait("index-inputs"))}
 _PAIRS = families.BINARY | families.COMPARISONS | trait("same-type-ops")
 ANY_SHAPE = families.UNARY | families.CONVERSIONS | families.REDUCTIONS | trait("any-shape-ops")
 """These can be built on a first input of which not even the rank is known."""
@@ -144,7 +144,7 @@ def _listed(code: Code, slot: Slot, call: ast.Call) -> bool:
     given = [argument(call, index, each.name) for index, each in enumerate(parameters)]
     if slot.value not in given or not (found := parameters[given.index(slot.value)]).kind:
         return False
-    is_typed = argument(call, len(parameters), "dtype") is not None and name not in ("zeros", "ones", "one_hot")
+    is_typed = argument(call, len(parameters), "dtype") is not None and name not in trait("inputs-of-a-fixed-type")
     if is_typed and found.kind in ("float32", "own") and found.shape == "[]":
         return False
     slot.is_scalar, slot.has_rank, slot.role = found.shape == "[]", found.shape == "[?]", found.name
@@ -203,7 +203,7 @@ def _fill(code: Code, slot: Slot, call: ast.Call) -> bool:
         return False  # Of two Python numbers it gives a third, which has no type of its own.
     elif name in _PAIRS and 0 <= place <= 1 + (name == "clip_by_value"):
         _beside(code, slot, given[: 2 + (name == "clip_by_value")])
-    elif name in ("constant", "convert_to_tensor") and place == 0:
+    elif name in trait("constant-makers") and place == 0:
         return _constant(code, slot, call)
     elif (name in ANY_SHAPE | KNOWN_RANK and place == 0) or (name == "ctc_decode" and place == 1):
         slot.has_rank = name in KNOWN_RANK

@@ -137,7 +137,7 @@ class BuildEffects:
             return
         elif "variables" in flags or returns == "variable":
             raise Refusal(f"{code.quote(call)} makes new variables each time, which one op cannot stand in for")
-        elif returns not in _RESULTS or "op" not in flags or short in ("import_graph_def", "load"):
+        elif returns not in _RESULTS or "op" not in flags or short in trait("graph-importers"):
             raise Refusal(f"each {code.quote(call)} starts afresh, where a shared one would carry its state over")
         elif "collection" in flags and call not in self.readers:
             self._collected(call, name)
@@ -152,7 +152,7 @@ class BuildEffects:
         if "random" in flags or may_draw(code, call):
             self.random.append(call)
         self.has_identity |= bool(flags & {"random", "stateful", "assign"}) or returns == "operation"
-        self.has_identity |= short.startswith(("placeholder", "sparse_placeholder", "scatter", "read_file"))
+        self.has_identity |= short.startswith(tuple(trait("distinct-op-prefixes")))
 
     def _is_fed(self, node: ast.AST) -> bool:
         maker = getattr(self.code.value(node), "built_by", None)
@@ -165,7 +165,7 @@ class BuildEffects:
         kind, _, method = event.label.rpartition(".") if event else ("", "", "")
         if member := knowledge.method(kind, method) or knowledge.method_of_unknown(method):
             return member.returns, member.flags
-        if (event is None and not name) or name in ("builtins.abs", "builtins.sum", "builtins.pow"):
+        if (event is None and not name) or name in trait("operator-builtins"):
             return "tensor", frozenset({"op"})
         if event is not None and event.flags & {"variables", "keras"}:
             return "tensor", event.flags | {"variables"}
@@ -185,7 +185,7 @@ class BuildEffects:
 
     def _collected(self, call: ast.Call, name: str) -> None:
         code = self.code
-        if name.endswith(("summary.merge", "merge_summary")) and len(arguments(call)) == 1:
+        if name.endswith(tuple(trait("listed-summary-mergers"))) and len(arguments(call)) == 1:
             return
         if "summary" in name:
             self.must_stay = True
@@ -238,7 +238,7 @@ def keeps_every_checkpoint(saver: ast.Call) -> bool:
 
 def reads_collection(code: Code, key: str) -> bool:
     """Whether the program may read the graph's collection with this key."""
-    for call in code.calls("get_collection", "get_collection_ref"):
+    for call in code.calls(*trait("collection-getters")):
         given = argument(call, 0, "key")
         if given is None or (text_of(code.value(given)) or code.external(given).rpartition(".")[2].lower()) in (
             "",

@@ -129,7 +129,7 @@ class _Forms:
         is_method = holder is not None and isinstance(code.value(holder), Tensor)
         if not is_method and not code.library_name(call).startswith("tf."):
             return Form()
-        if name in trait("shaped-makers") or name in ("constant", "Variable", "convert_to_tensor"):
+        if name in trait("shaped-makers") | trait("constant-makers") or name == "Variable":
             blocks = (
                 each for each in code.lineage(call) if isinstance(each, ast.With) and _may_enter_graph(code, each)
             )
@@ -168,7 +168,7 @@ class _Forms:
             )
         if name in trait("float-ops"):
             return _sure(first, first.dtype in _FLOATS and extra == 1) if extra == 1 else Form()
-        if name in trait("total-ops") or name in ("argmax", "argmin", "softmax"):
+        if name in trait("total-ops") or name in trait("last-axis-ops"):
             return self._reduced(call, name, first)
         return Form(first.dtype) if name in trait("type-keeping-ops") else Form()
 
@@ -188,9 +188,9 @@ class _Forms:
 
     def _made(self, call: ast.Call, name: str, depth: int) -> Form:
         if name in trait("shaped-makers"):
-            place = 1 if name in ("placeholder", "get_variable") else 0
+            place = 1 if name in trait("shape-second-makers") else 0
             given = argument(call, 0 if name == "placeholder" else None, "dtype")
-            given = given or (argument(call, place + 1, "dtype") if name in ("zeros", "ones", "get_variable") else None)
+            given = given or (argument(call, place + 1, "dtype") if name in trait("type-after-shape-makers") else None)
             shape, is_short = argument(call, place, "shape"), len(call.args) <= place + 1 + (given in call.args[1:])
             if not is_short or (name == "get_variable" and shape is None):
                 return Form()

@@ -127,7 +127,7 @@ def _extends(code: Code, call: ast.Call, reader: ast.Call) -> bool:
         return True
     made = code.value(call)
     if wanted in VARIABLE_READERS:
-        return short in ("get_or_create_global_step", "create_global_step") or {"collection", "stateful"} <= flags
+        return short in trait("step-makers") or {"collection", "stateful"} <= flags
     is_table = isinstance(made, Resource) and made.kind == "table"
     return is_table or ("collection" in flags and "op" in flags and short not in VARIABLE_READERS | {wanted})
 
@@ -179,8 +179,8 @@ def _may_have_seed(code: Code, call: ast.Call) -> bool:
     if any(each.arg in (None, "seed") and not is_none(each.value) for each in call.keywords):
         return True
     # `seed` is never among the first two parameters, but for these.
-    second = name_of(code, call).endswith(("shuffle", "flip_left_right", "flip_up_down", "sample"))
-    limit = 1 if second else 3 if name_of(code, call).endswith(("uniform", "normal")) else 2
+    second = name_of(code, call).endswith(tuple(trait("seed-second-draws")))
+    limit = 1 if second else 3 if name_of(code, call).endswith(tuple(trait("seed-fourth-draws"))) else 2
     return len(call.args) > limit + (limit == 3) or any(isinstance(each, ast.Starred) for each in arguments(call))
 
 

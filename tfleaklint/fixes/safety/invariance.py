@@ -175,7 +175,7 @@ class Invariance:
         is_code = isinstance(self.code.value(node), (External, Module, Function, Class))
         if not is_code and (place := self.meanwhile.rebinding_of(variable)):
             self._doubt(node, f"{self.code.quote(place)} ({self.code.line(place)}) runs code that can rebind it")
-        if way := self.reach.reflection("exec", "globals", "vars", "import *", "reload"):
+        if way := self.reach.reflection(*trait("name-setters")):
             self._doubt(node, f"`{way}` can rebind it")
 
     def _written_elsewhere(self, node: ast.expr, store: ast.AST) -> None:
@@ -225,7 +225,7 @@ class Invariance:
         if isinstance(owner, Graph) and not is_called:
             raise Refusal(f"{code.quote(node)} changes as the graph grows")
         patched |= isinstance(owner, Tensor) and not is_called and bool(self.reach.reflection(*_ATTRIBUTE_SETTERS))
-        if is_librarys and (not patched or node.attr in ("shape", "dtype", "name")):
+        if is_librarys and (not patched or node.attr in trait("steady-tensor-attributes")):
             return
         decorated = any(isinstance(each, FUNCTIONS) and each.decorator_list for each in code.definitions(node.attr))
         decorated |= _is_descriptor(code, owner, node.attr)

@@ -170,7 +170,7 @@ def _shows_a_later_name(code: Code, loop: ast.AST) -> bool:
             code.library_name(each) == "builtins.len" for each in code.lineage(listing)
         ) and code.attribute_reads("name"):
             return True
-    shown = [each for call in code.calls("print", "str", "repr", "format") for each in call.args]
+    shown = [each for call in code.calls(*trait("text-makers")) for each in call.args]
     shown += [read.value for read in code.attribute_reads("name")]
     shown += [each.value for each in onward.nodes if isinstance(each, ast.FormattedValue)]
     shown += [each.right for each in onward.nodes if isinstance(each, ast.BinOp) and _pattern(each.left) != "{}"]

@@ -187,7 +187,7 @@ class Surroundings:
         if any(isinstance(each, ast.Constant) and isinstance(each.value, str) for each in ast.walk(clause)):
             return False
         return not may_be_invariant(self.code, clause, self.loop) and not any(
-            last_name(each) in ("hasattr", "isinstance", "len", "locals", "globals") for each in ast.walk(clause)
+            last_name(each) in trait("guarding-tests") for each in ast.walk(clause)
         )
 
 
@@ -293,7 +293,7 @@ def _surely_turns(code: Code, loop: ast.For | ast.AsyncFor | ast.While | ast.com
         return True
     if isinstance(items, (ast.List, ast.Tuple)):
         return any(not isinstance(each, ast.Starred) for each in items.elts)
-    if not isinstance(items, ast.Call) or code.library_name(items) not in ("builtins.range", "builtins.xrange"):
+    if not isinstance(items, ast.Call) or code.library_name(items) not in trait("ranges"):
         return False
     bounds = [whole_number(code, each) for each in items.args]
     whole = [each for each in bounds if each is not None]

@@ -18,6 +18,7 @@ from tfleaklint.fixes.writing import building, spelling
 from tfleaklint.fixes.writing.building import Expression, expression
 from tfleaklint.fixes.writing.changes import Changes
 from tfleaklint.fixes.writing.names import Names
+from tfleaklint.knowledge import trait
 
 
 def cache_decorator(changes: Changes, place: ast.AST, loop: Loop) -> Expression:
@@ -50,7 +51,7 @@ def require_key(code: Code, given: ast.expr, loop: Loop) -> None:
 
 
 def _is_a_path(code: Code, node: ast.AST) -> bool:
-    return code.library_name(node).startswith(("os.path.", "pathlib."))
+    return code.library_name(node).startswith(tuple(trait("path-packages")))
 
 
 def cache_expression(changes: Changes, made: ast.Call, loop: Loop) -> str:

@@ -10,12 +10,14 @@ from itertools import count
 
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.tree import FUNCTIONS, Tree, last_name, position, receiver, sole_target
+from tfleaklint.analysis.resources import Traced
 from tfleaklint.analysis.values import External, Module
 from tfleaklint.fixes.verdicts import Refusal
+from tfleaklint.knowledge import trait
 from tfleaklint.syntax.identifiers import unparsed_words
 
 LONGEST_NAME = 28
-_PICK_NAMES = ("format", "format_map", "get", "eval", "exec")
+_PICK_NAMES = trait("name-pickers")
 _OPERATORS: dict[type, tuple[str, str]] = {
     ast.Add: ("plus", "total"),
     ast.Sub: ("minus", "difference"),
@@ -32,45 +34,7 @@ _OPERATORS: dict[type, tuple[str, str]] = {
     ast.Gt: ("above", "is_above"),
     ast.GtE: ("at_least", "is_at_least"),
 }
-# `{}` is the first operand's name. Where that has none, the second form is used.
-_CALLS = {
-    "global_variables_initializer": ("init_op", "init_op"),
-    "initialize_all_variables": ("init_op", "init_op"),
-    "local_variables_initializer": ("local_init_op", "local_init_op"),
-    "tables_initializer": ("tables_init_op", "tables_init_op"),
-    "variables_initializer": ("init_{}", "init_op"),
-    "make_initializer": ("init_{}", "init_op"),
-    "merge_all": ("summary_op", "summary_op"),
-    "merge_all_summaries": ("summary_op", "summary_op"),
-    "get_next": ("next_element", "next_element"),
-    "minimize": ("train_op", "train_op"),
-    "apply_gradients": ("train_op", "train_op"),
-    "Saver": ("saver", "saver"),
-    "assign": ("assign_{}", "assign_op"),
-    "assign_add": ("increase_{}", "increase_op"),
-    "assign_sub": ("decrease_{}", "decrease_op"),
-    "dequeue": ("dequeue_op", "dequeue_op"),
-    "enqueue": ("enqueue_op", "enqueue_op"),
-    "abs": ("abs_{}", "abs_op"),
-    "add_n": ("{}_sum", "total"),
-    "gather": ("gathered_{}", "gathered"),
-    "cast": ("{}_cast", "converted"),
-    "convert_to_tensor": ("{}_tensor", "tensor"),
-    "embedding_lookup": ("embedded", "embedded"),
-    "scalar": ("scalar_summary", "scalar_summary"),
-    "decode_raw": ("decoded_{}", "decoded"),
-    "square": ("{}_squared", "squared"),
-    "clip_by_value": ("clipped_{}", "clipped"),
-    "boolean_mask": ("masked_{}", "masked"),
-    "reshape": ("reshaped_{}", "reshaped"),
-    "read_file": ("file_contents", "file_contents"),
-    "decode_jpeg": ("decoded_image", "decoded_image"),
-    "decode_png": ("decoded_image", "decoded_image"),
-    "decode_image": ("decoded_image", "decoded_image"),
-    "ctc_decode": ("decoded", "decoded"),
-    "load_model": ("loaded_model", "loaded_model"),
-    "function": ("traced_{}", "traced"),
-}
+_CALLS = {call: (full, short) for call, full, short in (each.split(":") for each in trait("result-names"))}
 _WITH_A_FRACTION: dict[type, str] = {
     ast.Mult: "scaled_{}",
     ast.Div: "scaled_{}",
@@ -199,7 +163,7 @@ def _described(code: Code, node: ast.AST) -> tuple[str, str]:
             return _described(code, node.value)
         return f"{word_for(node.value)}_slice" if word_for(node.value) else "", "sliced"
     if isinstance(node, ast.Call):
-        gathers = code.library_name(node) in ("builtins.list", "builtins.tuple") and node.args
+        gathers = code.library_name(node) in trait("sequence-makers") and node.args
         return _described(code, node.args[0]) if gathers else _called(code, node)
     if isinstance(node, (ast.ListComp, ast.GeneratorExp, ast.DictComp)):
         short = _described(code, node.value if isinstance(node, ast.DictComp) else node.elt)[1].removesuffix("_op")
@@ -224,7 +188,7 @@ def _called(code: Code, call: ast.Call) -> tuple[str, str]:
     is_method = holder is not None and not isinstance(code.value(holder), (External, Module))
     if code.function_called(call):
         stem = re.sub(r"^_*(get|build|make|compute|create)_", "", function).strip("_") or "built"
-        return "", f"{stem}_op"
+        return "", f"{stem}_fn" if isinstance(code.value(call), Traced) else f"{stem}_op"
     operands = [holder, *call.args] if is_method and function != "make_initializer" else list(call.args)
     if function in _AS_OPERATORS and len(call.args) == 2:
         return _joined(call.args[0], _AS_OPERATORS[function], call.args[1])
