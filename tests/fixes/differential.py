@@ -1,71 +1,95 @@
-"""Runs generated programs before and after fixing.
+"""Runs programs before and after fixing: generated ones, or those that were written against the proof.
 
 Usage: python -m tests.fixes.differential PYTHON FIRST COUNT [graph|eager]
+       python -m tests.fixes.differential PYTHON holes [graph|eager]
 """
 
 from __future__ import annotations
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from tests.fixes import eager_grammar, grammar
-from tests.fixes.harness import fix, run_all
+from tests.fixes.harness import GRAPH_PRELUDE, PRELUDE, Case, fix, read_cases, run_all
 
-GRAMMARS = {"graph": (grammar.program, None), "eager": (eager_grammar.program, "2.22")}
-SETTLED, LATER = 3, 4
+GRAMMARS = {"graph": grammar.program, "eager": eager_grammar.program}
+VERSIONS = {"graph": None, "eager": "2.22"}
+LONGER = 3, 4
 """By the first of these numbers of steps, every op that is built on a first turn has been."""
+Program = tuple[str, tuple[int, ...]]
+"""A text, and the numbers of steps for which to run it."""
 
 
 @dataclass
 class Tally:
     programs: int = 0
+    found: int = 0
+    """With a finding."""
     fail_unfixed: int = 0
     edited: int = 0
     edited_further: int = 0
     """By the unsafe fixes."""
     silent: int = 0
     """Edited, and left with no finding."""
-    changed: list[int] = field(default_factory=list)
-    """The seeds of programs whose output, or whose error, the safe fix changed."""
-    crashed: list[int] = field(default_factory=list)
-    """The seeds of programs that ran, and that the unsafe fix made fail."""
-    hidden: list[int] = field(default_factory=list)
-    """The seeds of programs that still grow, though the fixes left no finding."""
+    changed: list[int | str] = field(default_factory=list)
+    """The seeds or names of programs whose output, or whose error, the safe fix changed."""
+    crashed: list[int | str] = field(default_factory=list)
+    """The seeds or names of programs that ran, and that the unsafe fix made fail."""
+    hidden: list[int | str] = field(default_factory=list)
+    """The seeds or names of programs that still grow, though the fixes left no finding."""
 
 
-def compare(python: str, seeds: range, kind: str = "graph") -> Tally:
-    program, version = GRAMMARS[kind]
-    versions, longer = {}, {}
-    for seed in seeds:
-        text, steps = program(seed)
-        safely = fix(text, tf_version=version)
-        wholly = (
-            fix(safely.text, unsafe=True, tf_version=version) if any(each.fix for each in safely.remaining) else safely
-        )
+def generated(seeds: range, kind: str) -> dict[int | str, Program]:
+    return {seed: (text, (steps,)) for seed in seeds for text, steps in [GRAMMARS[kind](seed)]}
+
+
+def holes(kind: str) -> list[Case]:
+    return read_cases(f"holes_{kind}.txt", GRAPH_PRELUDE if kind == "graph" else PRELUDE)
+
+
+def written(cases: list[Case]) -> dict[int | str, Program]:
+    return {case.name: (case.text, (0, 3)) for case in cases}
+
+
+def compare(python: str, programs: Mapping[int | str, Program], kind: str) -> Tally:
+    version, edited, silent, found = VERSIONS[kind], {}, {}, 0
+    for key, (text, _) in programs.items():
+        safely = wholly = fix(text, tf_version=version)
+        found += bool(safely.before)
+        if any(each.fix for each in safely.remaining):
+            wholly = fix(safely.text, unsafe=True, tf_version=version)
         if wholly.text != text:
-            versions[seed] = [(each, steps) for each in (text, safely.text, wholly.text)]
-            longer[seed] = [] if wholly.remaining else [(wholly.text, SETTLED), (wholly.text, LATER)]
-    jobs = [job for each in (*versions.values(), *longer.values()) for job in each]
-    results = run_all(python, jobs, "batched")
-    tally = Tally(programs=len(seeds))
-    for seed, jobs in versions.items():
-        before, safe, unsafe = (results[job] for job in jobs)
-        tally.fail_unfixed += before.error is not None
-        tally.edited += jobs[0] != jobs[1]
-        tally.edited_further += jobs[1] != jobs[2]
-        tally.silent += bool(longer[seed])
-        if jobs[0] != jobs[1] and (before.printed, before.error is None) != (safe.printed, safe.error is None):
-            tally.changed.append(seed)
-        if before.error is None and unsafe.error is not None:
-            tally.crashed.append(seed)
-        runs = [results[job] for job in longer[seed]]
-        if runs and not any(each.error for each in runs) and runs[1].kept > runs[0].kept:
-            tally.hidden.append(seed)
+            edited[key] = text, safely.text, wholly.text
+            silent |= {} if wholly.remaining else {key: wholly.text}
+    jobs = [(text, steps) for key, texts in edited.items() for text in texts for steps in programs[key][1]]
+    results = run_all(python, jobs + [(text, steps) for text in silent.values() for steps in LONGER], "batched")
+    tally = Tally(programs=len(programs), found=found, silent=len(silent))
+    for key, texts in edited.items():
+        trials = [[results[text, steps] for text in texts] for steps in programs[key][1]]
+        tally.fail_unfixed += trials[-1][0].error is not None
+        tally.edited += texts[0] != texts[1]
+        tally.edited_further += texts[1] != texts[2]
+        if any((old.printed, old.error is None) != (safe.printed, safe.error is None) for old, safe, _ in trials):
+            tally.changed.append(key)
+        if any(old.error is None and unsafe.error is not None for old, _, unsafe in trials):
+            tally.crashed.append(key)
+    for key, text in silent.items():
+        settled, later = (results[text, steps] for steps in LONGER)
+        if not settled.error and not later.error and later.kept > settled.kept:
+            tally.hidden.append(key)
     return tally
 
 
+def main(python: str, *rest: str) -> bool:
+    kind = rest[-1] if rest[-1] in GRAMMARS else "graph"
+    if rest[0] == "holes":
+        programs = written(holes(kind))
+    else:
+        programs = generated(range(int(rest[0]), int(rest[0]) + int(rest[1])), kind)
+    print(tally := compare(python, programs, kind))
+    return bool(tally.changed or tally.crashed or tally.hidden)
+
+
 if __name__ == "__main__":
-    first, count = map(int, sys.argv[2:4])
-    outcome = compare(sys.argv[1], range(first, first + count), *sys.argv[4:])
-    print(outcome)
-    sys.exit(bool(outcome.changed or outcome.crashed or outcome.hidden))
+    sys.exit(main(*sys.argv[1:]))

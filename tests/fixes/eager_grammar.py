@@ -3,6 +3,8 @@
 from random import Random
 from textwrap import indent
 
+from tests.fixes.pruning import needed
+
 SET_UP = """\
 import os
 
@@ -101,7 +103,8 @@ def program(seed):
     loop = "for step in range(STEPS):\n" + indent("\n".join(statements), " " * 4)
     frame = random.choice(FRAMES).format(loop=loop, inside=indent(loop, " " * 4))
     end += "print(keras.metrics.AUC().name)\n" * (random.random() < 0.1)
-    return f"{SET_UP}{start}{frame}\n{end}", random.choice([0, 3, 3, 3])
+    rest, steps = f"{start}{frame}\n{end}", random.choice([0, 3, 3, 3])
+    return (SET_UP if random.random() < 0.1 else needed(SET_UP, rest)) + rest, steps
 
 
 def _statement(random, name):

@@ -6,6 +6,7 @@ from random import Random
 from textwrap import indent
 
 from tests.fixes.harness import GRAPH_PRELUDE
+from tests.fixes.pruning import names_in, needed
 
 SET_UP = """\
 import argparse, functools, operator, sys, types
@@ -75,9 +76,13 @@ class Halver:
 halvers = [Halver()]
 frozen = tf.Variable(1.0, trainable=bool(STEPS))
 whole = tf.constant([1, 2]) if not STEPS else tf.constant([1.0, 2.0])
-sess = tf.Session()
-sess.run([x.initializer, ticks.initializer, frozen.initializer, queue.enqueue_many(tf.range(400.0))])
 """
+STARTERS = {
+    "x": "x.initializer",
+    "ticks": "ticks.initializer",
+    "frozen": "frozen.initializer",
+    "queue": "queue.enqueue_many(tf.range(400.0))",
+}
 TENSORS = ["x", "y", "z", "x", "y", "operand", "box.item", "tf.add_n(terms)", "grid[0, 1]", "doubled(x)"]
 NUMBERS = ["2", "0.5", "3", "scale", "box.rate", 'table["scale"]', "data", "len(terms)"]
 NUMBERS += ["settings.rate", 'options["data"]', "holder.values"]
@@ -249,9 +254,11 @@ def program(seed: int) -> tuple[str, int]:
     ending += random.choice(ENDINGS)
     # One read of a file is enough to put the ops of a whole program in doubt, so most have none.
     reading = 'write(0)\nreading = tf.strings.to_number(tf.read_file("reading.txt"))\n' if "reading" in body else ""
-    start = f"{GRAPH_PRELUDE}{seeding}{SET_UP}{reading}result = y\n"
-    text = f"{start}{frame}\nprint(sess.run([x, ticks]), sess.run(result))\n{ending}"
-    return text, random.choice([0, 3, 3, 3, 4])
+    rest = f"{reading}result = y\n{frame}\nprint(sess.run([x, ticks]), sess.run(result))\n{ending}"
+    steps = random.choice([0, 3, 3, 3, 4])
+    set_up = SET_UP if random.random() < 0.1 else needed(SET_UP, rest)
+    starters = ", ".join(STARTERS[name] for name in sorted(names_in(set_up) & set(STARTERS)))
+    return f"{GRAPH_PRELUDE}{seeding}{set_up}sess = tf.Session()\nsess.run([{starters}])\n{rest}", steps
 
 
 def _statement(random: Random, name: str) -> str:

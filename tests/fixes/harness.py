@@ -16,6 +16,7 @@ from tfleaklint.findings import Finding
 from tfleaklint.fixes.applying import fix_files
 
 HERE = Path(__file__).parent
+PRELUDE = 'import os\n\nimport numpy as np\nimport tensorflow as tf\n\nSTEPS = int(os.environ["STEPS"])\n'
 GRAPH_PRELUDE = """\
 import os
 

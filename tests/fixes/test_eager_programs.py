@@ -10,8 +10,7 @@ from functools import cache
 
 import pytest
 
-from tests.fixes.harness import fix, fix_project, read_cases, run_all
-from tests.fixes.test_resource_programs import PRELUDE
+from tests.fixes.harness import PRELUDE, fix, fix_project, read_cases, run_all
 from tests.support.interpreters import tensorflow_python
 
 CASES = read_cases("modern.txt", PRELUDE)

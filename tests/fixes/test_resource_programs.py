@@ -6,10 +6,9 @@ from functools import cache
 
 import pytest
 
-from tests.fixes.harness import Case, Fixed, Run, fix, read_cases, run_all
+from tests.fixes.harness import PRELUDE, Case, Fixed, Run, fix, read_cases, run_all
 from tests.support.interpreters import tensorflow_python
 
-PRELUDE = 'import os\n\nimport numpy as np\nimport tensorflow as tf\n\nSTEPS = int(os.environ["STEPS"])\n'
 WITHOUT_TENSORFLOW = PRELUDE.replace("import tensorflow as tf\n", "")
 BACKEND = read_cases("backend.txt", PRELUDE) + [
     Case(f"{case.name}_without_tensorflow", case.expected, case.text)
