@@ -85,9 +85,12 @@ PAGE = "units = {}\nmodel = build(units)\nst.write(model(st.slider('x')))\n"
         (HANDLER.format("model = keras.applications.VGG16()"), "2.22", "    model = _get_model()\n"),
         (HANDLER.format("model = build(int(flask.request.args['n']))"), "2.22", None),
         (HANDLER.format("model = build(); model.fit(1, 1)"), "2.22", None),
+        (HANDLER.format("model = build(); model.layers[0].bias.assign_add([1.0])"), "2.22", None),
+        (HANDLER.format("model = keras.metrics.AUC(); model.update_state([1], [0.5])"), "2.22", None),
         (PAGE.format("2"), "2.22", "@st.cache_resource\ndef build("),
         (SEARCH, "2.22", "def objective(trial):\n    keras.backend.clear_session()\n"),
         (SEARCH, "2.15", None),
+        (SEARCH.replace("n_trials=500", "n_trials=500, n_jobs=4"), "2.22", None),
         (
             POOL,
             "2.15",
@@ -108,6 +111,8 @@ def test_a_writer_is_closed_after_its_last_use():
     text += "    writer.add_summary(sess.run('loss:0'))\n"
     assert fix(text + "    print(path)\n", unsafe=True).text == text + "    writer.close()\n    print(path)\n"
     assert fix(text + "writer.flush()\n", unsafe=True).text == text + "writer.flush()\n"
+    skipping = text + "    if not path:\n        continue\n    writer.flush()\n"
+    assert fix(skipping, unsafe=True).text == skipping
 
 
 def test_an_import_goes_below_the_environment_that_it_reads():

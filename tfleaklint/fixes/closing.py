@@ -45,7 +45,17 @@ def _last_use(code: Code, name: ast.Name) -> ast.AST:
         if holder is None or not is_used or not order.dominates(code, name, read) or order.is_exit(holder):
             raise Refusal(f"`{name.id}` may be used after the turn ({code.line(read)})")
         last = max(last, holder, key=code.index)
+    between = block[code.index(code.statement(name)) : code.index(last) + 1]
+    for skip in (each for statement in between for each in ast.walk(statement) if _skips(code, each, statement)):
+        raise Refusal(f"the turn may end at {code.line(skip)}, with `{name.id}` still open")
     return last
+
+
+def _skips(code: Code, node: ast.AST, statement: ast.stmt) -> bool:
+    """Whether it leaves the block of a statement that holds it, for a turn that is followed by others."""
+    if isinstance(node, ast.Return):
+        return code.namespace(node) is code.namespace(statement)
+    return isinstance(node, ast.Continue) and not code.within(code.loops_around(node)[0], statement)
 
 
 def _last_on_exit(code: Code, attribute: ast.expr) -> ast.AST:

@@ -12,9 +12,18 @@ import libcst as cst
 from tfleaklint.analysis.flow import order
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_setting, values
-from tfleaklint.analysis.flow.origins import given_to, origins
+from tfleaklint.analysis.flow.origins import given_to, is_listed, origins
 from tfleaklint.analysis.flow.reach import Reach, reach_from, reach_of, reach_onward, repeated_code, statements_after
-from tfleaklint.analysis.flow.tree import LOOPS, Variable, arguments, is_named_as_settings, last_name, receiver, spreads
+from tfleaklint.analysis.flow.tree import (
+    LOOPS,
+    Variable,
+    argument,
+    arguments,
+    is_named_as_settings,
+    last_name,
+    receiver,
+    spreads,
+)
 from tfleaklint.analysis.resources import Dataset, Model, Resource, Traced
 from tfleaklint.analysis.trace import Event, Loop
 from tfleaklint.analysis.values import (
@@ -30,6 +39,8 @@ from tfleaklint.analysis.values import (
     Tensor,
     Value,
     alternatives,
+    integer_of,
+    text_of,
 )
 from tfleaklint.facts import ModelMade
 from tfleaklint.fixes import pieces
@@ -72,7 +83,7 @@ def load_once(code: Code, target: Target) -> Proposal:
     require_no_change(code, reach.calls)
     _require_one_session(code, reach)
     if other := reach.call_named(*trait("file-changers"), "Input") or next(
-        (each for each in reach.calls if code.library_name(each).startswith("shutil.")), None
+        (each for each in reach.calls if _may_write_file(code, each, call)), None
     ):
         raise Refusal(f"{code.quote(other)} ({code.line(other)}) may change the model or its file")
     for part in reach.changed:
@@ -86,6 +97,19 @@ def load_once(code: Code, target: Target) -> Proposal:
     placer = Placer(code, move)
     action = placer.write().replace("Build", "Call", 1)
     return proposal(action, placer.changes.edits(), [_SAME_FILE, *move.doubts], is_whole=len(target.effects) == 1)
+
+
+def _may_write_file(code: Code, call: ast.Call, load: ast.Call) -> bool:
+    """Whether a call may write any file, or opens the loaded one to write it."""
+    if code.library_name(call) != "builtins.open":
+        return is_listed(code.library_name(call), "any-file-writers")
+    path, mode = argument(call, 0, "file"), argument(call, 1, "mode")
+    if path is None or mode is None or text_of(code.value(mode)) in ("r", "rb", "rt"):
+        return False
+    text = text_of(code.value(path))
+    return any(
+        ast.dump(each) == ast.dump(path) or (text and text == text_of(code.value(each))) for each in arguments(load)
+    )
 
 
 def require_no_change(code: Code, calls: Iterable[ast.Call]) -> None:
@@ -180,7 +204,7 @@ def clear(code: Code, target: Target) -> Proposal:
     code.open(target.event.site.unit)
     if not isinstance(node, (*LOOPS, ast.FunctionDef)) or isinstance(node, ast.FunctionDef) != bool(loop.framework):
         raise Refusal("the loop has no body to which a statement can be added")
-    if loop.framework and loop.turn_kind != "trial":
+    if loop.framework and (loop.turn_kind != "trial" or _runs_in_threads(code, node)):
         raise Refusal("the framework may be using another model at the same time")
     _require_no_scope(code, node.body[0])
     _require_no_survivor(code, target, loop)
@@ -196,6 +220,12 @@ def clear(code: Code, target: Target) -> Proposal:
     insert = changes.insert_above if changes.starts_line(first) else changes.lead_in
     insert(first, lines)
     return proposal("Clear Keras's session at the start of each turn", changes.edits(), doubts, is_whole=True)
+
+
+def _runs_in_threads(code: Code, objective: ast.AST) -> bool:
+    counts = (each for name in trait("thread-count-keywords") for each in code.keywords(name))
+    searches = (code.parent(each) for each in counts if integer_of(code.value(each.value)) != 1)
+    return any(objective in reach_from(code, each).nodes for each in searches if each)
 
 
 def _require_distinct_names(code: Code, repeated: ast.AST) -> None:

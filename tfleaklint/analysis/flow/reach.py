@@ -180,5 +180,11 @@ def statements_after(code: Code, node: ast.AST) -> list[ast.AST]:
             )
             calls = code.call_sites(namespace)
             pending += calls
-            found += [code.statement(call) for call in calls if len(calls) > 1]
-    return [each for each in found if not isinstance(each, (*FUNCTIONS, ast.ClassDef))]
+            found += [code.statement(call) for call in calls if len(calls) > 1 or pauses(namespace)]
+    return [each for each in found if not isinstance(each, (*FUNCTIONS, ast.ClassDef))] + code.once(_run_at_exit)
+
+
+def _run_at_exit(code: Code) -> list[ast.AST]:
+    hooks = trait("exit-hooks")
+    uses = code.uses(*(name.rpartition(".")[2] for name in hooks))
+    return [code.statement(each) for each in uses if code.external(each) in hooks]

@@ -15,7 +15,11 @@ def takes_an_array(code: Code, name: ast.AST) -> bool:
     """Whether a name only meets operators, libraries' functions and layers, which take both."""
     pending, done = [name], {name}
     while pending:
-        for read in code.variable(pending.pop()).reads:
+        variable = code.variable(pending.pop())
+        # `+=` makes a new tensor, but changes an array, whose memory may be the caller's.
+        if any(isinstance(code.parent(each), ast.AugAssign) for each in variable.bindings):
+            return False
+        for read in variable.reads:
             heirs = _heirs(code, read)
             if heirs is None:
                 return False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable, Iterator
 
 import libcst as cst
 
@@ -48,7 +49,8 @@ def run_one_batch(code: Code, target: Target) -> Proposal:
     if other := _other_kind_of_model(code, call):
         raise Refusal(f"{code.quote(call.func.value)} may be a `{other}`, which has no `{twin}`")
     data = [argument(call, index, name) for index, name in enumerate(("x",) if method == "predict" else ("x", "y"))]
-    if data[0] is None or not all(_is_arrays(each) for given in data if given for each in values(code, given)):
+    is_arrays = all(_is_arrays(each) for given in data if given for each in values(code, given))
+    if data[0] is None or not is_arrays or any(_may_be_other_data(code, each) for each in data if each):
         raise Refusal(f"`{twin}` takes only arrays and tensors, and the data may be something else")
     for read in code.attribute_reads("history") if method == "fit" else ():
         owner = code.value(read.value)
@@ -66,22 +68,40 @@ def run_one_batch(code: Code, target: Target) -> Proposal:
     return proposal(f"Call `{twin}` in place of `{method}`", changes.edits(), doubts, is_whole=True)
 
 
-def _other_kind_of_model(code: Code, call: ast.Call) -> str:
-    """A class that is not Keras's, and whose object the call may be on. The analysis follows only one of several."""
-    pending: list[ast.AST | None] = [receiver(call)]
-    done: set[ast.AST] = set()
+def _makers(code: Code, start: ast.AST | None, is_end: Callable[[ast.AST], object]) -> Iterator[ast.AST]:
+    """What a value may come from, on any path. The analysis follows only one of several."""
+    pending, done = [start], set[ast.AST]()
     while pending and len(done) < MOST_ORIGINS:
-        node = pending.pop()
-        if node is None or node in done:
-            continue
-        done.add(node)
-        name = code.library_name(node) or code.external(node)
-        if is_listed(name, "other-predictors"):
+        if (node := pending.pop()) is not None and node not in done:
+            done.add(node)
+            yield node
+            pending += () if is_end(node) else sources(code, node)
+
+
+def _library_of(code: Code, node: ast.AST) -> str:
+    return code.library_name(node) or code.external(node)
+
+
+def _other_kind_of_model(code: Code, call: ast.Call) -> str:
+    """A class that is not Keras's, and whose object the call may be on."""
+    for node in _makers(code, receiver(call), lambda each: is_tensorflow(_library_of(code, each))):
+        if is_listed(name := _library_of(code, node), "other-predictors"):
             return name.rpartition(".")[2]
         if isinstance(node, ast.ClassDef) and any(_answers(each, call) for each in node.body):
             return node.name
-        pending += () if is_tensorflow(name) else sources(code, node)
     return ""
+
+
+def _may_be_other_data(code: Code, given: ast.expr) -> bool:
+    """Nested lists and sparse matrices, which only the method for many batches converts."""
+
+    def converts(node: ast.AST) -> bool:
+        return bool(_library_of(code, node)) or (isinstance(node, ast.Call) and not code.function_called(node))
+
+    return any(
+        is_listed(_library_of(code, each), "other-data") or (receiver(each) and last_name(each) in trait("list-givers"))
+        for each in _makers(code, given, converts)
+    )
 
 
 def _answers(member: ast.stmt, call: ast.Call) -> bool:

@@ -7,7 +7,10 @@ from functools import partial
 
 from tfleaklint.analysis.flow import order
 from tfleaklint.analysis.flow.code import Code
+from tfleaklint.analysis.flow.definitions import definition_chain
+from tfleaklint.analysis.flow.reach import reach_from, repeated_code
 from tfleaklint.analysis.flow.tree import arguments, sole_target, spreads
+from tfleaklint.analysis.trace import Loop
 from tfleaklint.fixes import pieces
 from tfleaklint.fixes.moving import Move, best_move, place
 from tfleaklint.fixes.safety.invariance import Invariance
@@ -37,6 +40,9 @@ def make_once(code: Code, target: Target) -> Proposal:
         raise Refusal(_STARTS_AFRESH)
     assert target.turn is not None
     name = _metric_name(code, call) if row == "metric" else None
+    if name and target.turn.loop.turn_kind == "request":
+        raise Refusal("a server may answer several requests at once, and each would count in the others' metric")
+    _require_no_change(code, call, target.turn.loop)
     if target.effects[0].calls or target.turn.loop.framework:
         changes, doubts = Changes(code, call), [_DOUBTS[row], Doubt("", "no two threads use it at once")]
         action = f"Make {code.quote(call)} once, in `{cache_expression(changes, call, target.turn.loop)}`"
@@ -51,6 +57,15 @@ def make_once(code: Code, target: Target) -> Proposal:
     if name:
         changes.insert_below(code.statement(call), [_reset(code, name)])
     return proposal(action + ", and reset it for each use" * bool(name), changes.edits(), doubts)
+
+
+def _require_no_change(code: Code, made: ast.Call, loop: Loop) -> None:
+    """What one turn sets on a shared object would still be set on the next."""
+    for node in reach_from(code, repeated_code(code, loop)).nodes:
+        if not isinstance(node, ast.Attribute) or isinstance(node.ctx, ast.Load):
+            continue
+        if made in definition_chain(code, node.value):
+            raise Refusal(f"{code.quote(node)} ({code.line(node)}) is set, and a shared object would keep that")
 
 
 def _reset(code: Code, name: str) -> building.Statement:

@@ -58,7 +58,9 @@ def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.A
         raise Refusal("the program looks a placeholder up by its automatic name, which a new one may take")
     if any(name_of(code, each) == "scalar" for each in ast.walk(piece)) and _may_merge_summaries(code):
         raise Refusal(f"{name} joins the graph's summaries, which may be run without the feed")
-    if naming.look_ups(code) and any(isinstance(each, ast.keyword) and each.arg == "name" for each in ast.walk(piece)):
+    is_named = any(isinstance(each, ast.keyword) and each.arg == "name" for each in ast.walk(piece))
+    ops = [*filter(code.builds, ast.walk(piece)), *uses.ops]
+    if (is_named and naming.look_ups(code)) or naming.may_be_looked_up(code, ops):
         raise Refusal(f"{name} may be run by its name, without the feed")
     for part, _ in inputs_of(code, piece):
         if may_be_composite(code, part):

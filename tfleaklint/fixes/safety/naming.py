@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tfleaklint.analysis.flow.code import Code
@@ -131,11 +131,25 @@ def _numbers_a_chosen_name(code: Code, effects: BuildEffects, loop: ast.AST) -> 
         for given in each.args
         for name in names_in(code, given)
     }
-    for op in effects.ops:
-        short = name_of(code, op).lower()
-        taken |= {short.removeprefix("reduce_"), short.replace("_", "")} if short else trait("operator-names")
+    taken |= _names_taken(code, effects.ops)
     later = code.once(_chosen_since, loop)
     return any(later.get(name, set()) - {*scopes, *effects.ops} for name in taken)
+
+
+def _names_taken(code: Code, ops: Iterable[ast.AST]) -> set[str]:
+    """In lower case, what TensorFlow may call some ops."""
+    taken: set[str] = set()
+    for op in ops:
+        short = name_of(code, op).lower()
+        taken |= {short.removeprefix("reduce_"), short.replace("_", "")} if short else trait("operator-names")
+    return taken
+
+
+def may_be_looked_up(code: Code, ops: Iterable[ast.AST]) -> bool:
+    """Whether the program asks for a name that one of some ops may get by itself, as `tf.multiply` gets `Mul`."""
+    wanted = {re.split("[/:]", each.name)[0].lower() for each in look_ups(code)} - {""}
+    wanted -= {str(each).lower() for each in code.once(_chosen_names)}
+    return bool(wanted) and any(name.startswith(tuple(wanted)) for name in _names_taken(code, ops))
 
 
 def _chosen_since(code: Code, loop: ast.AST) -> dict[str, set[ast.AST]]:

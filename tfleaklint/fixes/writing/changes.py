@@ -160,6 +160,9 @@ class Changes:
             raise Refusal("it stands in an f-string that cannot be edited safely")
 
     def add_to(self, holder: ast.Call | ast.Dict | ast.List, items: Sequence[layout.Item]) -> None:
+        added = {each.keyword.value for each in items if isinstance(each, cst.Arg) and each.keyword}
+        for given in (each for each in getattr(holder, "keywords", ()) if each.arg in added):
+            raise Refusal(f"{self.code.quote(holder)} already says what `{given.arg}` is to be")
         self.update(holder, partial(layout.with_items, *self.find(holder), items=items))
 
     def rename(self, attribute: ast.Attribute, name: str) -> None:

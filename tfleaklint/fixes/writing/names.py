@@ -10,7 +10,7 @@ from itertools import count
 
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.tree import FUNCTIONS, Tree, last_name, position, receiver, sole_target
-from tfleaklint.analysis.resources import Traced
+from tfleaklint.analysis.resources import Resource, Traced
 from tfleaklint.analysis.values import External, Module
 from tfleaklint.fixes.verdicts import Refusal
 from tfleaklint.knowledge import trait
@@ -194,6 +194,8 @@ def _called(code: Code, call: ast.Call) -> tuple[str, str]:
         return _joined(call.args[0], _AS_OPERATORS[function], call.args[1])
     if function.startswith("resize"):
         return "", "resized"
+    if isinstance(code.value(call), Resource) and function[:1].isupper() and function not in _CALLS:
+        return "", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", function).lower()
     stem = "cross_entropy" if "cross_entropy" in function else function.removeprefix("reduce_").lower()
     full, short = _CALLS.get(function, (f"{{}}_{stem}", f"{stem}_op"))
     word = _first_word(operands[0]) if operands else ""
