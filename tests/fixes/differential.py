@@ -24,8 +24,7 @@ Program = tuple[str, tuple[int, ...]]
 @dataclass
 class Tally:
     programs: int = 0
-    found: int = 0
-    """With a finding."""
+    without_finding: set[int | str] = field(default_factory=set, repr=False)
     fail_unfixed: int = 0
     edited: int = 0
     edited_further: int = 0
@@ -45,6 +44,7 @@ def generated(seeds: range, kind: str) -> dict[int | str, Program]:
 
 
 def holes(kind: str) -> list[Case]:
+    """Written by a reader of the proof. Each is marked with whether a fix `broke` it then, or it `held`."""
     return read_cases(f"holes_{kind}.txt", GRAPH_PRELUDE if kind == "graph" else PRELUDE)
 
 
@@ -53,10 +53,11 @@ def written(cases: list[Case]) -> dict[int | str, Program]:
 
 
 def compare(python: str, programs: Mapping[int | str, Program], kind: str) -> Tally:
-    version, edited, silent, found = VERSIONS[kind], {}, {}, 0
+    version, edited, silent = VERSIONS[kind], {}, {}
+    tally = Tally(programs=len(programs))
     for key, (text, _) in programs.items():
         safely = wholly = fix(text, tf_version=version)
-        found += bool(safely.before)
+        tally.without_finding |= set() if safely.before else {key}
         if any(each.fix for each in safely.remaining):
             wholly = fix(safely.text, unsafe=True, tf_version=version)
         if wholly.text != text:
@@ -64,7 +65,7 @@ def compare(python: str, programs: Mapping[int | str, Program], kind: str) -> Ta
             silent |= {} if wholly.remaining else {key: wholly.text}
     jobs = [(text, steps) for key, texts in edited.items() for text in texts for steps in programs[key][1]]
     results = run_all(python, jobs + [(text, steps) for text in silent.values() for steps in LONGER], "batched")
-    tally = Tally(programs=len(programs), found=found, silent=len(silent))
+    tally.silent = len(silent)
     for key, texts in edited.items():
         trials = [[results[text, steps] for text in texts] for steps in programs[key][1]]
         tally.fail_unfixed += trials[-1][0].error is not None
