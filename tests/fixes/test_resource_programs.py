@@ -6,10 +6,9 @@ from functools import cache
 
 import pytest
 
-from tests.fixes.harness import Case, Fixed, Run, fix, read_cases, run_all
+from tests.fixes.harness import PRELUDE, Case, Fixed, Run, fix, read_cases, run_all
 from tests.support.interpreters import tensorflow_python
 
-PRELUDE = 'import os\n\nimport numpy as np\nimport tensorflow as tf\n\nSTEPS = int(os.environ["STEPS"])\n'
 WITHOUT_TENSORFLOW = PRELUDE.replace("import tensorflow as tf\n", "")
 BACKEND = read_cases("backend.txt", PRELUDE) + [
     Case(f"{case.name}_without_tensorflow", case.expected, case.text)
@@ -107,6 +106,9 @@ SEARCH = "from scikeras.wrappers import KerasClassifier\nfrom sklearn.model_sele
         ("1.15", f"{TURNS}    with tf.Session():\n        {LOAD}.predict(step)\n", False),
         ("1.15", f"{TURNS}    tf.keras.backend.set_session(tf.Session())\n    {LOAD}.predict(step)\n", False),
         ("1.15", f"{GETTER}{TURNS}    with tf.Session():\n        get().predict(step)\n", False),
+        ("2.15", f"{TURNS}    os.replace(str(step), 'm.h5')\n    {LOAD}.predict(step)\n", False),
+        ("2.15", f"{TURNS}    open('m.h5', 'wb').write(b'')\n    {LOAD}.predict(step)\n", False),
+        ("2.15", f"{TURNS}    open('log', 'a').write('')\n    {LOAD}.predict(step)\n", True),
         ("2.15", f"{GETTER}{TURNS}    get().predict(step)\nget().pop()\n", False),
         ("2.15", f"def get(c):\n    return {LOAD[:-1]}, compile=c)\n{TURNS}    get(False).predict(step)\n", False),
     ],

@@ -7,7 +7,10 @@ from functools import partial
 
 from tfleaklint.analysis.flow import order
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.tree import arguments, last_name, sole_target
+from tfleaklint.analysis.flow.definitions import definition_chain
+from tfleaklint.analysis.flow.reach import reach_from, repeated_code
+from tfleaklint.analysis.flow.tree import arguments, sole_target, spreads
+from tfleaklint.analysis.trace import Loop
 from tfleaklint.fixes import pieces
 from tfleaklint.fixes.moving import Move, best_move, place
 from tfleaklint.fixes.safety.invariance import Invariance
@@ -37,6 +40,9 @@ def make_once(code: Code, target: Target) -> Proposal:
         raise Refusal(_STARTS_AFRESH)
     assert target.turn is not None
     name = _metric_name(code, call) if row == "metric" else None
+    if name and target.turn.loop.turn_kind == "request":
+        raise Refusal("a server may answer several requests at once, and each would count in the others' metric")
+    _require_no_change(code, call, target.turn.loop)
     if target.effects[0].calls or target.turn.loop.framework:
         changes, doubts = Changes(code, call), [_DOUBTS[row], Doubt("", "no two threads use it at once")]
         action = f"Make {code.quote(call)} once, in `{cache_expression(changes, call, target.turn.loop)}`"
@@ -51,6 +57,15 @@ def make_once(code: Code, target: Target) -> Proposal:
     if name:
         changes.insert_below(code.statement(call), [_reset(code, name)])
     return proposal(action + ", and reset it for each use" * bool(name), changes.edits(), doubts)
+
+
+def _require_no_change(code: Code, made: ast.Call, loop: Loop) -> None:
+    """What one turn sets on a shared object would still be set on the next."""
+    for node in reach_from(code, repeated_code(code, loop)).nodes:
+        if not isinstance(node, ast.Attribute) or isinstance(node.ctx, ast.Load):
+            continue
+        if made in definition_chain(code, node.value):
+            raise Refusal(f"{code.quote(node)} ({code.line(node)}) is set, and a shared object would keep that")
 
 
 def _reset(code: Code, name: str) -> building.Statement:
@@ -85,8 +100,13 @@ def _metric_name(code: Code, call: ast.Call) -> str:
 
 def _is_plain_metric(code: Code, call: ast.Call) -> bool:
     """Whether it is reset to just what a new one is, and no other metric is named after it."""
-    others = [each for each in code.calls(last_name(call)) if each is not call]
+    others: list[ast.AST] = [each for each in code.uses(code.name_of(call)) if each is not call.func]
+    makers = trait("metric-makers")
+    others += (
+        each for each in code.calls(*(name.rpartition(".")[2] for name in makers)) if code.library_name(each) in makers
+    )
+    others += (each for each in code.calls("compile") if spreads(each) or len(each.args) > 2)
     is_alone = not others and not code.keywords("metrics") and not code.keywords("weighted_metrics")
-    is_alone &= not code.uses(*trait("keras-setters"), "set_global_policy", "set_dtype_policy")
+    is_alone &= not code.uses(*trait("keras-setters"), *trait("policy-setters"))
     is_lazy = any(each.arg == "multi_label" for each in call.keywords) or len(call.args) > 2
     return is_alone and not is_lazy and code.name_of(call) in trait("plain-metrics")

@@ -6,12 +6,19 @@ import ast
 from typing import NamedTuple
 
 from tfleaklint.analysis.flow.code import Code
-from tfleaklint.analysis.flow.definitions import FLOAT_CONSTANTS, LONGEST_CHAIN, is_setting, reaching_definitions
+from tfleaklint.analysis.flow.definitions import (
+    FLOAT_CONSTANTS,
+    LONGEST_CHAIN,
+    definition_chain,
+    is_setting,
+    reaching_definitions,
+    values,
+)
 from tfleaklint.analysis.flow.order import may_reach
 from tfleaklint.analysis.flow.settings import may_be_unset
-from tfleaklint.analysis.flow.tree import is_none, last_name, receiver
+from tfleaklint.analysis.flow.tree import is_none, last_name, receiver, sole_target
 from tfleaklint.analysis.shapes import own_nodes
-from tfleaklint.analysis.values import Sequence, integer_of
+from tfleaklint.analysis.values import Sequence, Tensor, integer_of, leaves
 from tfleaklint.knowledge import trait
 
 _SAME_ITEMS = trait("item-keepers")
@@ -49,7 +56,7 @@ def _taken_from(code: Code, node: ast.AST, depth: int) -> list[Maker] | None:
         return [Maker(each, depth) for each in reaching_definitions(code, node)]
     if isinstance(node, ast.Subscript):
         return [Maker(node.value, depth + (not isinstance(node.slice, ast.Slice)))]
-    if isinstance(node, ast.Call) and node.args and last_name(node) in ("choice", "next"):
+    if isinstance(node, ast.Call) and node.args and last_name(node) in trait("item-pickers"):
         return None if python_type(code, node.args[0]) else [Maker(node.args[0], depth + 1)]
     if isinstance(node, ast.Call) and node.args and depth and last_name(node) in _SAME_ITEMS | {"sample"}:
         return [Maker(node.args[0], depth)]
@@ -121,7 +128,7 @@ def _item_bound(code: Code, target: ast.AST, depth: int) -> Maker | None:
     place = parent.elts.index(target)  # type: ignore[arg-type]
     if isinstance(items, ast.Call) and items.args and last_name(items) == "enumerate":
         return Maker(items.args[0], depth + 1) if place else Maker(ast.Constant(0), depth)
-    if isinstance(items, ast.Call) and last_name(items) in ("zip", "product") and place < len(items.args):
+    if isinstance(items, ast.Call) and last_name(items) in trait("item-combiners") and place < len(items.args):
         return Maker(items.args[place], depth + 1)
     return Maker(items, depth + 2)
 
@@ -147,8 +154,8 @@ def _gives_one_index(code: Code, node: ast.AST | None, depth: int, patience: int
     if isinstance(node, ast.UnaryOp):
         return isinstance(node.op, ast.USub)
     if node in code.runs or is_setting(code, node):
-        return not any(last_name(each) in ("equal", "greater", "less") for each in ast.walk(node))
-    names = _GIVE_NUMBERS | {"array", "choice", "ndindex", "divmod"} if depth else _GIVE_A_NUMBER | {"choice"}
+        return not any(last_name(each) in trait("mask-makers") for each in ast.walk(node))
+    names = _GIVE_NUMBERS | trait("number-holders") if depth else _GIVE_A_NUMBER | {"choice"}
     return isinstance(node, ast.Call) and last_name(node) in names and (last_name(node) != "ndindex" or depth > 1)
 
 
@@ -161,9 +168,20 @@ def may_start_empty(code: Code, value: ast.AST) -> bool:
     """Whether it is a Python list that may have no items."""
     for node, depth in makers(code, value):
         is_built = isinstance(node, ast.ListComp) or (isinstance(node, ast.List) and not node.elts)
-        if not depth and (is_built or (isinstance(node, ast.Call) and last_name(node) in ("split", "list", "sorted"))):
+        if not depth and (is_built or (isinstance(node, ast.Call) and last_name(node) in trait("maybe-empty-lists"))):
             return True
     return False
+
+
+def may_be_composite(code: Code, node: ast.AST) -> bool:
+    """Whether it may be, or hold, a sparse or ragged tensor."""
+    held = [leaf for each in values(code, node) for leaf in leaves(each)]
+    names = [each.built_by.label if isinstance(each, Tensor) and each.built_by else each.maker for each in held]
+    names += (
+        code.library_name(each) for part in getattr(node, "elts", [node]) for each in definition_chain(code, part)
+    )
+    is_sparse = any(getattr(each, "kind", "") == "sparse" for each in held)
+    return is_sparse or any(part in name for name in names for part in trait("composite-name-parts"))
 
 
 def may_change_type(code: Code, value: ast.AST) -> bool:
@@ -180,7 +198,20 @@ def may_change_type(code: Code, value: ast.AST) -> bool:
     names = (each for node in (value, *made) for each in ast.walk(node) if isinstance(each, ast.Name))
     updates = [code.parent(binding) for name in names for binding in code.variable(name).bindings]
     steps = [each for each in updates if isinstance(each, ast.AugAssign)]
+    if any(_multiplies_itself(code, each) for each in updates):
+        return True
     return any(_outgrows_32_bits(code, each) for node in (*made, *steps) for each in ast.walk(node))
+
+
+def _multiplies_itself(code: Code, assignment: ast.AST | None) -> bool:
+    """`n = n * 2`, which is `n *= 2`."""
+    target = sole_target(assignment)
+    for product in ast.walk(assignment) if assignment and target else ():
+        if target and isinstance(product, ast.BinOp) and isinstance(product.op, (ast.Mult, ast.Pow, ast.LShift)):
+            for own, factor in ((product.left, product.right), (product.right, product.left)):
+                if last_name(own) == target.id and python_type(code, factor) == "int32":
+                    return True
+    return False
 
 
 def _outgrows_32_bits(code: Code, node: ast.AST) -> bool:
@@ -224,7 +255,7 @@ def _type_bound(code: Code, binding: ast.AST, depth: int) -> str:
     if isinstance(parent, ast.Tuple) and parent.elts[0] is binding:
         return "int32" if last_name(getattr(code.parent(parent), "iter", None)) == "enumerate" else ""
     if isinstance(parent, (ast.For, ast.comprehension)):
-        is_range = code.library_name(parent.iter) in ("builtins.range", "builtins.xrange")
+        is_range = code.library_name(parent.iter) in trait("ranges")
         bounds = (integer_of(code.value(each)) or 0 for each in ast.walk(parent.iter))
         return "int32" if is_range and all(abs(each) < 2**31 for each in bounds) else ""
     if isinstance(parent, ast.AugAssign) and isinstance(parent.op, (ast.Add, ast.Sub, ast.Mult)):

@@ -11,6 +11,7 @@ import libcst as cst
 from tfleaklint.analysis.flow import order, purity
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import definition_chain, may_be_missing, values
+from tfleaklint.analysis.flow.errors import handlers_around
 from tfleaklint.analysis.flow.reach import reach_from
 from tfleaklint.analysis.flow.tree import (
     argument,
@@ -25,11 +26,13 @@ from tfleaklint.analysis.flow.tree import (
 )
 from tfleaklint.analysis.flow.uses import Uses, is_fetched_itself
 from tfleaklint.analysis.resources import GraphContext, Resource
-from tfleaklint.analysis.values import Container, External, Mapping, Tensor, Value
+from tfleaklint.analysis.values import Bound, Container, External, Mapping, Tensor
+from tfleaklint.fixes.feeding.contents import may_be_composite
 from tfleaklint.fixes.feeding.slots import Slot, inputs_of, require_tolerance
 from tfleaklint.fixes.safety import naming
 from tfleaklint.fixes.safety.effects import BuildEffects, is_slotless_step, reads_collection
 from tfleaklint.fixes.safety.families import name_of
+from tfleaklint.fixes.safety.managers import require_no_dependencies
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 from tfleaklint.fixes.writing import building, spelling
 from tfleaklint.fixes.writing.building import Expression, expression
@@ -37,7 +40,7 @@ from tfleaklint.fixes.writing.changes import Changes
 from tfleaklint.fixes.writing.names import Names
 from tfleaklint.knowledge import trait
 
-_UPDATES = ("assign", "scatter")
+_UPDATES = tuple(trait("update-prefixes"))
 
 
 def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.AST | None) -> list[ast.Call]:
@@ -47,16 +50,20 @@ def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.A
         where = f" ({code.line(place)})" if place else ""
         raise Refusal(f"{name} is not just run on the turn that builds it{where}, so its value cannot be fed")
     require_no_handler(code, piece)
+    # TensorFlow would hang them on the placeholder alone, and a feed cuts that off.
+    require_no_dependencies(code, piece)
     for use in code.uses(*trait("whole-graph-ops"))[:1]:
         raise Refusal(f"{code.quote(use)} ({code.line(use)}) runs every op of the graph, and would lack the feed")
     if any(each.name.startswith("Placeholder") for each in naming.look_ups(code)):
         raise Refusal("the program looks a placeholder up by its automatic name, which a new one may take")
     if any(name_of(code, each) == "scalar" for each in ast.walk(piece)) and _may_merge_summaries(code):
         raise Refusal(f"{name} joins the graph's summaries, which may be run without the feed")
-    if naming.look_ups(code) and any(isinstance(each, ast.keyword) and each.arg == "name" for each in ast.walk(piece)):
+    is_named = any(isinstance(each, ast.keyword) and each.arg == "name" for each in ast.walk(piece))
+    ops = [*filter(code.builds, ast.walk(piece)), *uses.ops]
+    if (is_named and naming.look_ups(code)) or naming.may_be_looked_up(code, ops):
         raise Refusal(f"{name} may be run by its name, without the feed")
     for part, _ in inputs_of(code, piece):
-        if _is_composite(code.value(part)):
+        if may_be_composite(code, part):
             raise Refusal(f"{code.quote(part)} may be sparse or ragged, and then takes no placeholder")
     for op in uses.ops:
         if op in code.ops and "variables" in code.ops[op].flags and not is_slotless_step(code, op):
@@ -71,11 +78,6 @@ def runs_to_feed(code: Code, piece: ast.expr, slots: Sequence[Slot], loop: ast.A
     return uses.runs
 
 
-def _is_composite(value: Value) -> bool:
-    maker = value.built_by.label if isinstance(value, Tensor) and value.built_by else value.maker
-    return getattr(value, "kind", "") == "sparse" or any(each in maker for each in trait("composite-name-parts"))
-
-
 def _may_merge_summaries(code: Code) -> bool:
     merges = code.uses(*trait("summary-mergers")) or code.keywords("collections")
     return bool(merges) or reads_collection(code, "summaries")
@@ -83,16 +85,16 @@ def _may_merge_summaries(code: Code) -> bool:
 
 def require_no_handler(code: Code, op: ast.AST) -> None:
     """A value that does not fit raises one error when an op is built on it, and another when it is fed."""
-    for child, parent in code.holders(op):
-        handlers = parent.handlers if isinstance(parent, ast.Try) and child in parent.body else []
-        managers = (each.context_expr for each in getattr(parent, "items", ()))
-        listed = [
-            *(each.type for each in handlers if each.type),
-            *(each for each in managers if code.name_of(each) == "suppress"),
-        ]
-        parts = (each for types in listed for name in ast.walk(types) for each in definition_chain(code, name))
-        if {last_name(name) for each in parts for name in ast.walk(each)} & {"ValueError", "TypeError"}:
-            raise Refusal(f"the block at {code.line(parent)} catches an error that a fed value would not raise")
+    handlers = list(handlers_around(code, op))
+    managers = (each.context_expr for _, holder in code.holders(op) for each in getattr(holder, "items", ()))
+    listed = [*(each.type for each in handlers if each.type), *(e for e in managers if code.name_of(e) == "suppress")]
+    for types in listed:
+        parts = (each for name in ast.walk(types) for each in definition_chain(code, name))
+        if {last_name(name) for each in parts for name in ast.walk(each)} & trait("build-errors"):
+            raise Refusal(f"the block at {code.line(types)} catches an error that a fed value would not raise")
+    for handler in (each for each in handlers if each.name and last_name(each.type) in trait("any-errors")):
+        if any(isinstance(code.parent(each), ast.Attribute) for each in code.variable(handler).reads):
+            raise Refusal(f"the handler at {code.line(handler)} looks into an error that a fed value would change")
 
 
 def _require_same_value(code: Code, value: ast.expr, run: ast.Call, loop: ast.AST | None) -> None:
@@ -254,7 +256,7 @@ class Feeder:
 
     def _type_of(self, like: ast.expr) -> Expression:
         value = self.code.value(like)
-        if isinstance(value, External) or isinstance(like, ast.Constant) or last_name(like) in ("dtype", "base_dtype"):
+        if isinstance(value, External) or isinstance(like, ast.Constant) or last_name(like) in trait("type-attributes"):
             return self.changes.one_line(like)
         maker = value.built_by if isinstance(value, Tensor) and value.kind == "tensor" else None
         # A variable of the old kind, and an assignment to one, have a reference type that cannot be fed.
@@ -314,7 +316,9 @@ class Feeder:
 
     def _feed(self, run: ast.Call, entries: list[cst.DictElement]) -> None:
         code, changes = self.code, self.changes
-        if spreads(run) or last_name(run) not in ("run", "eval") or code.library_name(run):
+        # A `partial` may hold a feed, which another would replace.
+        is_hidden = spreads(run) or isinstance(code.value(run.func), Bound)
+        if is_hidden or last_name(run) not in trait("fed-runs") or code.library_name(run):
             raise Refusal(f"{code.quote(run)} has no place for a feed")
         is_own_method = run not in code.runs or code.runs[run].fetches is receiver(run)
         given = argument(run, 0 if is_own_method else 1, "feed_dict")

@@ -9,9 +9,10 @@ from tfleaklint import knowledge
 from tfleaklint.analysis.flow import purity
 from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_immutable_value, reaching_definitions, values
+from tfleaklint.analysis.flow.sharing import is_fixed
 from tfleaklint.analysis.flow.tree import argument, arguments, is_none, last_name, names_assigned, receiver, spreads
 from tfleaklint.analysis.resources import Resource, Traced
-from tfleaklint.analysis.values import Bound, Function, Instance, Wrapped, leaves, text_of
+from tfleaklint.analysis.values import Bound, Class, Function, Instance, Method, Wrapped, leaves, text_of
 from tfleaklint.fixes.safety.families import name_of
 from tfleaklint.fixes.verdicts import Doubt, Refusal
 from tfleaklint.knowledge import trait
@@ -42,6 +43,7 @@ class BuildEffects:
         """The user's own functions that it calls, which do nothing but build ops."""
         self.must_stay = False
         """Its first build has effects, which have to happen when they did."""
+        self.calls_keras = False
         self._depth = 0
 
     def add(self, expression: ast.AST) -> BuildEffects:
@@ -89,8 +91,11 @@ class BuildEffects:
             raise refusal
         if not _is_only_callee(code, call, definition):
             raise refusal
-        # Such a default is made once, and keeps what is done to it.
-        if any(isinstance(each, (ast.List, ast.Dict, ast.Call)) for each in definition.args.defaults):
+        # A default is made once, and keeps what is done to it.
+        defaults = [*definition.args.defaults, *filter(None, definition.args.kw_defaults)]
+        if not all(is_fixed(code, each) for each in defaults):
+            raise refusal
+        if any(map(code.attribute_stores, trait("function-parts"))):
             raise refusal
         self.helpers.append(definition)
         self._depth += 1
@@ -110,10 +115,12 @@ class BuildEffects:
     def _tensorflow(self, call: ast.Call, name: str) -> None:
         code, short = self.code, name_of(self.code, call)
         returns, flags = self._entry(call, name)
+        self.calls_keras |= "keras" in name
         if isinstance(code.value(call.func), (Bound, Resource)):
             raise Refusal(f"what {code.quote(call)} builds rests on what {code.quote(call.func)} was made with")
         for given in arguments(call) if short not in trait("python-callers") else ():
-            if _may_hold_a_function(code, given):
+            is_callable = short in trait("tracers") and isinstance(code.value(given), (Method, Class))
+            if is_callable or _may_hold_a_function(code, given):
                 raise Refusal(f"{code.quote(call)} calls {code.quote(given)}, which may build anything")
         if short in trait("gradient-ops") and (hook := code.once(_gradient_hook)):
             reason = f"{code.quote(call)} runs the program's own code ({code.line(hook)}) each time that it is built"
@@ -130,7 +137,7 @@ class BuildEffects:
             return
         elif "variables" in flags or returns == "variable":
             raise Refusal(f"{code.quote(call)} makes new variables each time, which one op cannot stand in for")
-        elif returns not in _RESULTS or "op" not in flags or short in ("import_graph_def", "load"):
+        elif returns not in _RESULTS or "op" not in flags or short in trait("graph-importers"):
             raise Refusal(f"each {code.quote(call)} starts afresh, where a shared one would carry its state over")
         elif "collection" in flags and call not in self.readers:
             self._collected(call, name)
@@ -145,7 +152,7 @@ class BuildEffects:
         if "random" in flags or may_draw(code, call):
             self.random.append(call)
         self.has_identity |= bool(flags & {"random", "stateful", "assign"}) or returns == "operation"
-        self.has_identity |= short.startswith(("placeholder", "sparse_placeholder", "scatter", "read_file"))
+        self.has_identity |= short.startswith(tuple(trait("distinct-op-prefixes")))
 
     def _is_fed(self, node: ast.AST) -> bool:
         maker = getattr(self.code.value(node), "built_by", None)
@@ -158,7 +165,7 @@ class BuildEffects:
         kind, _, method = event.label.rpartition(".") if event else ("", "", "")
         if member := knowledge.method(kind, method) or knowledge.method_of_unknown(method):
             return member.returns, member.flags
-        if (event is None and not name) or name in ("builtins.abs", "builtins.sum", "builtins.pow"):
+        if (event is None and not name) or name in trait("operator-builtins"):
             return "tensor", frozenset({"op"})
         if event is not None and event.flags & {"variables", "keras"}:
             return "tensor", event.flags | {"variables"}
@@ -178,7 +185,7 @@ class BuildEffects:
 
     def _collected(self, call: ast.Call, name: str) -> None:
         code = self.code
-        if name.endswith(("summary.merge", "merge_summary")) and len(arguments(call)) == 1:
+        if name.endswith(tuple(trait("listed-summary-mergers"))) and len(arguments(call)) == 1:
             return
         if "summary" in name:
             self.must_stay = True
@@ -200,6 +207,10 @@ def _is_only_callee(code: Code, call: ast.Call, definition: ast.FunctionDef | as
     if isinstance(definition, ast.Lambda):
         return isinstance(call.func, ast.Name) and reaching_definitions(code, call.func) == [definition]
     is_decorated = any(last_name(each) != "staticmethod" for each in definition.decorator_list)
+    # `f = partial(f, items)` keeps the name, and hides an argument.
+    bindings = code.variable(call.func).bindings if isinstance(call.func, ast.Name) else []
+    if any(isinstance(each, ast.Name) for each in bindings) or code.attribute_stores(definition.name):
+        return False
     return not is_decorated and len(code.definitions(definition.name)) == 1 and last_name(call) == definition.name
 
 
@@ -227,7 +238,7 @@ def keeps_every_checkpoint(saver: ast.Call) -> bool:
 
 def reads_collection(code: Code, key: str) -> bool:
     """Whether the program may read the graph's collection with this key."""
-    for call in code.calls("get_collection", "get_collection_ref"):
+    for call in code.calls(*trait("collection-getters")):
         given = argument(call, 0, "key")
         if given is None or (text_of(code.value(given)) or code.external(given).rpartition(".")[2].lower()) in (
             "",
