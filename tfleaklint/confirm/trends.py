@@ -111,7 +111,7 @@ class Trend:
     @property
     def slows_a_little(self) -> bool:
         """Most turns take longer than those before them. Other load can do that too, so it needs a known cause."""
-        times = _per_turn(self.judged, "cpu")
+        times = _per_turn(self.readings[1:], "cpu")  # Warm-up is slow, so it can only hide a rise.
         third, pairs = len(times) // 3, list(combinations(times, 2))
         is_ordered = sum(later > earlier for earlier, later in pairs) >= 0.75 * len(pairs)
         return third >= 4 and is_ordered and median(times[-third:]) >= _A_LITTLE_SLOWER * median(times[:third])

@@ -24,6 +24,7 @@ class _Builder:
 
     def __init__(self) -> None:
         self.visits = 0
+        self.was_refused = False
         self._bursts: Dict[int, int] = {}
 
     def begins_visit(self, stack: stacks.Stack, burst: int) -> bool:
@@ -123,7 +124,9 @@ def _built(graph: Any, op: Any, *_: Any) -> None:
     builder = watch.builders.setdefault(name, _Builder())
     if builder.begins_visit(stack, watch.bursts.setdefault(thread, op._id)):
         journal.write_detail("visit", watch.token, thread, name, op._id, memory.resident()[0])
-        if builder.visits == FINALIZE_ON_TURN:
+        # Other threads may have counted their visits meanwhile.
+        if builder.visits >= FINALIZE_ON_TURN and not builder.was_refused:
+            builder.was_refused = True
             journal.write_detail("finalized", name, _refusal(graph))
     journal.write_detail("op", watch.token, thread, name, op._id, _role(op), *_inputs(op))
 
