@@ -111,6 +111,7 @@ class ModelMade(Repeated):
     """Earlier turns had one from the same place."""
     keeps_memory: bool = True
     """Else it costs only time."""
+    is_eager: bool = False
 
 
 @dataclass(frozen=True, eq=False)

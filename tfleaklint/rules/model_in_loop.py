@@ -15,6 +15,8 @@ _VERBS = {"built": "build", "loaded": "load", "cloned": "clone"}
 _DOES = {how: f"{verb}s a new Keras model" for how, verb in _VERBS.items()}
 _REAL_MODEL = 10
 """How many times as long as the table's a model is taken to load, where the source does not show its size."""
+_DEEP_MODEL = 100
+"""How many times as much as the table's model InceptionV3 keeps, if it is built in eager mode and not trained."""
 _CACHE_IT = (
     "If the same model comes back, build it before the loop, or put `functools.lru_cache` on its builder (in "
     "Streamlit, `st.cache_resource`)."
@@ -34,7 +36,24 @@ class ModelInLoop(Rule[ModelMade]):
         is_cleared = fact.row.endswith("/clear-session")
         does = "trains a new Keras model, which clearing does not release," if is_cleared else _DOES[fact.how]
         advice, remedy = self._cure(fact)
-        self.report_repeated(fact, does, advice, _NOT_FREED + remedy, mechanism=fact.row, scale=fact.scale)
+        self.report_repeated(
+            fact,
+            does,
+            advice,
+            _NOT_FREED + remedy,
+            severity="note" if self._is_small_at_any_size(fact) else None,
+            mechanism=fact.row,
+            scale=fact.scale,
+        )
+
+    def _is_small_at_any_size(self, fact: ModelMade) -> bool:
+        """Eager mode keeps a little for each layer of an untrained model, and none of its weights."""
+        from tfleaklint.costs import weigh
+
+        if not fact.is_eager or fact.row != "model-built" or fact.scale is not None:
+            return False
+        toll = weigh(self.context.costs, fact.row, "memory", fact.loop.times, _DEEP_MODEL)
+        return toll is not None and toll.is_small
 
     def _report_time(self, fact: ModelMade) -> None:
         verb = _VERBS[fact.how]

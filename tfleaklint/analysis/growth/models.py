@@ -85,7 +85,7 @@ def _dropped(inquiry: Inquiry, turn: Turn, effect: Effect, model: Model) -> Witn
         return None
     how = "loaded" if core.saved_as and not keeps_memory else model.how
     known = {"is_trained": is_trained, "is_same": is_same, "keeps_memory": keeps_memory}
-    return on_every_turn(turn, effect, ModelMade, how, row, scale, **known)
+    return on_every_turn(turn, effect, ModelMade, how, row, scale, is_eager=not program.graph_mode, **known)
 
 
 def _parts(turn: Turn, model: Model) -> Iterator[Model]:

@@ -24,7 +24,8 @@ def per_call(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
     trains_long = has_a_run_loop and (is_a_whole_job or name.partition("_")[0] in trait("training-entry-points"))
     if trains_long or any("trains" in run.event.flags for run in runs) or turn.effects("compile"):
         return
-    if is_named and runs:
+    # A script's `predict` that goes through a data set is the job. An installed package's may well be called again.
+    if is_named and runs and (turn.loop.is_distributed or not has_a_run_loop):
         yield from models.made(inquiry, turn)
     if is_named:
         yield from tracing.remade(inquiry, turn)
