@@ -191,6 +191,10 @@ def store_item(m: Machine, container: Value, key: Value, value: Value, node: ast
         m.note_write((container, ITEMS), value, "add")
         if not isinstance(key, Const) or not m.context.loops or container.born > m.turn:
             hold(m, container, value)
+    elif isinstance(container, Sequence) and _is_whole_slice(node):
+        remove(m, container)
+        add(m, container, getattr(sole(value), "element", None) or UNKNOWN)
+        container.trips = None
     elif isinstance(container, Sequence):
         trips = len(container.items) if container.items else container.trips
         add(m, container, value, grows=not isinstance(key, Const))
@@ -207,6 +211,12 @@ def store_item(m: Machine, container: Value, key: Value, value: Value, node: ast
     else:
         m.note_write((guards.owner_of(container), ITEMS), value, "add")
         escape(m, value)
+
+
+def _is_whole_slice(target: ast.AST) -> bool:
+    """`xs[:] = ys` drops what the list held."""
+    index = getattr(target, "slice", None)
+    return isinstance(index, ast.Slice) and index.lower is index.upper is None
 
 
 def add(m: Machine, container: Container, value: Value, *, grows: bool = True) -> None:
