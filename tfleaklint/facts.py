@@ -129,7 +129,7 @@ class ModelRecompiled(Repeated):
 
     is_cleared: bool
     is_staged: bool = False
-    """Each turn trains on the same data for many epochs, as a restart does, and nothing says that there are many."""
+    """Each turn is a restart, or frees other layers to train, and nothing says that there are many."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,6 +166,8 @@ class CacheInMemory(Fact):
     is_small: bool
     expanded_by: Place | None
     """An earlier stage that may make each element larger."""
+    is_chosen: bool = False
+    """The program has a switch for it, or a way to cache into a file instead."""
 
 
 @dataclass(frozen=True, eq=False)

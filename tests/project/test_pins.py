@@ -12,6 +12,10 @@ FILES = [
     ("requirements.txt", "tensorflow-intel==2.15.0\n", "2.15"),
     ("requirements.txt", "nvidia-tensorflow==1.15.5+nv22.12\n", "1.15"),
     ("requirements.txt", "tensorflow\nkeras~=2.2\n", None),
+    ("Dockerfile", "FROM tensorflow/tensorflow:2.4.1-gpu\nRUN pip install keras-tuner\n", "2.4"),
+    ("docker/Dockerfile.gpu", "ARG TAG=2.7.0\r\nfrom docker.io/tensorflow/tensorflow:${TAG} AS base\r\n", "2.7"),
+    ("Dockerfile", "FROM tensorflow/tensorflow:2.4.1\nRUN pip install 'tensorflow>=2.10'\n", None),
+    ("Dockerfile", "# FROM tensorflow/tensorflow:1.15.0\nFROM tensorflow/tensorflow:latest\n", None),
     ("requirements/base.txt", "tensorflow==1.15\n", "1.15"),
     ("pyproject.toml", '[tool.poetry.dependencies]\ntensorflow = {version = "1.15.0", optional = false}\n', "1.15"),
     (

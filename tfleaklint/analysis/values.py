@@ -530,6 +530,8 @@ def _merge(first: Value, second: Value, depth: int) -> Value | None:
         return newer if first.element and second.element else first if first.element else second
     if isinstance(first, Tensor):
         return newer
+    if getattr(newer, "kind", "") == "gpu config":
+        return None  # The older one would seem to be dropped.
     if getattr(newer, "endless", None):
         # A dataset is endless only if it is on both paths.
         newer = first if newer is second else second

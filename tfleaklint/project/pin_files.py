@@ -8,6 +8,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from string import Template
 from typing import Any
 
 from tfleaklint.knowledge import distributions
@@ -20,6 +21,8 @@ Read = Callable[[str], str]
 _MOST_INCLUDES = 100
 _INCLUDE = re.compile(r"""(?:-[rc]|--requirement|--constraint)[\s=]*(?:file:)?["']?([^"']+)""")
 _COMMENT_OR_OPTIONS = re.compile(r"(?:^|\s)#.*|\s--.*")
+_ARGUMENT = re.compile(r"""^\s*ARG\s+(\w+)=["']?([\w.-]+)""", re.IGNORECASE | re.MULTILINE)
+_BASE_IMAGE = re.compile(r"^\s*FROM\s+(?:\S*/|--\S+\s+)*tensorflow/tensorflow:(\d+\.\d+)", re.IGNORECASE | re.MULTILINE)
 
 
 def release_in(paths: Iterable[str], read: Read) -> str | None:
@@ -27,6 +30,17 @@ def release_in(paths: Iterable[str], read: Read) -> str | None:
     pins = {path: _pins_of_file(path, read) for path in paths}
     locked = (each for path, each in pins.items() if "lock" in os.path.basename(path))
     return release_of(*locked) or release_of(*pins.values())
+
+
+def release_of_images(texts: Iterable[str]) -> str | None:
+    """What these Dockerfiles start from. One that then installs another TensorFlow says nothing."""
+    pins = []
+    for text in texts:
+        filled = Template(text).safe_substitute(dict(_ARGUMENT.findall(text)))
+        installed = [pin for word in filled.split() for pin in pins_in(word.strip("\"'")) if is_build(pin)]
+        for version in () if any(pin.specifier for pin in installed) else _BASE_IMAGE.findall(filled):
+            pins += pins_of("tensorflow", version, conditional=True)
+    return release_of(pins)
 
 
 def _pins_of_file(path: str, read: Read) -> list[Pin]:

@@ -13,7 +13,8 @@ _PIN_FILE = re.compile(
       | Pipfile(?:\.lock)? | pyproject\.toml | setup\.(?:py|cfg) | (?:uv|poetry|pdm)\.lock | pylock\.(?:.*\.)?toml""",
     re.VERBOSE,
 )
-_FOLDER_OF_LISTS = "requirements"
+is_an_image = re.compile(r"(?:docker|container)file(?:[._-].*)?|.*\.dockerfile", re.IGNORECASE).fullmatch
+_FOLDER_OF_LISTS, _FOLDER_OF_IMAGES = "requirements", "docker"
 
 
 class Pinned(NamedTuple):
@@ -50,7 +51,7 @@ class Pins:
             return None
         known = self.by_folder.get(folder)
         if known is None or known.files != files or any(self._disk.digest(p) != d for p, d in known.digests.items()):
-            from tfleaklint.project.pin_files import release_in
+            from tfleaklint.project.pin_files import release_in, release_of_images
 
             digests = {}
 
@@ -58,17 +59,21 @@ class Pins:
                 digests[path] = self._disk.digest(path)
                 return self._disk.text(path)
 
-            known = self.by_folder[folder] = Pinned(files, digests, release_in(files, read))
+            images = [path for path in files if is_an_image(os.path.basename(path))]
+            release = release_in((path for path in files if path not in images), read)
+            known = self.by_folder[folder] = Pinned(files, digests, release or release_of_images(map(read, images)))
             self.changed = True
         return known.release
 
 
 def _pin_files(folder: str) -> list[str]:
     names = _names_in(folder)
-    found = list(filter(_PIN_FILE.fullmatch, names))
+    found = [name for name in names if _PIN_FILE.fullmatch(name) or is_an_image(name)]
     if _FOLDER_OF_LISTS in names:
         lists = _names_in(os.path.join(folder, _FOLDER_OF_LISTS))
         found += [os.path.join(_FOLDER_OF_LISTS, name) for name in lists if name.endswith((".txt", ".in"))]
+    for inner in (name for name in names if name.lower() == _FOLDER_OF_IMAGES):
+        found += [os.path.join(inner, name) for name in _names_in(os.path.join(folder, inner)) if is_an_image(name)]
     return sorted(os.path.join(folder, name) for name in found)
 
 

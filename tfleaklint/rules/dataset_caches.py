@@ -43,8 +43,9 @@ class CacheInRam(Rule[CacheInMemory]):
             self.report(fact, f"{message}; assign it, or delete the call", _USE_A_FILE, severity="note")
             return
         message = f"`cache()` with no filename keeps every element of {name or _UNNAMED} in memory"
-        if fact.is_small:
-            self.report(fact, f"{message}; the source shows it to be small", _USE_A_FILE, severity="note")
+        if fact.is_small or fact.is_chosen:
+            why = "the source shows it to be small" if fact.is_small else "the program has an option for that"
+            self.report(fact, f"{message}; {why}", _USE_A_FILE, severity="note")
             return
         stage = fact.expanded_by
         trail = [(stage, "this stage may make each element larger"), (fact.at, _KEEPS)] if stage else []

@@ -27,7 +27,8 @@ def cached(inquiry: Inquiry) -> Iterator[Witness]:
         elif in_memory:
             is_small = dataset.taken or (dataset.origin != "unknown" and dataset.expanded is None)
             expanded_by = place(dataset.expanded) if dataset.expanded else None
-            yield Witness(CacheInMemory(place(event.site), is_small, expanded_by), event.site, event)
+            in_ram = CacheInMemory(place(event.site), is_small, expanded_by, "chosen" in event.flags)
+            yield Witness(in_ram, event.site, event)
 
 
 def rewrapped(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:

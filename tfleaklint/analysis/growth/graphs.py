@@ -49,7 +49,7 @@ def _counts_work(turn: Turn, op: Event) -> bool:
         return not turn.makes_variables or not loop.stacks
     if op.label.rpartition(".")[2] in trait("array-makers") and op.is_of_an_array and op.varies >= loop.start:
         # Each array is copied into the graph. Unless the tensors are gathered or chained, no model comes of them.
-        may_build = loop.additions or loop.sums or turn.makes_variables
+        may_build = loop.additions or loop.sums or loop.chains or turn.makes_variables
         if loop.style != "literal" and not may_build:
             return True
     if not loop.after_a_run or turn.makes_variables:

@@ -15,6 +15,7 @@ from tfleaklint.facts import ClearedUncollected, ModelKept, ModelMade, ModelReco
 from tfleaklint.knowledge import trait
 
 FEW_MODELS = 2
+MOST_STAGES = 25
 LAYERS_IN_THE_TABLE = 2
 """With weights, in the model that the costs were measured with."""
 _WITH_PREDICT = {
@@ -149,6 +150,8 @@ def _clears(inquiry: Inquiry, turn: Turn) -> bool:
 
 def _is_for_one_turn(inquiry: Inquiry, turn: Turn, effect: Effect, model: Model) -> bool:
     graph = effect.event.graph
+    if turn.loop.waits_for_success and any({"trains", "epochs"} <= run.flags for run in turn.events("run")):
+        return False  # A whole training is tried again only if it fails.
     if turn.is_short_and_cleared(effect) or (graph is not None and not turn.outlives(graph.born, effect)):
         return False
     keeper = turn.keeper_of(model)
@@ -208,8 +211,12 @@ def recompiled(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
 
 def _trains_in_stages(turn: Turn, compiling: Effect) -> bool:
     runs = (run for run in turn.events("run") if run.subject is compiling.event.subject)
-    is_open = times_in_all(turn, compiling) is None and turn.loop.style not in ("endless", "framework")
-    return is_open and any("epochs" in run.flags and run.varies < turn.loop.start for run in runs)
+    times = times_in_all(turn, compiling)
+    if turn.loop.style in ("endless", "framework"):
+        return False
+    if any(name in trait("compiled-in-attributes") for _, name in turn.loop.writes) and (times or 0) <= MOST_STAGES:
+        return any("whole" in run.flags for run in runs)
+    return times is None and any("epochs" in run.flags and run.varies < turn.loop.start for run in runs)
 
 
 def uncollected(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:

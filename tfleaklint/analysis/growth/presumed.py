@@ -21,7 +21,8 @@ def per_call(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
     work = (each for kind in ("run", "traced call") for each in turn.effects(kind))
     has_a_run_loop = any(isinstance(region, Loop) for each in work for region in each.regions)
     is_a_whole_job = not is_named and bool(turn.effects("session"))
-    trains_long = has_a_run_loop and (is_a_whole_job or name.partition("_")[0] in trait("training-entry-points"))
+    is_training = name.partition("_")[0] in trait("training-entry-points")
+    trains_long = has_a_run_loop and (is_a_whole_job or is_training)
     if trains_long or any("trains" in run.event.flags for run in runs) or turn.effects("compile"):
         return
     # A script's `predict` that goes through a data set is the job. An installed package's may well be called again.
@@ -29,7 +30,7 @@ def per_call(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
         yield from models.made(inquiry, turn)
     if is_named:
         yield from tracing.remade(inquiry, turn)
-        yield from datasets.generators(inquiry, turn)
+        yield from () if is_training else datasets.generators(inquiry, turn)
     builds_for_its_caller = turn.loop.returns_tensors and not runs
     if turn.makes_variables or builds_for_its_caller or not (is_named or _runs_what_it_builds(turn)):
         return

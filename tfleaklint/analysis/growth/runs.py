@@ -15,7 +15,8 @@ SHORT_LOOP = 25
 
 def per_item(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
     program = inquiry.program
-    if not turn.effects("run") or program.graph_mode or "other backend" in program.signs or turn.loop.goes_over_model:
+    may_not_be_eager = program.graph_mode or program.signs & {"other backend", "eager off"}
+    if not turn.effects("run") or may_not_be_eager or turn.loop.goes_over_model:
         return
     # Beside a whole training, or the making of a model, the call costs nothing to speak of.
     if turn.effects("model") or any({"whole", "trains"} <= run.flags for run in turn.events("run")):

@@ -108,7 +108,17 @@ def _if(m: Machine, node: ast.If) -> Flow:
     first, second = run_alternatives(m, [(taken, node.body), (other, node.orelse)])
     if bool(first) != bool(second):
         m.frame.rest_condition = when_false if first else when_true
+    elif not first and getattr(when_false, "state", "") == "none" and _returns_if_still_good(m, node):
+        m.frame.rest_condition = when_false
     return min(first, second)
+
+
+def _returns_if_still_good(m: Machine, node: ast.If) -> bool:
+    """`if hasattr(self, "op"): if fits(self.op): return`. A check that cannot be followed is taken to pass."""
+    check = node.body[-1]
+    if node.orelse or not isinstance(check, ast.If) or check.orelse or not isinstance(check.body[-1], ast.Return):
+        return False
+    return not any(isinstance(each, ast.Compare) for each in ast.walk(check.test)) and check.test not in m.guards
 
 
 def _by_mode(m: Machine, if_eager: list[ast.stmt], if_graph: list[ast.stmt]) -> Flow:

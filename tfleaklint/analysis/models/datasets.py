@@ -123,7 +123,7 @@ def _describe(m: Machine, stage: Dataset, name: str, arguments: Arguments, node:
         filename = arguments.get(0, "filename")
         event = m.emit("cache", node, stage)
         is_empty = filename is None or text_of(filename) == "" or _is_empty_option(m, filename, node)
-        event.flags = frozenset({"memory"} if is_empty else ())
+        event.flags = frozenset({"memory", "chosen"} if _is_a_choice(m) else {"memory"}) if is_empty else frozenset()
     elif name in ("map", "flat_map", "interleave"):
         if _expands(m, stage, arguments.first("map_func"), node) or name != "map":
             stage.expanded = stage.expanded or stage.site
@@ -136,6 +136,17 @@ def _describe(m: Machine, stage: Dataset, name: str, arguments: Arguments, node:
         applied = arguments.first("transformation_func")
         repeats = isinstance(applied, Resource) and applied.kind == "endless repeat"
         stage.origin, stage.endless = "unknown", stage.site if repeats else None
+
+
+def _is_a_choice(m: Machine) -> bool:
+    """Whether the running statement is all that a switch turns on, or the other arm caches too, as into a file."""
+    statement = m.frame.statement
+    for test in (each for each in m.frame.unit.statements if isinstance(each, ast.If)):
+        for arm, other in ((test.body, test.orelse), (test.orelse, test.body)):
+            if arm == [statement]:
+                is_a_switch = not other and isinstance(test.test, (ast.Name, ast.Attribute))
+                return is_a_switch or any("cache" in m.frame.unit.mentions(each).called for each in other)
+    return False
 
 
 def _is_empty_option(m: Machine, filename: Value, node: ast.AST) -> bool:

@@ -16,6 +16,7 @@ from tfleaklint.analysis.values import (
     Plain,
     Sequence,
     Value,
+    alternatives,
     integer_of,
     is_none,
     sole,
@@ -160,9 +161,10 @@ def set_option(m: Machine, config: GpuConfig, name: str, value: Value, node: ast
 
 def configure(m: Machine, session: Session, config: Value | None, node: ast.AST) -> None:
     given = sole(config or NONE)
-    if isinstance(given, GpuConfig):
-        session.config = given.whole
-        given.whole.used_at = m.tick()
+    for each in alternatives(given):
+        if isinstance(each, GpuConfig):
+            session.config = each.whole
+            each.whole.used_at = m.tick()
     session.may_be_configured = not is_none(given)
     session.is_first = m.context.runtime_started is None
     if session.may_be_configured or session.interactive:

@@ -43,6 +43,8 @@ def call(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value | 
         return None
     for value in given:
         containers.escape(m, value)
+    if getattr(arguments.keywords.get("dtype"), "name", "") == "builtins.object":
+        return unknown(arguments.turn)  # Its items may be anything, tensors too.
     array = Plain("array", m.turn if ".random." in name or not name.startswith("numpy.") else arguments.turn)
     if any(isinstance(value, Sequence) and value.last_filled > m.turn for value in given):
         array.turn = m.turn
