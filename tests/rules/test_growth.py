@@ -56,7 +56,7 @@ GROWTHS = [
 BYTES_ON = {"TFL207": ("latest",), "TFL209": ALL, "TFL304": ("2.15",), "TFL604": ("2.15",)}
 KEEPS = [
     Growth("TFL201", "heap", ("latest",)),
-    Growth("TFL203", "heap", ("latest",)),
+    Growth("TFL203", "heap", ("latest",), (2, 8)),
     *(
         Growth(code, "heap", BYTES_ON.get(code, EAGER), (2, 4) if code == "TFL207" else (10, 60))
         for code, rule in RULES.items()
