@@ -190,8 +190,6 @@ class Loop(Region):
     """Each turn builds on a tensor from the turn before, as a stack of layers does."""
     chains = False
     """Each turn builds on something of unknown type from the turn before."""
-    waits_for_success = False
-    """It goes on until its body sets a flag."""
     sums: tuple[Value, ...] = ()
     """The tensors to which each turn adds a term."""
     framework = ""

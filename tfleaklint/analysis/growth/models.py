@@ -150,8 +150,6 @@ def _clears(inquiry: Inquiry, turn: Turn) -> bool:
 
 def _is_for_one_turn(inquiry: Inquiry, turn: Turn, effect: Effect, model: Model) -> bool:
     graph = effect.event.graph
-    if turn.loop.waits_for_success and any({"trains", "epochs"} <= run.flags for run in turn.events("run")):
-        return False  # A whole training is tried again only if it fails.
     if turn.is_short_and_cleared(effect) or (graph is not None and not turn.outlives(graph.born, effect)):
         return False
     keeper = turn.keeper_of(model)

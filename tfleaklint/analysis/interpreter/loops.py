@@ -27,7 +27,6 @@ from tfleaklint.analysis.values import (
     integer_of,
     join,
     sole,
-    truth,
     widened,
 )
 
@@ -86,23 +85,10 @@ def run_while(m: Machine, node: ast.While) -> Flow:
             isinstance(side, Plain) and side.model_sized for side in (m.seen.get(node.test.comparators[0]),)
         ):
             loop.evidence.add("model-sized limit")
-        loop.waits_for_success = any(truth(before.get(flag)) is False for flag in _awaited(node.test))
         waits = getattr(condition.when_true, "state", "") == "none"
         with m.inside(Branch(condition.when_true if waits else None)):
             _run_body(m, node, loop, before)
     return _run_else(m, node)
-
-
-def _awaited(test: ast.expr) -> list[str]:
-    """The flags in `not done and tries < 3`, or in `done is False`."""
-    match test:
-        case ast.BoolOp(ast.And(), parts):
-            return [flag for part in parts for flag in _awaited(part)]
-        case ast.UnaryOp(ast.Not(), ast.Name(flag)):
-            return [flag]
-        case ast.Compare(ast.Name(flag), [ast.Is() | ast.Eq()], [ast.Constant(False)]):
-            return [flag]
-    return []
 
 
 def _while_trips(m: Machine, node: ast.While, shape: LoopShape) -> int | None:
