@@ -144,6 +144,8 @@ class RunPerItem(Repeated):
     """A lasting model is run on one sample or batch, by a method that sets up a loop."""
 
     method: str
+    may_be_old_keras: bool = False
+    """No release is known, and the program is written as one for TensorFlow 1 would be."""
 
 
 class WriterLeftOpen(Repeated):

@@ -28,6 +28,15 @@ def uses_legacy_keras(signs: set[ModeSign], units: list[Unit]) -> bool:
     return "tf_keras" in signs or any(unit.imported & trait("legacy-keras-packages") for unit in units)
 
 
+def may_be_old_keras(signs: set[ModeSign], units: list[Unit], version: tuple[int, ...] | None) -> bool:
+    """Up to 2019 Keras was imported by itself, and ran on graphs. Keras 3 is imported in the same way."""
+    if version is not None or signs & {"eager on", "eager use", "tf_keras"}:
+        return False
+    modules = {getattr(node, "module", None) or node.names[0].name for unit in units for node in unit.import_statements}
+    starts = {tuple(module.split(".")[:2]) for module in modules}
+    return ("tensorflow", "keras") not in starts and any(start[0] == "keras" for start in starts)
+
+
 def _parse(version: str | None) -> tuple[int, ...] | None:
     match = re.match(r"(\d+)(?:\.(\d+))?", version or "")
     return tuple(int(part) for part in match.groups() if part) if match else None

@@ -24,12 +24,14 @@ class PredictPerItem(Rule[RunPerItem]):
         if not costs.cures(row, cure):
             return
         gain, leaks = f"{costs.speed_up(row, cure):.1g}", costs.leaks(row)
+        doubt = " (unless this runs on TensorFlow 1: pin the release to be sure)" * fact.may_be_old_keras
         self.report_repeated(
             fact,
             "sets up a whole input pipeline for one sample or batch" + ", and keeps some of it," * leaks,
-            f"call `{twin}`" + (", or the model itself" if fact.method == "predict" else ""),
+            f"call `{twin}`" + (", or the model itself" if fact.method == "predict" else "") + doubt,
             f"`{fact.method}` is made to go through a data set. With a small model `{twin}` is about {float(gain):.0f} "
             "times as fast. Or gather the items, and make one call.",
+            severity="note" if doubt else None,
             cost="memory" if leaks else "time",
             mechanism=row,
             per_step=True,

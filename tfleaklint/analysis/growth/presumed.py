@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 
 from tfleaklint.analysis import entry_points
@@ -26,7 +27,9 @@ def per_call(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
     if trains_long or any("trains" in run.event.flags for run in runs) or turn.effects("compile"):
         return
     # A script's `predict` that goes through a data set is the job. An installed package's may well be called again.
-    if is_named and runs and (turn.loop.is_distributed or not has_a_run_loop):
+    # A plain function with a longer name, such as `predict_from_path`, is a job too.
+    is_for_an_input = name in trait("repeated-entry-points") or _is_a_method(turn.loop.site.node)
+    if is_named and is_for_an_input and runs and (turn.loop.is_distributed or not has_a_run_loop):
         yield from models.made(inquiry, turn)
     if is_named:
         yield from tracing.remade(inquiry, turn)
@@ -39,6 +42,10 @@ def per_call(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
         kind = witness.fact.kind if isinstance(witness.fact, OpsAdded) else ""
         if not is_set_up and (is_named or kind != "saver"):
             yield witness
+
+
+def _is_a_method(function: ast.AST) -> bool:
+    return isinstance(function, ast.FunctionDef) and [each.arg for each in function.args.args[:1]] == ["self"]
 
 
 def _runs_what_it_builds(turn: Turn) -> bool:

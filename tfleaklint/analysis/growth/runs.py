@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from tfleaklint.analysis import mode
 from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, firsts, on_every_turn
 from tfleaklint.analysis.growth.turns import Turn
 from tfleaklint.analysis.trace import Event
@@ -26,8 +27,9 @@ def per_item(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
         for effect in turn.certain("run")
         if _is_small(turn, effect.event) and turn.is_frequent(effect, SHORT_LOOP)
     )
+    is_in_doubt = mode.may_be_old_keras(program.signs, program.units, program.tf_version)
     for effect in firsts(inquiry, turn, small):
-        yield on_every_turn(turn, effect, RunPerItem, effect.event.label)
+        yield on_every_turn(turn, effect, RunPerItem, effect.event.label, is_in_doubt)
 
 
 def _is_small(turn: Turn, run: Event) -> bool:

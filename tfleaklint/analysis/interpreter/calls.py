@@ -224,9 +224,8 @@ def _run(m: Machine, function: Function, arguments: Arguments, inert_depth: int)
 
 def _unless_given(default: Value) -> Value:
     either = join(default, UNKNOWN)
-    return (
-        altered(either, usual=default) if isinstance(default, Const) and type(default.value) in (int, str) else either
-    )
+    is_an_option = isinstance(default, Const) and isinstance(default.value, (int, str))
+    return altered(either, usual=default) if is_an_option else either
 
 
 def _bind_parameters(m: Machine, function: Function, arguments: Arguments, scope: Scope) -> None:
