@@ -30,7 +30,8 @@ _BY_KIND = {
     "models": Words("added to its models", "build the model once, or call `clear_session()` on every turn", _KERAS),
     "cleared models": Words(
         "made a model whose traces outlived `clear_session()`,",
-        "reuse one model and reset its weights, or give each turn a process of its own",
+        "reuse one model and reset its weights, or give each turn a process of its own; if the models' sizes differ, "
+        "try `TF_ENABLE_ONEDNN_OPTS=0` first",
         _TRACES,
     ),
     "sessions": Words(
