@@ -35,7 +35,7 @@ def release_in(paths: Iterable[str], read: Read) -> str | None:
 def release_of_images(texts: Iterable[str]) -> str | None:
     """What these Dockerfiles start from. One that then installs another TensorFlow says nothing."""
     pins = []
-    for text in texts:
+    for text in ("\n".join(each.splitlines()) for each in texts):
         filled = Template(text).safe_substitute(dict(_ARGUMENT.findall(text)))
         installed = [pin for word in filled.split() for pin in pins_in(word.strip("\"'")) if is_build(pin)]
         for version in () if any(pin.specifier for pin in installed) else _BASE_IMAGE.findall(filled):
