@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import os
 
-from tfleaklint.analysis.mentions import dotted
+from tfleaklint.analysis.flow.tree import last_name
 from tfleaklint.analysis.units import Files, FunctionNode, Unit
 from tfleaklint.knowledge import Repeater, trait
 
@@ -27,26 +27,20 @@ def may_be_one(files: Files, unit: Unit, function: FunctionNode) -> bool:
         return False
     if all(parameter.arg in ("self", "cls") for parameter in function.args.args) and not function.args.vararg:
         return False
-    if _is_a_command(unit, function):
-        return False
     if not is_named_as_one(function.name):
         if not trait("set-up-entry-points").isdisjoint(function.name.split("_")):
             return False
         # Any other must show by itself that it runs a graph.
-        is_running = not unit.mentions(function).called.isdisjoint(trait("running-names"))
-        return is_running and files.is_packaged(unit) and files.is_inert(unit, function) is False
-    return files.is_inert(unit, function) is False
+        if unit.mentions(function).called.isdisjoint(trait("running-names")) or not files.is_packaged(unit):
+            return False
+    return not _is_a_command(unit, function) and files.is_inert(unit, function) is False
 
 
 def _is_a_command(unit: Unit, function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
     """A command line calls its handler once in a process."""
     makers = trait("command-makers")
-    if any(_last_name(each) in makers for each in function.decorator_list):
+    if any(last_name(each) in makers for each in function.decorator_list):
         return True
     calls = (each.value for each in unit.statements if isinstance(each, ast.Expr)) if unit.called & makers else ()
-    given = (part for call in calls if _last_name(call) in makers for part in ast.walk(call))
+    given = (part for call in calls if last_name(call) in makers for part in ast.walk(call))
     return any(isinstance(part, ast.Name) and part.id == function.name for part in given)
-
-
-def _last_name(node: ast.expr) -> str:
-    return dotted(node.func if isinstance(node, ast.Call) else node).rpartition(".")[2]

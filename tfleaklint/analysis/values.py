@@ -574,3 +574,8 @@ def leaves(value: Value, depth: int = 3) -> Iterator[Value]:
     elif depth and value.element is not None:
         for item in alternatives(value.element):
             yield from leaves(item, depth - 1)
+
+
+def possible_leaves(value: Value, depth: int = 3) -> Iterator[Value]:
+    """Its leaves, with each alternative of one that may be several things."""
+    return (each for leaf in leaves(value, depth) for each in alternatives(leaf))

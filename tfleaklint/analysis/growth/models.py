@@ -209,9 +209,9 @@ def recompiled(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
 
 def _trains_in_stages(turn: Turn, compiling: Effect) -> bool:
     runs = (run for run in turn.events("run") if run.subject is compiling.event.subject)
-    times = times_in_all(turn, compiling)
     if turn.loop.style in ("endless", "framework"):
         return False
+    times = times_in_all(turn, compiling)
     if any(name in trait("compiled-in-attributes") for _, name in turn.loop.writes) and (times or 0) <= MOST_STAGES:
         return any("whole" in run.flags for run in runs)
     return times is None and any("epochs" in run.flags and run.varies < turn.loop.start for run in runs)

@@ -27,8 +27,8 @@ def per_item(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
         for effect in turn.certain("run")
         if _is_small(turn, effect.event) and turn.is_frequent(effect, SHORT_LOOP)
     )
-    is_in_doubt = mode.may_be_old_keras(program.signs, program.units, program.tf_version)
     for effect in firsts(inquiry, turn, small):
+        is_in_doubt = mode.may_be_old_keras(program.signs, program.units, program.tf_version)
         yield on_every_turn(turn, effect, RunPerItem, effect.event.label, is_in_doubt)
 
 

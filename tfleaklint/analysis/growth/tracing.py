@@ -18,8 +18,8 @@ from tfleaklint.analysis.values import (
     Sequence,
     Tensor,
     Value,
-    alternatives,
     leaves,
+    possible_leaves,
     sole,
 )
 from tfleaklint.facts import FunctionRemade, LoopUnrolled, Place, Retraced, ShapeFromData
@@ -108,7 +108,7 @@ def _comes_back(inquiry: Inquiry, turn: Turn, call: Event, function: Traced) -> 
 
 
 def _source_of_shape(turn: Turn, value: Value) -> Literal["data", "file", "request"] | None:
-    for leaf in (each for held in leaves(value, 1) for each in alternatives(held)):
+    for leaf in possible_leaves(value, 1):
         is_array = isinstance(leaf, Tensor) or (isinstance(leaf, Plain) and leaf.kind in ("array", "object"))
         if is_array and leaf.resized and leaf.resized.turn >= turn.loop.start:
             return leaf.resized.source

@@ -19,8 +19,7 @@ from tfleaklint.analysis.values import (
     Tensor,
     Unknown,
     Value,
-    alternatives,
-    leaves,
+    possible_leaves,
 )
 
 
@@ -75,7 +74,7 @@ def stays_idle(m: Machine, function: Function, arguments: Arguments) -> bool:
     given = arguments.all()
     if function.owner and function.name != "__init__" and given and not iteration.is_part_of_a_model(given[0]):
         given = given[1:]
-    held = (each for value in given for leaf in leaves(value, 1) for each in alternatives(leaf))
+    held = (leaf for value in given for leaf in possible_leaves(value, 1))
     return not any(isinstance(each, (Tensor, Object, Bound)) for each in held)
 
 

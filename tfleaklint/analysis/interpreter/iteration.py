@@ -28,6 +28,7 @@ from tfleaklint.analysis.values import (
     altered,
     alternatives,
     leaves,
+    possible_leaves,
     sole,
     varying,
     widened,
@@ -102,9 +103,7 @@ def _container_items(m: Machine, container: Container) -> Items:
         style = "model"  # A call's keywords are few, and written in the source.
     if isinstance(element, Plain) and trips:
         element = altered(element, distinct=True)
-    held = (
-        [each for leaf in leaves(container.element or UNKNOWN) for each in alternatives(leaf)] if style is None else []
-    )
+    held = list(possible_leaves(container.element or UNKNOWN)) if style is None else []
     if any(is_part_of_a_model(each) or _will_be_a_part(each) for each in held):
         style = "model"
     return Items(element, style or ("literal" if trips else "unknown"), trips, is_python=True)

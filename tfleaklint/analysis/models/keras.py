@@ -27,9 +27,9 @@ from tfleaklint.analysis.values import (
     Unknown,
     Value,
     altered,
-    alternatives,
     integer_of,
     leaves,
+    possible_leaves,
     sole,
     text_of,
     truth,
@@ -92,7 +92,7 @@ def as_model(value: Value) -> Model | None:
 
 def _absorb(whole: Model, pieces: list[Value]) -> None:
     for piece in pieces:
-        for leaf in (each for held in leaves(piece) for each in alternatives(held)):
+        for leaf in possible_leaves(piece):
             tensor = leaf.tensor if isinstance(leaf, Resource) and leaf.kind == "layer" else leaf
             whole.is_empty &= not isinstance(tensor, Tensor)
             whole.has_dropout |= isinstance(tensor, Tensor) and tensor.drops_out
@@ -183,7 +183,9 @@ def describe_run(m: Machine, model: Value, name: str, result: Value, arguments: 
         data = list(leaves(arguments.first("x"), 1)) or [UNKNOWN]
         event.label, event.varies = name, arguments.first("x").turn or max(each.turn for each in data)
         if _goes_through_more(name, data[0], arguments):
-            event.flags |= {"whole", "epochs"} if _has_epochs(name, arguments) else {"whole"}
+            # `epochs=n + 1, initial_epoch=n` is one epoch.
+            is_many = _has_epochs(name, arguments) and "initial_epoch" not in arguments.keywords
+            event.flags |= {"whole", "epochs"} if is_many else {"whole"}
         elif data[0].few or arguments.first("x").few:
             event.flags |= {"few"}
     if isinstance(model, Model) and name in ("fit", "fit_generator"):
@@ -197,13 +199,11 @@ def _goes_through_more(name: str, data: Value, arguments: Arguments) -> bool:
         or trait("whole-data-keywords") & arguments.keywords.keys()
     ):
         return True
-    return name == "fit" and integer_of(arguments.get(3, "epochs") or Const(1)) != 1
+    return _has_epochs(name, arguments)
 
 
 def _has_epochs(name: str, arguments: Arguments) -> bool:
-    """`epochs=n + 1, initial_epoch=n` is one epoch."""
-    is_resumed = "initial_epoch" in arguments.keywords
-    return name == "fit" and not is_resumed and integer_of(arguments.get(3, "epochs") or Const(1)) != 1
+    return name == "fit" and integer_of(arguments.get(3, "epochs") or Const(1)) != 1
 
 
 def _clear_through_callbacks(m: Machine, callbacks: Value, node: ast.AST) -> None:
