@@ -87,3 +87,30 @@ def test_lines_are_true_during_a_rest_and_turns_are_counted_after_it(folder, ver
     variables = {**os.environ, "PYTHONPATH": str(PACKAGE)}
     done = subprocess.run([installed(version), "main.py"], env=variables, capture_output=True, text=True)
     assert (done.stderr, done.stdout) == ("", "19 20\n")
+
+
+def test_an_errand_that_is_asked_for_during_another_does_not_hang_the_program(folder):
+    write(
+        folder / "main.py",
+        """\
+        import _thread, ctypes, sys, time
+        from probe import tracing
+        recover, errands = tracing._recover, []
+        def interrupted(frame):
+            if not errands:
+                tracing.keep_watch()
+            errands.append(recover(frame))
+        def main():
+            tracing._recover = interrupted
+            tracing.start(sys._getframe())
+            _thread.start_new_thread(tracing.keep_watch, ())
+            while not errands:
+                time.sleep(0.01)
+            tracing.stop()
+        main()
+        print("done")
+        """,
+    )
+    variables = {**os.environ, "PYTHONPATH": str(PACKAGE)}
+    done = subprocess.run([installed("3.11"), "main.py"], env=variables, capture_output=True, text=True, timeout=60)
+    assert (done.stderr, done.stdout) == ("", "done\n")

@@ -99,8 +99,11 @@ class _Errand:
     is_queued = False
 
     def __bool__(self) -> bool:
-        self.is_queued = False
-        _recover(sys._getframe().f_back)
+        try:
+            _recover(sys._getframe().f_back)
+        finally:
+            # No sooner: if one is queued while another runs, Python 3.11 spins for ever on the next traced call.
+            self.is_queued = False
         return False
 
     def queue(self) -> None:
