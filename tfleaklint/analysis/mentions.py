@@ -125,6 +125,16 @@ def statements_in(block: list[ast.stmt]) -> Iterator[ast.stmt]:
                 pending += getattr(node, part, ())
 
 
+def is_docstring(statement: ast.AST) -> bool:
+    """Any constant that stands alone counts, such as `...`."""
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def imported_as(alias: ast.alias) -> str:
+    """The name that an import binds: `a` for `import a.b`."""
+    return alias.asname or alias.name.partition(".")[0]
+
+
 def targets_of(statement: ast.AST) -> list[ast.expr]:
     """The names, attributes and items that a statement assigns."""
     if isinstance(statement, ast.Assign):

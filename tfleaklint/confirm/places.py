@@ -90,9 +90,6 @@ class Places:
                 return Lines(frame.path, node.lineno, node.end_lineno or node.lineno)
         return self.statement(frame)
 
-    def is_in_function(self, frame: Frame) -> bool:
-        return self.function(frame) != self.statement(frame)
-
     def scope(self, frame: Frame) -> str:
         return ".".join(node.name for node in self._nest(frame)[:-1] if isinstance(node, _DEFINITIONS))
 

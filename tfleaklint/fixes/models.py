@@ -24,6 +24,7 @@ from tfleaklint.analysis.flow.tree import (
     receiver,
     spreads,
 )
+from tfleaklint.analysis.mentions import is_docstring
 from tfleaklint.analysis.resources import Dataset, Model, Resource, Traced
 from tfleaklint.analysis.trace import Event, Loop
 from tfleaklint.analysis.values import (
@@ -211,7 +212,7 @@ def clear(code: Code, target: Target) -> Proposal:
     if _looks_up_numbered_names(code):
         raise Refusal("the program looks up automatic names, whose numbers `clear_session()` would start again")
     _require_distinct_names(code, node)
-    first = next((each for each in node.body if not _is_docstring(each)), node.body[0])
+    first = next((each for each in node.body if not is_docstring(each)), node.body[0])
     changes = Changes(code, first)
     backend = spelling.keras_backend(code, changes, first, _keras_package(code, target.event))
     lines = [building.statement("{backend}.clear_session()", backend=backend)]
@@ -270,10 +271,6 @@ def _looks_up_numbered_names(code: Code) -> bool:
 
 def _collection(changes: Changes, place: ast.stmt) -> cst.BaseStatement:
     return building.statement("{gc}.collect()", gc=spelling.standard_module(changes.code, changes, place, "gc"))
-
-
-def _is_docstring(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
 def _keras_package(code: Code, event: Event) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
+from tfleaklint.analysis.mentions import imported_as
 from tfleaklint.analysis.units import Unit
 from tfleaklint.knowledge import trait
 from tfleaklint.source import Source
@@ -246,7 +247,7 @@ def _name_in(node: ast.AST) -> str | None:
     if isinstance(node, ast.arg):
         return node.arg
     if isinstance(node, ast.alias):
-        return node.asname or node.name.partition(".")[0]
+        return imported_as(node)
     if isinstance(node, (*FUNCTIONS, ast.ClassDef, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)):
         return node.name
     return node.rest if isinstance(node, ast.MatchMapping) else None

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterator
 from typing import Literal
 
+from tfleaklint.analysis.flow.tree import position
 from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, by_statement, on_every_turn, place, repetition
 from tfleaklint.analysis.growth.turns import LONGEST_HANDWRITTEN_LIST, SMALL_LOOP, Effect, Turn
 from tfleaklint.analysis.resources import Session
@@ -117,11 +118,7 @@ def _outermost(effects: list[Effect]) -> Effect:
 
 
 def holds(outer: ast.AST, inner: ast.AST) -> bool:
-    return _start(outer) <= _start(inner) and _end(inner) <= _end(outer)
-
-
-def _start(node: ast.AST) -> tuple[int, int]:
-    return getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
+    return position(outer) <= position(inner) and _end(inner) <= _end(outer)
 
 
 def _end(node: ast.AST) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tfleaklint import knowledge
-from tfleaklint.analysis.mentions import DEFINITIONS, dotted, targets_of
+from tfleaklint.analysis.mentions import DEFINITIONS, dotted, imported_as, is_docstring, targets_of
 from tfleaklint.analysis.units import Files, Unit
 from tfleaklint.analysis.values import Deferred
 from tfleaklint.project import locating
@@ -49,7 +49,7 @@ def _plan(files: Files, unit: Unit, search_path: Sequence[str] | None) -> Plan:
             waiting = _one_by_one(node) if _only_binds(files, unit, node, search_path) else {}
         if waiting and all(bound[name] == 1 and name != "*" for name in waiting):
             plan.deferred.update({name: Deferred(unit.path, statement) for name, statement in waiting.items()})
-        elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+        elif not is_docstring(node):
             plan.at_once.append(node)
     return plan
 
@@ -69,16 +69,12 @@ def bound_in(block: list[ast.stmt]) -> Iterator[str]:
         if isinstance(node, DEFINITIONS):
             yield node.name
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
-            yield from map(_name_of, node.names)
+            yield from map(imported_as, node.names)
         else:
             yield from (target.id for target in targets_of(node) if isinstance(target, ast.Name))
             pending += [
                 each for part in ("body", "orelse", "handlers", "finalbody") for each in getattr(node, part, ())
             ]
-
-
-def _name_of(alias: ast.alias) -> str:
-    return alias.asname or alias.name.partition(".")[0]
 
 
 def _is_plain(node: ast.Assign, bound: Counter[str]) -> bool:
@@ -97,7 +93,7 @@ def _one_by_one(node: ast.Import | ast.ImportFrom) -> dict[str, ast.stmt]:
             node,
         )
 
-    return {_name_of(alias): alone(alias) for alias in node.names}
+    return {imported_as(alias): alone(alias) for alias in node.names}
 
 
 def _only_binds(files: Files, unit: Unit, node: ast.Import | ast.ImportFrom, search_path: Sequence[str]) -> bool:

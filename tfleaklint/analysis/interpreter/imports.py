@@ -8,6 +8,7 @@ import os
 from tfleaklint import knowledge
 from tfleaklint.analysis.interpreter import attributes, deferring, names, statements
 from tfleaklint.analysis.interpreter.machine import Flow, Frame, Machine
+from tfleaklint.analysis.mentions import imported_as
 from tfleaklint.analysis.trace import Call
 from tfleaklint.analysis.units import Unit
 from tfleaklint.analysis.values import UNKNOWN, Const, Deferred, External, Imported, Module, Scope, Value, widened
@@ -152,7 +153,7 @@ def run_import(m: Machine, node: ast.Import) -> Flow:
     for alias in node.names:
         first, last = find(m, alias.name)
         _import_now_if_it_matters(m, last, node)
-        names.bind(m, alias.asname or alias.name.partition(".")[0], last if alias.asname else first, node)
+        names.bind(m, imported_as(alias), last if alias.asname else first, node)
     return Flow.FALLS
 
 

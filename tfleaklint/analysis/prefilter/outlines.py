@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from tfleaklint.analysis.mentions import DEFINITIONS, statements_in, targets_of
+from tfleaklint.analysis.mentions import DEFINITIONS, is_docstring, statements_in, targets_of
 from tfleaklint.analysis.models.registry import Weight
 from tfleaklint.analysis.units import Unit
 from tfleaklint.project.disk import NAME_IN
@@ -74,9 +74,7 @@ def outline_of(unit: Unit) -> Outline:
 
 
 def _add(outline: Outline, node: ast.stmt, owner: Chunk | None) -> None:
-    if isinstance(node, (ast.Import, ast.ImportFrom)) or (
-        isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    ):
+    if isinstance(node, (ast.Import, ast.ImportFrom)) or is_docstring(node):
         return
     chunk = outline.chunks[node] = Chunk(outline, node, owner)
     if isinstance(node, ast.ClassDef):

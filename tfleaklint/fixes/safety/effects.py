@@ -11,6 +11,7 @@ from tfleaklint.analysis.flow.code import Code
 from tfleaklint.analysis.flow.definitions import is_immutable_value, reaching_definitions, values
 from tfleaklint.analysis.flow.sharing import is_fixed
 from tfleaklint.analysis.flow.tree import argument, arguments, is_none, last_name, names_assigned, receiver, spreads
+from tfleaklint.analysis.mentions import is_docstring
 from tfleaklint.analysis.resources import Resource, Traced
 from tfleaklint.analysis.values import Bound, Class, Function, Instance, Method, Wrapped, leaves, text_of
 from tfleaklint.fixes.safety.families import name_of
@@ -106,7 +107,7 @@ class BuildEffects:
                 pending += part.body
             elif isinstance(part, ast.AugAssign) and not code.builds(part):
                 raise refusal
-            elif isinstance(part, (ast.expr, ast.Return)) or names_assigned(part) or _is_docstring(part):
+            elif isinstance(part, (ast.expr, ast.Return)) or names_assigned(part) or is_docstring(part):
                 self.add(part)
             else:
                 raise refusal
@@ -218,10 +219,6 @@ def _is_name_scope(code: Code, item: ast.withitem) -> bool:
     scope = item.context_expr
     is_scope = isinstance(scope, ast.Call) and code.library_name(scope) == "tf.name_scope"
     return is_scope and not any(isinstance(each, ast.Call) for each in ast.walk(scope) if each is not scope)
-
-
-def _is_docstring(statement: ast.AST) -> bool:
-    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
 def is_slotless_step(code: Code, call: ast.AST) -> bool:
