@@ -12,6 +12,7 @@ from tfleaklint.knowledge import TurnKind
 
 if TYPE_CHECKING:
     from tfleaklint.analysis.interpreter.conditions import Condition
+    from tfleaklint.analysis.interpreter.machine import ModeSign
     from tfleaklint.analysis.resources import Graph
 
 EventKind = Literal[
@@ -99,6 +100,13 @@ class Event(Node):
         self.time = time
 
 
+class Sign(Node):
+    """Where the program shows its mode."""
+
+    def __init__(self, sign: ModeSign) -> None:
+        self.sign: ModeSign = sign
+
+
 class Region(Node):
     start = 0
     end = NEVER
@@ -140,6 +148,10 @@ class Branch(Region):
     period: Period | None = None
     is_optional = False
     """It does not run while the program's options have their defaults."""
+    rival: Branch | None = None
+    """The other arm of its `if` statement."""
+    ends_the_call = False
+    """It returns or raises, so that what follows its `if` does not run."""
 
     def __init__(self, condition: Condition | None) -> None:
         self.children = []
