@@ -7,7 +7,7 @@ from typing import Final
 
 from tfleaklint import knowledge
 from tfleaklint.analysis import neighbours
-from tfleaklint.analysis.interpreter import calls, containers, guards, imports, names, sizes
+from tfleaklint.analysis.interpreter import calls, containers, guards, imports, names, signs, sizes
 from tfleaklint.analysis.interpreter.conditions import FirstUse, Holds
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.resources import GpuConfig, Traced
@@ -62,8 +62,8 @@ def external(m: Machine, spelling: str) -> Value:
         name = knowledge.canonical(spelling)
         found = _NUMBER if is_number else m.hooks.library_value(m, spelling) or External(name, spelling)
         m.externals[spelling] = found
-        if version := knowledge.version_sign(spelling):
-            m.signs.add("tf1 name" if version == 1 else "tf2 name")
+        if (version := knowledge.version_sign(spelling)) and not signs.show_major_version(m, version):
+            del m.externals[spelling]
         note_release(m, name)
     return found
 

@@ -144,6 +144,8 @@ class Machine:
     ) -> None:
         self.costs = costs
         """Of the release that the project declares."""
+        self.declared: tuple[int, ...] | None = None
+        """That release, as far as it is given."""
         self.hooks = hooks
         self.files = files
         self.knowledge = files.knowledge

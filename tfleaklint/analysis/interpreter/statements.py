@@ -19,6 +19,7 @@ from tfleaklint.analysis.interpreter import (
 )
 from tfleaklint.analysis.interpreter.conditions import Condition, FirstUse
 from tfleaklint.analysis.interpreter.machine import FALLS, RAISES, RETURNS, SHOWN_BY_USE, Flow, Machine
+from tfleaklint.analysis.interpreter.signs import show
 from tfleaklint.analysis.mentions import dotted
 from tfleaklint.analysis.shapes import own_nodes
 from tfleaklint.analysis.trace import Branch, Elsewhere, Region
@@ -128,7 +129,9 @@ def _if(m: Machine, node: ast.If) -> Flow:
         usually = options.usual_truth(m, node.test)
         taken.is_optional, other.is_optional = usually is False, usually is True
     first, second = run_alternatives(m, [(taken, node.body), (other, node.orelse)])
+    taken.rival, other.rival = other, taken
     if (first is FALLS) != (second is FALLS):
+        taken.ends_the_call, other.ends_the_call = first >= RETURNS, second >= RETURNS
         m.frame.rest_condition = when_false if first else when_true
     elif when_false and not first and getattr(when_false, "state", "") == "none" and _returns_if_still_good(m, node):
         m.frame.rest_condition = when_false
@@ -154,7 +157,7 @@ def _by_mode(m: Machine, if_eager: list[ast.stmt], if_graph: list[ast.stmt]) -> 
     graph_flow = run_branch(m, Branch(None), if_graph)
     m.signs -= SHOWN_BY_USE - signs
     if eager_flow == Flow.RAISES and graph_flow < Flow.RAISES and not m.context.traced:
-        m.signs.add("needs a graph")
+        show(m, "needs a graph")
     elif bool(eager_flow) != bool(graph_flow) and frame.signs_before is None:
         frame.signs_before = signs
     if graph_flow < Flow.RAISES:
@@ -329,7 +332,7 @@ def _continue(m: Machine, node: ast.Continue) -> Flow:
 def _assert(m: Machine, node: ast.Assert) -> Flow:
     m.evaluate(node.test)
     if guards.asks_if_eager(m, node.test) is False and not m.context.traced:
-        m.signs.add("needs a graph")
+        show(m, "needs a graph")
     return FALLS
 
 

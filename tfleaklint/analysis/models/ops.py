@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable
 
-from tfleaklint.analysis.interpreter import containers
+from tfleaklint.analysis.interpreter import containers, signs
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import gpu, state
 from tfleaklint.analysis.models.registry import Weight, handles
@@ -123,9 +123,9 @@ def apply(m: Machine, node: ast.AST, name: str, returns: str, flags: frozenset[s
         if "assign" in flags:
             tensor.loads_weights = _assigns_by_turn(m, first)
         if short == "placeholder" and name.startswith("tf.") and not m.context.graphs:
-            m.signs.add("default session")
+            signs.show(m, "default session")
         elif name in trait("graph-mode-calls") and not m.context.graphs and not m.context.traced:
-            m.signs.add("graph call")
+            signs.show(m, "graph call")
         if "variables" in flags:
             tensor.turn = 0
     else:
