@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from tfleaklint.analysis import entry_points, mode
+from tfleaklint.analysis import entry_points, mode, scoping
 from tfleaklint.analysis.interpreter import (
     attributes,
     calls,
@@ -19,7 +19,7 @@ from tfleaklint.analysis.interpreter import (
 from tfleaklint.analysis.interpreter.conditions import Condition
 from tfleaklint.analysis.interpreter.machine import Handler, Machine, ModeSign
 from tfleaklint.analysis.models import HOOKS, gpu
-from tfleaklint.analysis.trace import Root
+from tfleaklint.analysis.trace import Loop, Root
 from tfleaklint.analysis.units import Files, Site, Unit
 from tfleaklint.analysis.values import (
     SUPPLIED,
@@ -69,6 +69,8 @@ class Program:
     """What it means that each test holds, where that can stop a branch from running on every turn."""
     without_guess: Program | None = None
     """Where a guess, as from a README, has chosen the release: the same without that, for a fix to rest on."""
+    where_eager: dict[Loop, Program] = field(default_factory=dict)
+    """For each loop that the signs of graph mode do not reach, the same without those signs."""
 
     @property
     def limits_gpu_memory(self) -> bool:
@@ -79,6 +81,7 @@ class Program:
 def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
     likely, guess, certain = (project_version or "").partition(GUESSED_FROM)
     m = Machine(files, entry, _EXPRESSIONS, _STATEMENTS, HOOKS, costs_on(mode.declared(entry, likely)))
+    m.declared = mode.declared(entry, likely)
     _run_script(m)
     repeated: set[object] = set()
     _run_repeated_code(m, repeated)
@@ -87,9 +90,9 @@ def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
     _run_repeated_code(m, repeated)
     _run_entry_points(m, called_by_script)
     m.visited.update({each.site.node: each.site.unit for each in m.configs if each.is_used})
-    program = _on_release(m, likely, entry.source.python_version)
+    program = _on_release(m, m.signs, likely, entry.source.python_version)
     if guess or entry.source.python_version:
-        sure = _on_release(m, certain if guess else likely, "")
+        sure = _on_release(m, m.signs, certain if guess else likely, "")
         program.without_guess = sure if (sure.costs, sure.graph_mode) != (program.costs, program.graph_mode) else None
     if (
         program.may_be_old_keras
@@ -97,17 +100,26 @@ def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
         and not any("tensorflow" in each.imported for each in m.units)
     ):
         m.signs.add("other backend")
+    if program.graph_mode:
+        program.where_eager = _where_eager(m, likely)
     return program
 
 
-def _on_release(m: Machine, project_version: str, python: str) -> Program:
-    version = mode.version_of(m.signs, m.units, project_version)
-    graph_mode = mode.is_graph_mode(m.signs, version)
-    is_old = mode.may_be_old_keras(m.signs, m.units, version)
+def _where_eager(m: Machine, project_version: str) -> dict[Loop, Program]:
+    missing = scoping.out_of_reach(m.roots, m.signs, m.declared)
+    python = m.entry.source.python_version
+    without = {signs: _on_release(m, m.signs - signs, project_version, python) for signs in set(missing.values())}
+    return {loop: without[signs] for loop, signs in missing.items() if not without[signs].graph_mode}
+
+
+def _on_release(m: Machine, signs: set[ModeSign], project_version: str, python: str) -> Program:
+    version = mode.version_of(signs, m.units, project_version)
+    graph_mode = mode.is_graph_mode(signs, version)
+    is_old = mode.may_be_old_keras(signs, m.units, version)
     # The newest release keeps more of what old Keras kept than those in between do.
     newest = None if is_old else mode.newest_possible(m.entry, project_version, python, m.last_releases)
-    costs = costs_on(version, tf_keras=mode.uses_legacy_keras(m.signs, m.units), graph_mode=graph_mode, newest=newest)
-    return Program(m.entry, m.units, m.roots, graph_mode, version, costs, m.signs, is_old, m.seen, m.visited, m.guards)
+    costs = costs_on(version, tf_keras=mode.uses_legacy_keras(signs, m.units), graph_mode=graph_mode, newest=newest)
+    return Program(m.entry, m.units, m.roots, graph_mode, version, costs, signs, is_old, m.seen, m.visited, m.guards)
 
 
 def _run_script(m: Machine) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from tfleaklint.analysis.growth import calls, datasets, eager, gpu, graphs, models, presumed, runs, sessions, tracing
 from tfleaklint.analysis.growth.inquiry import Inquiry, Witness
-from tfleaklint.analysis.growth.turns import Turns
+from tfleaklint.analysis.growth.turns import Turn, Turns
 from tfleaklint.analysis.growth.unused import is_unused
 from tfleaklint.analysis.program import Program
 from tfleaklint.analysis.units import Site
@@ -39,6 +39,14 @@ _ABOUT_A_TURN = (
 _ABOUT_A_ROOT = (datasets.cached, tracing.unrolled, gpu.unused, gpu.late, gpu.unlimited, gpu.forked)
 
 
+def _about(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
+    if_eager = inquiry.program.where_eager.get(turn.loop)
+    here = replace(inquiry, program=if_eager) if if_eager else inquiry
+    for ask in [presumed.per_call] if turn.loop.is_presumed else _ABOUT_A_TURN:
+        for witness in ask(here, turn):
+            yield witness._replace(if_eager=if_eager) if if_eager else witness
+
+
 def find_growth(program: Program) -> Iterator[Witness]:
     in_own_loops: set[tuple[str, Site]] = set()
     in_any_loop: set[tuple[str, Site]] = set()
@@ -48,8 +56,7 @@ def find_growth(program: Program) -> Iterator[Witness]:
         found = [
             each
             for loop in root.loops
-            for ask in ([presumed.per_call] if loop.is_presumed else _ABOUT_A_TURN)
-            for each in ask(inquiry, turns[loop])
+            for each in _about(inquiry, turns[loop])
             # The function has had a run of its own, for its own loops.
             if loop.is_presumed or not is_presumed
         ]

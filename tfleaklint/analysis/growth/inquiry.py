@@ -37,6 +37,8 @@ class Witness(NamedTuple):
     """An earlier node that a fix would have to change too."""
     unless_seen: Site | None = None
     """The fact is withdrawn if a program that imports this file gets here, and so knows more."""
+    if_eager: Program | None = None
+    """Where the program builds graphs elsewhere but not here, the program as it is here."""
 
     @property
     def first_site(self) -> Site:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from tfleaklint.analysis.interpreter import calls, containers
+from tfleaklint.analysis.interpreter import calls, containers, signs
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import gpu, ops
 from tfleaklint.analysis.models.registry import Weight, argument_node, cued_by, handles
@@ -58,7 +58,8 @@ def reset(m: Machine, name: str, node: ast.AST, flags: frozenset[str]) -> Value:
 
 @handles("tf.disable_eager_execution tf.disable_v2_behavior", weight=Weight.ON_IMPORT)
 def _disable_eager(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
-    m.signs.add("eager off")
+    signs.show(m, "eager off")
+    m.last_effect = m.clock  # Or a later call of the same function, in another branch, would be passed over.
     return NONE
 
 
@@ -141,10 +142,10 @@ def _set_value(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Va
 @handles("keras.backend.function")
 def _backend_function(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     ops.build(m, node, name, arguments.all(), kind="operation")
-    m.signs.add("graph call")
+    signs.show(m, "graph call")
     outputs = (leaf for leaf in leaves(arguments.get(1, "outputs") or UNKNOWN) if isinstance(leaf, Tensor))
     if any(leaf.built_by and leaf.built_by.label in trait("symbolic-gradients") for leaf in outputs):
-        m.signs.add("needs a graph")
+        signs.show(m, "needs a graph")
     return Resource("callable", m.site(node), m.tick())
 
 
@@ -204,7 +205,7 @@ def run(
         event.flags |= {"initializes"}
     # A session alone shows nothing: a configured one is often pasted into TF 2 programs, where it runs nothing.
     if isinstance(runner, (Session, Tensor)) and runner.graph and runner.graph.is_default and "loads" not in flags:
-        m.signs.add("default session")
+        signs.show(m, "default session")
     if isinstance(runner, Resource):
         runner.last_used = event.time
     m.has_run = True
