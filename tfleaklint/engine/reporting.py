@@ -19,6 +19,7 @@ from tfleaklint.rules.base import AnyRule
 from tfleaklint.source.model import UNFIXABLE_EXPORT
 
 if TYPE_CHECKING:
+    from tfleaklint.costs import Costs
     from tfleaklint.rules.engine.visiting import Reported
 
 _GUESSED = "The release is a guess, since nothing pins it. `--tf-version` or a pin settles it."
@@ -77,9 +78,12 @@ def _findings_of(
         return []
     from tfleaklint.rules.engine.visiting import Placed, run_rules
 
-    placed = [Placed(fact, each.site.unit.source, each.site.node) for fact, each in witnesses.items()]
+    placed: dict[Costs, list[Placed]] = {}
+    for fact, each in witnesses.items():
+        costs = (each.if_eager or program).costs
+        placed.setdefault(costs, []).append(Placed(fact, each.site.unit.source, each.site.node))
     order = {fact: index for index, fact in enumerate(witnesses)}
-    reported = run_rules([*RULES.values()], placed, program.costs, failed)
+    reported = [each for costs in placed for each in run_rules([*RULES.values()], placed[costs], costs, failed)]
     fixer = fixes.Fixer(program.without_guess or program)
     return [
         _found(program, each, witnesses[each.report.fact], fixer, wants_fix)
@@ -115,6 +119,8 @@ def _found(
         finding = replace(
             finding, fix_withheld="only a guess at the release says that this builds a graph: give `--tf-version`"
         )
+    elif wants_fix(finding) and witness.if_eager:
+        finding = replace(finding, fix_withheld="other code of the program builds graphs, so this may too")
     elif wants_fix(finding) and not silenced:
         fix, withheld = reported.fix, reported.withheld or rule.withheld
         if fix is None and (strategies := rule.strategies()):
