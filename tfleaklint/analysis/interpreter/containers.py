@@ -7,7 +7,7 @@ from dataclasses import replace
 from math import prod
 from typing import Final
 
-from tfleaklint.analysis.interpreter import attributes, calls, guards, iteration, names, sizes
+from tfleaklint.analysis.interpreter import attributes, calls, guards, iteration, names, sizes, versions
 from tfleaklint.analysis.interpreter.conditions import CacheMiss
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.resources import Dataset, Resource
@@ -79,6 +79,8 @@ def _part(m: Machine, whole: Value, key: Value, node: ast.Subscript) -> Value:
     if isinstance(node.slice, ast.Slice) and isinstance(container, Sequence):
         return _slice(m, container, node.slice)
     if isinstance(container, (Plain, Const)):
+        if type(container) is versions.Version:
+            return versions.part(m, container, node.slice)
         whole = widened(container)
         if not isinstance(whole, Plain):
             return UNKNOWN
@@ -86,6 +88,8 @@ def _part(m: Machine, whole: Value, key: Value, node: ast.Subscript) -> Value:
         grows = _slice_growth(m, node.slice, whole)
         part = Plain(kind, max(whole.turn, key.turn))
         part.grows, part.narrow, part.length = grows, whole.narrow, _longest_slice(m, node.slice)
+        if type(node.value) is ast.Attribute and node.value.attr == "shape" and integer_of(key) == 0:
+            part.size_of = iteration.rows_of(m, m.seen[node.value.value])
         return part
     if isinstance(container, Unknown) and (grows := _slice_growth(m, node.slice, container)):
         return altered(unknown(key.turn), grows=grows)
