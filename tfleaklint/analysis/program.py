@@ -80,16 +80,9 @@ class Program:
 
 def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
     likely, guess, certain = (project_version or "").partition(GUESSED_FROM)
-    m = Machine(files, entry, _EXPRESSIONS, _STATEMENTS, HOOKS, costs_on(mode.declared(entry, likely)))
-    m.declared = mode.declared(entry, likely)
-    _run_script(m)
-    repeated: set[object] = set()
-    _run_repeated_code(m, repeated)
-    called_by_script = set(m.visited)
-    _run_uncalled_code(m)
-    _run_repeated_code(m, repeated)
-    _run_entry_points(m, called_by_script)
-    m.visited.update({each.site.node: each.site.unit for each in m.configs if each.is_used})
+    m = _run(files, entry, likely, mode.declared(entry, likely))
+    if m.tests_release and (shown := mode.shown_major(m.signs, m.units, likely)) and shown != m.release[0]:
+        m = _run(files, entry, likely, (shown,))
     program = _on_release(m, m.signs, likely, entry.source.python_version)
     if guess or entry.source.python_version:
         sure = _on_release(m, m.signs, certain if guess else likely, "")
@@ -103,6 +96,26 @@ def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
     if program.graph_mode:
         program.where_eager = _where_eager(m, likely)
     return program
+
+
+def _run(files: Files, entry: Unit, project_version: str, version: tuple[int, ...] | None) -> Machine:
+    """`version` decides the program's own tests of the release."""
+    declared = mode.declared(entry, project_version)
+    m = Machine(files, entry, _EXPRESSIONS, _STATEMENTS, HOOKS, costs_on(declared))
+    m.declared = declared
+    if version is None or len(version) < 2:
+        newest = mode.newest_possible(entry, project_version, entry.source.python_version, set())
+        version = costs_on(version, newest=newest).release.version
+    m.release = version
+    _run_script(m)
+    repeated: set[object] = set()
+    _run_repeated_code(m, repeated)
+    called_by_script = set(m.visited)
+    _run_uncalled_code(m)
+    _run_repeated_code(m, repeated)
+    _run_entry_points(m, called_by_script)
+    m.visited.update({each.site.node: each.site.unit for each in m.configs if each.is_used})
+    return m
 
 
 def _where_eager(m: Machine, project_version: str) -> dict[Loop, Program]:

@@ -59,6 +59,8 @@ class Model(Resource):
     source: Value | None = None
     is_over_layers = False
     """A functional model, whose weights are those of the layers between its inputs and its outputs."""
+    only_wraps = False
+    """A `Sequential` of other models, which has no weights of its own."""
     is_empty = False
     """A `Sequential` to which nothing in sight has added a layer."""
     hides_layers = False
@@ -146,6 +148,7 @@ class GpuConfig(Resource):
     used_at = 0
     sets_fraction = False
     is_for_cpu = False
+    chooses_gpus = False
 
     @property
     def whole(self) -> GpuConfig:

@@ -35,11 +35,15 @@ class LoopShape:
     carried: set[str] = field(default_factory=set)
     """Read before they are assigned."""
     has_exit: bool = False
+    skips: bool = False
+    """It has a `continue`."""
     is_a_retry: bool = False
     """It goes round only on an error."""
 
 
-_SHAPING = frozenset({ast.Name, ast.AugAssign, ast.Assign, ast.Attribute, ast.Subscript, ast.Break, ast.Return})
+_SHAPING = frozenset(
+    {ast.Name, ast.AugAssign, ast.Assign, ast.Attribute, ast.Subscript, ast.Break, ast.Continue, ast.Return}
+)
 _LENGTHENING_METHODS = frozenset({"append", "extend", "insert"})
 _SHORTENING_METHODS = frozenset({"pop", "popleft", "clear", "remove"})
 _JOINING_FUNCTIONS = frozenset({"concat", "concatenate", "append", "vstack", "hstack"})
@@ -81,6 +85,8 @@ def shape_of(loop: ast.For | ast.AsyncFor | ast.While) -> LoopShape:
             shortened.add(node.value.id)
         elif type(node) is ast.Break or type(node) is ast.Return:
             shape.has_exit = True
+        elif type(node) is ast.Continue:
+            shape.skips = True
     shape.stepped -= overwritten
     shape.lengthened -= overwritten | shortened
     shape.carried |= {name for name, line in first_write.items() if first_read.get(name, line + 1) <= line}

@@ -13,7 +13,7 @@ from tfleaklint.knowledge import TurnKind
 if TYPE_CHECKING:
     from tfleaklint.analysis.interpreter.conditions import Condition
     from tfleaklint.analysis.interpreter.machine import ModeSign
-    from tfleaklint.analysis.resources import Graph
+    from tfleaklint.analysis.resources import Graph, Resource
 
 EventKind = Literal[
     "op",  # adds nodes, if its graph is real
@@ -92,6 +92,8 @@ class Event(Node):
     arguments: tuple[tuple[ast.AST | None, Value], ...] = ()
     location: Location | None = None
     cause: Site | None = None
+    starts: Resource | None = None
+    """The iterator whose initializer is all that a run fetches."""
 
     def __init__(self, kind: EventKind, site: Site, statement: ast.AST, time: int) -> None:
         self.kind = kind

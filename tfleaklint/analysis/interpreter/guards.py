@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, Final, Literal, NamedTuple
 
-from tfleaklint.analysis.interpreter import calls, names, operators, options
+from tfleaklint.analysis.interpreter import calls, names, operators, options, versions
 from tfleaklint.analysis.interpreter.conditions import (
     AtMilestone,
     CacheMiss,
@@ -66,6 +66,10 @@ _COMPARISONS: dict[type, Callable[[Any, Any], object]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
+_ANY_COMPARISON: Final = _COMPARISONS | {
+    ast.In: lambda item, items: item in items,
+    ast.NotIn: lambda item, items: item not in items,
+}
 _EQUALITIES: Final = (ast.Eq, ast.NotEq, ast.Is, ast.IsNot)
 _NEGATED: Final = (ast.IsNot, ast.NotEq, ast.NotIn)
 _PLAIN_TYPES: Final = ("builtins.", "numpy.")
@@ -104,7 +108,7 @@ def test(m: Machine, node: ast.expr) -> Test:
 
 
 def _test_of(m: Machine, node: ast.expr, value: Value) -> Test:
-    decided = truth(value)
+    decided = versions.decide(m, node, value) if type(value) is versions.Version else truth(value)
     if decided is not None or not m.context.loops:
         return _UNCONDITIONAL[decided]
     if isinstance(value, Plain) and (value.when_true or value.when_false):
@@ -142,6 +146,8 @@ def asks_if_eager(m: Machine, test: ast.expr) -> bool | None:
 def negation(m: Machine, node: ast.UnaryOp) -> Value:
     decided, when_true, when_false = test(m, node.operand)
     if decided is not None:
+        if type(m.seen[node.operand]) is versions.Version:
+            return versions.Version(not decided)
         return FALSE if decided else TRUE
     result, eager = outcome(when_false, when_true), asks_if_eager(m, node.operand)
     result.means_eager = None if eager is None else not eager
@@ -187,6 +193,8 @@ def comparison(m: Machine, node: ast.Compare) -> Value:
         return tensor
     if len(node.ops) > 1:
         return Plain("bool")
+    if type(left) is versions.Version or type(right) is versions.Version:
+        return versions.worked_out(_ANY_COMPARISON[type(op)], left, right) or Plain("bool")
     if isinstance(node.comparators[0], (ast.List, ast.Set)) and isinstance(right, Sequence):
         right = Sequence("tuple", right.items, right.born, right.element)  # Written in place, it cannot change.
     decided = _decide(op, left, right)
@@ -282,13 +290,31 @@ def _describe(m: Machine, node: ast.Compare, left: Value, right: Value) -> tuple
         early = early if limit is not None and limit <= FEW_TURNS else None
         return (early, None) if isinstance(op, (ast.Lt, ast.LtE)) else (None, early)
     other = _location(m, against)
-    if counter or location is None:
-        return counter, None if counter or other is None else Holds(other, "unequal", left)
+    if counter:
+        return counter, None
+    sides = (
+        (location, right),
+        (other, left),
+        (_entry_location(m, subject), right),
+        (_entry_location(m, against), left),
+    )
+    changed = all_of([Holds(kept_in, "unequal", asked) for kept_in, asked in sides if kept_in])
+    if location is None:
+        return None, changed
     if isinstance(right, Const) and isinstance(right.value, bool):
         truthy, falsy = Holds(location, "truthy"), Holds(location, "falsy")
         return (truthy, falsy) if right.value else (falsy, truthy)
-    changed = all_of([Holds(location, "unequal", right), Holds(other, "unequal", left) if other else None])
     return Holds(location, "equal", right), changed
+
+
+def _entry_location(m: Machine, node: ast.expr) -> Location | None:
+    """Where the tuple is kept whose key `entry[0]` reads, as it is or after `entry = self.cached`."""
+    if not isinstance(node, ast.Subscript) or integer_of(m.seen.get(node.slice)) is None:
+        return None
+    entry = m.frame.scope.origins.get(node.value.id) if isinstance(node.value, ast.Name) else node.value
+    return (
+        attribute_location(m.seen.get(entry.value, UNKNOWN), entry.attr) if isinstance(entry, ast.Attribute) else None
+    )
 
 
 def _has_gaps(m: Machine, node: ast.expr, table: Value) -> Condition | None:

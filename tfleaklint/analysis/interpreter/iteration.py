@@ -33,6 +33,7 @@ from tfleaklint.analysis.values import (
     varying,
     widened,
 )
+from tfleaklint.knowledge import trait
 
 
 @dataclass(slots=True)
@@ -79,7 +80,9 @@ def items_of(m: Machine, value: Value, node: ast.AST) -> Items:
         element: Value = altered(m.hooks.existing_tensor(m, "tensor"), nested=True, few=True, resized=resized)
         return Items(element, "data", value.most)
     if isinstance(value, Tensor):
-        return Items(value, "model") if value.nested else Items(m.hooks.existing_tensor(m, "tensor"), "count")
+        if value.nested:
+            return Items(value, "model")
+        return Items(m.hooks.existing_tensor(m, "tensor"), "count", usual_trips=_written_rows(m, value))
     if isinstance(value, Plain):
         element = altered(Plain("str" if value.kind == "str" else "array"), narrow=value.narrow)
         counted: LoopStyle = "count" if value.length or value.counts else "unknown"
@@ -94,6 +97,32 @@ def items_of(m: Machine, value: Value, node: ast.AST) -> Items:
         return Items(element, trips=value.length, usual_trips=usual_trips, is_opaque=True, is_unsized=True)
     styles = {items_of(m, each, node).style for each in alternatives(value) if isinstance(each, Container)}
     return Items(UNKNOWN, "model" if "model" in styles else "unknown", is_opaque=not styles, is_unsized=True)
+
+
+def rows_of(m: Machine, array: Value) -> Items | None:
+    """Of an array or a tensor whose length the source shows."""
+    array = sole(array)
+    rows = _written_rows(m, array) if isinstance(array, Tensor) else array.length if isinstance(array, Plain) else None
+    return Items(UNKNOWN, "count", usual_trips=rows) if rows else None
+
+
+def _written_rows(m: Machine, tensor: Tensor) -> int | None:
+    made = tensor.built_by
+    if made is None or made.label.rpartition(".")[2] not in trait("array-makers"):
+        return None
+    call = made.site.node
+    if (
+        not isinstance(call, ast.Call)
+        or not 0 < len(call.args) < 3
+        or any(each.arg == "shape" for each in call.keywords)
+    ):
+        return None
+    given = m.seen.get(call.args[0], UNKNOWN)
+    if given.grows or given.born > made.time:
+        return None
+    if isinstance(given, Sequence):
+        return len(given.items) if given.items else None
+    return given.length if isinstance(given, Plain) else None
 
 
 def _container_items(m: Machine, container: Container) -> Items:

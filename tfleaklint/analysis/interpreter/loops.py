@@ -72,6 +72,10 @@ def run_for(m: Machine, node: ast.For) -> Flow:
         _run_body(m, node, loop, before)
         if shape.has_exit:
             limits.by_break(m, node, loop)
+        if shape.skips:
+            limits.by_filter(m, node, loop)
+        if m.frame.generator is not None and m.frame.generator.loops == [loop]:
+            limits.by_splitter(m, loop)
     return _run_else(m, node)
 
 
@@ -96,6 +100,8 @@ def run_while(m: Machine, node: ast.While) -> Flow:
             _run_body(m, node, loop, before)
         if shape.is_a_retry:
             loop.usual_trips = 1
+        elif m.last_effect > loop.start:
+            limits.by_failure(m, node, loop)
     return _run_else(m, node)
 
 

@@ -1,13 +1,28 @@
-"""Environment variables: their defaults, and those that TensorFlow and Keras read."""
+"""What a program reads of its surroundings: TensorFlow's version, and environment variables."""
 
 from __future__ import annotations
 
 import ast
 
+from tfleaklint.analysis.interpreter import versions
 from tfleaklint.analysis.interpreter.machine import Machine
-from tfleaklint.analysis.models import gpu, keras
+from tfleaklint.analysis.models import gpu, keras, reruns
 from tfleaklint.analysis.models.registry import handles
 from tfleaklint.analysis.values import NONE, UNKNOWN, Arguments, Const, Mapping, Value, altered, text_of
+from tfleaklint.knowledge import canonical, trait
+
+_VERSIONS = ("tf.__version__", "tf.version.VERSION", "tf.VERSION")
+
+
+def library_value(m: Machine, spelling: str) -> Value | None:
+    if spelling.endswith(("__version__", "VERSION")) and canonical(spelling) in _VERSIONS:
+        return versions.of_release(m.release)
+    return reruns.lasting_store(spelling)
+
+
+@handles(" ".join(trait("version-parsers")))
+def _parse_version(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
+    return versions.worked_out(versions.numbers, arguments.first()) or UNKNOWN
 
 
 @handles("os.environ.get os.getenv")

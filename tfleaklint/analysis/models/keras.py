@@ -21,6 +21,7 @@ from tfleaklint.analysis.values import (
     Function,
     Generator,
     Instance,
+    Method,
     Plain,
     Sequence,
     Tensor,
@@ -56,6 +57,7 @@ def make_model(m: Machine, name: str, arguments: Arguments, node: ast.AST, flags
         model.is_empty = name.endswith("Sequential")
         _absorb(model, arguments.all())
         model.is_over_layers = name in trait("model-types") and not name.endswith("Sequential")
+        model.only_wraps = name.endswith("Sequential") and _are_models(arguments.first("layers"))
         model.hides_layers |= "." in name and name not in trait("model-types")
     if model.how != "built" or is_from_a_zoo or _knows_its_input(arguments):
         gpu.start_eager_runtime(m, node)
@@ -84,6 +86,13 @@ def _knows_its_input(arguments: Arguments) -> bool:
     layers = arguments.first("layers")
     items = layers.items if isinstance(layers, Sequence) else None
     return items is not None and len(items) > 1 and isinstance(items[0], Tensor)
+
+
+def _are_models(layers: Value) -> bool:
+    """An attribute of a model, such as `loaded.encoder`, exists as much as the model does."""
+    items = layers.items if isinstance(layers, Sequence) else None
+    owners = [each.receiver if isinstance(each, Method) else each for each in map(sole, items or ())]
+    return bool(owners) and all(map(as_model, owners))
 
 
 def as_model(value: Value) -> Model | None:
@@ -144,11 +153,24 @@ def base_of(m: Machine, cls: Class, arguments: Arguments, node: ast.AST) -> Valu
             model = callback.attributes["model"] = Model("model", m.site(node), 0)
             model.graph = m.graph
             return callback
+        if name in trait("splitters") or name in trait("splitter-bases"):
+            return _own_splitter(m, cls, arguments, node)
     return None
+
+
+def _own_splitter(m: Machine, cls: Class, arguments: Arguments, node: ast.AST) -> Resource:
+    maker = cls.find("__init__")
+    names = [each.arg for each in maker.node.args.args[1:]] if isinstance(maker, Function) else ["n_splits"]
+    given = arguments.get(names.index("n_splits") if "n_splits" in names else None, "n_splits")
+    turns = given or (maker.defaults.get("n_splits") if isinstance(maker, Function) else None) or UNKNOWN
+    splitter = Resource("splitter", m.site(node), m.tick())
+    splitter.attributes.update(turns=turns, n_splits=turns)
+    return splitter
 
 
 def method(m: Machine, model: Model, name: str, arguments: Arguments, node: ast.AST) -> Value | None:
     if name == "add":
+        model.only_wraps = False
         _absorb(model, arguments.all())
         return NONE
     if name == "compile":

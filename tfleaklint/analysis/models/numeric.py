@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from functools import cache
 
-from tfleaklint.analysis.interpreter import containers
+from tfleaklint.analysis.interpreter import containers, versions
 from tfleaklint.analysis.interpreter.machine import Machine
 from tfleaklint.analysis.models import ops, stdlib
 from tfleaklint.analysis.values import (
@@ -81,6 +81,8 @@ def _names_bytes(given: list[Value]) -> bool:
 
 
 def method(m: Machine, receiver: Plain | Const, name: str, arguments: Arguments) -> Value:
+    if isinstance(receiver, versions.Version) and (result := versions.method(receiver, name, arguments)):
+        return result
     if (path := stdlib.path_method(receiver, name, arguments)) is not None:
         return path
     texts = [text_of(each) for each in (receiver, *arguments.all())]

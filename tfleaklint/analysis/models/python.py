@@ -14,6 +14,7 @@ from tfleaklint.analysis.interpreter import (
     operators,
     options,
     sizes,
+    versions,
 )
 from tfleaklint.analysis.interpreter.conditions import Holds
 from tfleaklint.analysis.interpreter.machine import Machine
@@ -169,12 +170,20 @@ def _len(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
         items = iteration.items_of(m, given, node)
         given.last_used = used
         size.model_sized = items.style == "model"
-        if items.trips and not m.context.loops:
+        if items.trips and (not m.context.loops or _is_an_argument_of_this_turn(m, given)):
             return Const(items.trips)
         size.size_of = items
     elif isinstance(given, Unknown) or (isinstance(given, Plain) and given.length):
         size.size_of = iteration.items_of(m, given, node)
+    elif isinstance(given, Tensor):
+        size.size_of = iteration.rows_of(m, given)
     return size
+
+
+def _is_an_argument_of_this_turn(m: Machine, given: Container) -> bool:
+    """A list that the caller has just written out is as long on every turn."""
+    is_written = isinstance(given, Sequence) and given.items is not None and not given.grows
+    return is_written and m.turn < given.born < m.frame.scope.born and m.frame.function is not None
 
 
 @handles("sum abs", BUILTINS)
@@ -198,6 +207,8 @@ def _operator(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Val
 @handles("int float round", BUILTINS)
 def _number(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     given = arguments.first()
+    if isinstance(given, versions.Version) and not name.endswith("round"):
+        return versions.worked_out(int if name.endswith("int") else float, given) or Plain("number")
     if integer_of(given) is not None and name.endswith("int"):
         return given
     if isinstance(given, Plain) and given.kind == "number" and name.endswith("float"):
@@ -238,6 +249,8 @@ def _takes_fine_steps(m: Machine, node: ast.AST) -> bool:
 def _string(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     given = arguments.first()
     _ask_instances(m, [given], ("__repr__",) if name.endswith("repr") else _AS_TEXT, node)
+    if isinstance(given, versions.Version) and given.kind == "str" and name.endswith("str"):
+        return given
     return given if text_of(given) is not None else operators.formatted([given])
 
 

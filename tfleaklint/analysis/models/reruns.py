@@ -10,7 +10,7 @@ from tfleaklint.analysis.values import Arguments, Bound, External, Function, Ins
 from tfleaklint.knowledge import trait
 
 
-def library_value(m: Machine, spelling: str) -> Value | None:
+def lasting_store(spelling: str) -> Value | None:
     return Instance(None, 0) if spelling in trait("lasting-stores") else None
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from functools import cache
 
-from tfleaklint.analysis.interpreter import calls, iteration, loops, options
+from tfleaklint.analysis.interpreter import calls, iteration, loops, operators, options
 from tfleaklint.analysis.interpreter.machine import Handler, Machine
 from tfleaklint.analysis.models import keras, sessions
 from tfleaklint.analysis.models.registry import Weight, handles
@@ -29,7 +29,7 @@ from tfleaklint.analysis.values import (
 from tfleaklint.knowledge import Repeater, trait
 
 _FOLDS = Repeater("fold", "scikit-learn calls {} for every fold")
-_USUAL_FOLDS = Const(5)
+_USUAL_FOLDS, _USUAL_SHUFFLES = Const(5), Const(10)
 
 
 @cache
@@ -64,10 +64,13 @@ def note_search(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> N
         m.repeated.append(Handler(wrapper.attributes["build_fn"], m.site(node), _FOLDS, times))
 
 
-@handles(" ".join(trait("splitters")))
+@handles(" ".join(trait("splitters") | trait("ten-splitters") | trait("repeated-splitters")))
 def _splitter(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     splitter = Resource("splitter", m.site(node), m.tick())
-    splitter.attributes["turns"] = arguments.get(0, "n_splits") or _USUAL_FOLDS
+    turns = arguments.get(0, "n_splits") or (_USUAL_SHUFFLES if name in trait("ten-splitters") else _USUAL_FOLDS)
+    if name in trait("repeated-splitters"):
+        turns = operators.binary(m, node, ast.Mult(), turns, arguments.get(1, "n_repeats") or _USUAL_SHUFFLES)
+    splitter.attributes["turns"] = turns
     return splitter
 
 
