@@ -61,6 +61,8 @@ class Repetition(NamedTuple):
     """It happens a handful of times, or in one loop over something of which nothing is known."""
     is_long: bool = True
     """Something shows that it happens more than a handful of times, as a list of unknown length does not."""
+    is_a_restart: bool = False
+    """It happens only when a training has failed."""
     is_unused: bool = False
     """It is in a function of a script or a notebook, which never mentions that function."""
 

@@ -176,6 +176,8 @@ class Rule(_Visitor, Generic[F]):
         if loop.usual_times is not None and loop.usual_times != loop.times and loop.usual_times <= FEW_BY_DEFAULT:
             often = "once" if loop.usual_times == 1 else f"{loop.usual_times} times"
             severity, aside = "note", f"{aside} (in an ordinary run, only {often})"
+        elif loop.is_a_restart:
+            severity, aside = "note", f"{aside} (only when a training has failed)"
         elif loop.is_unused:
             severity, aside = "note", f"{aside} (in a function that nothing in sight calls)"
         elif loop.is_optional:

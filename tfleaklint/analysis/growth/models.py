@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
+from dataclasses import replace
 from math import prod
 
 from tfleaklint.analysis.growth.bounds import repeating, times_in_all
 from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, by_statement, on_every_turn, place
+from tfleaklint.analysis.growth.restarts import is_a_restart
 from tfleaklint.analysis.growth.turns import Effect, Turn
 from tfleaklint.analysis.resources import History, Model, Resource
-from tfleaklint.analysis.trace import CLEARED, Loop
+from tfleaklint.analysis.shapes import own_nodes
+from tfleaklint.analysis.trace import CLEARED, ITEMS, Branch, Loop
 from tfleaklint.analysis.values import Container, Unknown, Value, leaves
 from tfleaklint.facts import ClearedUncollected, ModelKept, ModelMade, ModelRecompiled
 from tfleaklint.knowledge import trait
@@ -27,11 +31,13 @@ _WITH_PREDICT = {
 def made(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
     if not turn.effects("model") or turn.loop.goes_over_model:
         return
+    wrappers = _idle_wrappers(inquiry, turn)
     found = {
         effect: witness
         for effect in inquiry.unsettled(turn.certain("model"))
         if isinstance(model := effect.event.subject, Model)
-        and model.part_of is None
+        and model not in wrappers
+        and (model.part_of is None or model.part_of in wrappers)
         and turn.is_frequent(effect, FEW_MODELS)
         and (witness := _kept(turn, effect, model) or _dropped(inquiry, turn, effect, model))
     }
@@ -40,7 +46,29 @@ def made(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
     inquiry.settle(op for op in turn.effects("op") if not models.isdisjoint(getattr(op.event.subject, "models", ())))
     for group in by_statement(turn, found):
         witness = next((found[each] for each in group if _keeps_memory(found[each])), found[group[0]])
+        if isinstance(fact := witness.fact, ModelMade) and is_a_restart(inquiry.program, turn, group[0]):
+            witness = witness._replace(fact=replace(fact, loop=fact.loop._replace(is_a_restart=True)))
         yield witness._replace(effects=group)
+
+
+def _idle_wrappers(inquiry: Inquiry, turn: Turn) -> set[Model]:
+    """Models that only join others, each old or trained by itself, and are not run. In a graph even they add ops."""
+    if inquiry.program.graph_mode or inquiry.program.may_be_old_keras:
+        return set()
+    used = {
+        event.subject
+        for kind in ("run", "compile", "model call")
+        for event in turn.events(kind)
+        if "perhaps" not in event.flags
+    }
+    return {
+        model
+        for event in turn.events("model")
+        if isinstance(model := event.subject, Model)
+        and model.only_wraps
+        and model not in used
+        and all(turn.outlives(part.born) or part in used for part in _parts(turn, model))
+    }
 
 
 def _keeps_memory(witness: Witness) -> bool:
@@ -164,7 +192,7 @@ def _is_for_one_turn(inquiry: Inquiry, turn: Turn, effect: Effect, model: Model)
     graph = effect.event.graph
     if turn.is_short_and_cleared(effect) or (graph is not None and not turn.outlives(graph.born, effect)):
         return False
-    keeper = turn.keeper_of(model)
+    keeper = turn.keeper_of(model) or _keeper_of_a_rival(turn, effect)
     if keeper is not None and turn.loop.style not in ("endless", "framework"):
         # An ensemble. Where the callers are not in sight, they may be the ones to use it.
         is_unused = keeper.last_used < model.born and inquiry.root.function is None
@@ -178,6 +206,20 @@ def _is_for_one_turn(inquiry: Inquiry, turn: Turn, effect: Effect, model: Model)
     is_used = bool(model.last_used) and not is_tried_again
     is_held = turn.holders_of(model) or (model.stored and (turn.loop.style != "while" or turn.outlives(model.stored)))
     return turn.is_run_loop or not (model.escaped or is_held or is_used or turn.loop.stacks)
+
+
+def _keeper_of_a_rival(turn: Turn, effect: Effect) -> Container | None:
+    """Of the objects that a factory's many arms make, a value stands for only a few. All go where those go."""
+    for branch in effect.regions:
+        if not isinstance(branch, Branch) or (rival := branch.rival) is None:
+            continue
+        for made in turn.events("model"):
+            is_rival = rival.start < made.time < rival.end
+            keeper = turn.keeper_of(made.subject) if is_rival and isinstance(made.subject, Model) else None
+            writes = turn.loop.writes.get((keeper, ITEMS), ())
+            if writes and all(write.time > max(branch.end, rival.end) for write in writes):
+                return keeper
+    return None
 
 
 def _is_called_on_data(turn: Turn, model: Model) -> bool:
@@ -208,6 +250,7 @@ def recompiled(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
         and turn.outlives(model.born)
         and not any(holder.born < turn.loop.start < holder.last_used for holder in model.holders)
         and _training(turn, model)
+        and not _is_replaced(turn, effect)
         and turn.is_frequent(effect, FEW_MODELS)
     ]
     inquiry.settle(again)
@@ -217,6 +260,33 @@ def recompiled(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
         inquiry.settle(each for each in turn.effects("state") if getattr(each.event.subject, "kind", "") == "optimizer")
     for group in by_statement(turn, again):
         yield on_every_turn(turn, group[0], ModelRecompiled, is_cleared, _trains_in_stages(turn, group[0]))
+
+
+def _is_replaced(turn: Turn, compiling: Effect) -> bool:
+    """Whether every turn goes on to put a new model under the name by which it has compiled one."""
+    holder = getattr(getattr(compiling.event.site.node, "func", None), "value", None)
+    name = holder.id if isinstance(holder, ast.Name) else getattr(holder, "attr", None)
+    stored = {write.value for (_, key), writes in turn.loop.writes.items() if key == name for write in writes}
+    return any(
+        each.event.subject in stored and each.event.time > compiling.event.time and _always_happens(each)
+        for each in turn.effects("model")
+    )
+
+
+def _always_happens(effect: Effect) -> bool:
+    """It is under no test, or else on the only way out of a `while True`."""
+    leaves_from = effect.event.leaves
+    is_tested = False
+    for region in reversed(effect.regions):
+        if isinstance(region, Loop):
+            node = region.site.node
+            is_endless = isinstance(node, ast.While) and isinstance(node.test, ast.Constant)
+            exits = sum(isinstance(each, ast.Break) for each in own_nodes(node))
+            is_tested = not (is_endless and exits == 1 and leaves_from == region.start) and is_tested
+        elif isinstance(region, Branch):
+            is_tested |= region.rival is not None or region.condition is not None or region.on_error
+        leaves_from = min(leaves_from, region.leaves)
+    return not is_tested
 
 
 def _trains_in_stages(turn: Turn, compiling: Effect) -> bool:

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, by_statement, on_every_turn, place
-from tfleaklint.analysis.growth.turns import Turn, Turns
+from tfleaklint.analysis.growth.turns import Effect, Turn, Turns
+from tfleaklint.analysis.interpreter.conditions import CacheMiss, FirstUse
 from tfleaklint.analysis.resources import Model, Resource, Traced
-from tfleaklint.analysis.trace import Event
+from tfleaklint.analysis.trace import Branch, Event
 from tfleaklint.analysis.units import Site
 from tfleaklint.analysis.values import (
     Function,
@@ -48,10 +49,20 @@ def remade(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
         and turn.is_frequent(effect)
     ]
     inquiry.settle(anew)
+    reported: set[Site] = set()
     for group in by_statement(turn, anew):
+        if all(each.event.site in reported and _is_cached(each) for each in group):
+            continue  # It is made once for an object that the turn makes, and that is the one cause.
+        reported.update(each.event.site for each in group)
         function = group[0].event.subject
         assert isinstance(function, Traced)
         yield on_every_turn(turn, group[0], FunctionRemade, function.trains, _decorated(group[0].event))
+
+
+def _is_cached(effect: Effect) -> bool:
+    return any(
+        isinstance(each, Branch) and isinstance(each.condition, (CacheMiss, FirstUse)) for each in effect.regions
+    )
 
 
 def _decorated(made: Event) -> Place | None:

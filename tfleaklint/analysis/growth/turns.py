@@ -22,7 +22,7 @@ from tfleaklint.analysis.trace import (
     Node,
     Region,
 )
-from tfleaklint.analysis.values import Container, Instance, Object, Tensor, Value, leaves
+from tfleaklint.analysis.values import Container, Instance, Object, Tensor, Value, leaves, possible_leaves
 
 SMALL_LOOP = 4
 """Loops of up to this many turns, in all, build too little to matter."""
@@ -179,12 +179,22 @@ class Turn:
     @cached_property
     def builds_a_model(self) -> bool:
         """Whether the size of the model, rather than the length of the job, bounds the loop."""
-        if self.loop.goes_over_model or self._sums_a_loss():
+        if self.loop.goes_over_model or self._sums_a_loss() or self._builds_pipelines():
             return True
         if self.loop.style in ("endless", "framework") or not self.makes_variables:
             return False
         only_initializes = all(event.flags & {"initializes", "loads"} for event in self.events("run"))
         return self.loop.stacks or any(isinstance(part, Instance) or only_initializes for part in self._kept_parts())
+
+    def _builds_pipelines(self) -> bool:
+        """Whether all that it runs are the initializers of new iterators, which it keeps for later."""
+        if self.loop.style in ("endless", "framework") or not self.effects("run"):
+            return False
+        started = [run.starts for run in self.events("run")]
+        if not all(each is not None and each.born > self.loop.start for each in started):
+            return False
+        kept = (part for write in self.loop.additions for part in possible_leaves(write.value))
+        return any(part in started for part in kept)
 
     def _sums_a_loss(self) -> bool:
         """Whether it goes through a list to sum terms for later, and runs the graph only to get their constants."""

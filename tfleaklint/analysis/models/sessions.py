@@ -203,6 +203,10 @@ def run(
         event.flags |= {"loads"}
     elif fetched and all(isinstance(leaf, Tensor) and leaf.initializes for leaf in fetched):
         event.flags |= {"initializes"}
+    elif isinstance(fetch_node, ast.Attribute) and fetch_node.attr == "initializer":
+        owner = sole(m.seen.get(fetch_node.value, UNKNOWN))
+        if isinstance(owner, Resource) and owner.kind == "iterator":
+            event.starts = owner
     # A session alone shows nothing: a configured one is often pasted into TF 2 programs, where it runs nothing.
     if isinstance(runner, (Session, Tensor)) and runner.graph and runner.graph.is_default and "loads" not in flags:
         signs.show(m, "default session")
