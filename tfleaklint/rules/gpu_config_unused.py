@@ -25,7 +25,7 @@ class GpuConfigUnused(Rule[_Unused]):
             fact,
             f"{fact.at.quote} has GPU memory options, but Keras runs in a session of its own; "
             "pass this one to `keras.backend.set_session`",
-            "The options reach Keras only while this session happens to be the first that the process makes.",
+            "Memory options hold for Keras too only from the process's first session, on the GPUs that it sees.",
             trail=[(fact.at, "this session is configured"), (fact.run, f"{fact.run.quote} runs in Keras's own")],
         )
 

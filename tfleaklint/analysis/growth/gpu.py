@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tfleaklint.analysis.growth.inquiry import Inquiry, Witness, place
 from tfleaklint.analysis.program import Program
 from tfleaklint.analysis.resources import GpuConfig, Model, Session
-from tfleaklint.analysis.trace import Event
+from tfleaklint.analysis.trace import Branch, Event, Region
 from tfleaklint.analysis.units import Site
 from tfleaklint.facts import GpuMemoryUnlimited, GpuOptionUnused, GpuSettingLate, SessionNotGivenToKeras, WorkersForked
 
@@ -57,8 +57,8 @@ def _session_without_keras(inquiry: Inquiry, session: Session) -> Iterator[Witne
     # Keras takes the default session if there is one, and in eager mode it has none of its own.
     if session.interactive or session.escaped or session.last_used or not inquiry.program.graph_mode:
         return
-    # The first session's options hold for the whole process, and those of a later one are reported as late.
-    if (session.is_first and session.config and not session.config.sets_fraction) or _is_late(inquiry, session):
+    # The first session's options hold for the whole process, on the GPUs that it sees. A later one's are late.
+    if (session.is_first and session.config and not session.config.chooses_gpus) or _is_late(inquiry, session):
         return
     run = next((each for each in _all_events(inquiry.program, "run") if isinstance(each.subject, Model)), None)
     if run is not None:
@@ -83,10 +83,18 @@ def late(inquiry: Inquiry) -> Iterator[Witness]:
             if event.label == "config" or "forces growth" in event.flags:
                 in_time.update(["config", "set_memory_growth"])
         # Setting again what was set in time is harmless.
-        elif event.label not in in_time:
+        elif event.label not in in_time and not _is_a_fallback(inquiry.root.region, event):
             setting = None if event.label == "config" else event.label
             fact = GpuSettingLate(place(event.site), setting, place(event.cause), event.site.unit.is_test)
             yield Witness(fact, event.site)
+
+
+def _is_a_fallback(region: Region, setting: Event) -> bool:
+    """Whether it is in the handler of an error, which a run that goes well does not enter."""
+    for child in region.children:
+        if isinstance(child, Region) and child.start < setting.time < child.end:
+            return (isinstance(child, Branch) and child.on_error) or _is_a_fallback(child, setting)
+    return False
 
 
 def unlimited(inquiry: Inquiry) -> Iterator[Witness]:

@@ -152,6 +152,7 @@ def set_option(m: Machine, config: GpuConfig, name: str, value: Value, node: ast
     whole, given = config.whole, sole(value)
     if name == "device_count" and isinstance(given, Mapping) and integer_of(given.items.get("GPU")) == 0:
         whole.is_for_cpu = True
+    whole.chooses_gpus |= name == "visible_device_list" or getattr(given, "chooses_gpus", False)
     is_a_fraction = name == "per_process_gpu_memory_fraction"
     if is_a_fraction and isinstance(given, Const) and given.value == 1:
         return  # All of the memory is what TensorFlow takes anyway.
