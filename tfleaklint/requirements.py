@@ -13,11 +13,14 @@ Release = tuple[int, int]
 Releases = frozenset[Release]
 
 AT_MOST, GUESSED_FROM = "<=", "?"
+OLD_BACKEND = "+theano"
+"""Ends a guess, where Keras seems not to run on TensorFlow at all."""
 _LAST_MINORS = {0: 12, 1: 15, 2: 60}
 _LAST_KERAS_MINORS = {**_LAST_MINORS, 3: 60}
 _PATCHES = 6
 _NAME = re.compile(r"(?:[\w/-]+::)?([A-Za-z][\w.-]*)\s*(.*)", re.DOTALL)
 _WHEEL = re.compile(r"(?:^|[/\\])([A-Za-z][\w.]*)-(\d[\w.]*)[^/\\]*\.whl\b")
+_EXACT = re.compile(r"(\d+)\.(\d+)")
 _CLAUSE = re.compile(r"([<>=!~^]*)\s*(\d[\w.*+!-]*)")
 
 
@@ -92,6 +95,28 @@ def narrowed(sources: Iterable[Iterable[Pin]], *hints: list[Pin]) -> str | None:
     for hinted in map(_allowed, hints):
         releases = releases & hinted or releases or hinted
     return _in_words(releases)
+
+
+def with_guess(known: str | None, shown: str) -> str:
+    """A project's release, with what one of its files shows as the guess. That overrules another guess, and no pin."""
+    likely, guess, certain = (known or "").partition(GUESSED_FROM)
+    certain = certain if guess else likely
+    allowed = _meant(shown.removesuffix(OLD_BACKEND))
+    releases = _meant(likely.removesuffix(OLD_BACKEND)) & allowed or _meant(certain) & allowed
+    if not shown or not releases or len(_meant(certain)) == 1:
+        return known or ""
+    guessed = (_in_words(releases) or "") + OLD_BACKEND * (OLD_BACKEND in likely + shown and min(releases) < (2, 0))
+    return certain if guessed == certain else f"{guessed}{GUESSED_FROM}{certain}"
+
+
+def _meant(words: str) -> Releases:
+    """The reverse of `_in_words`."""
+    if exact := _EXACT.match(words):
+        return frozenset([(int(exact[1]), int(exact[2]))])
+    major, _, newest = words.partition(AT_MOST)
+    last = max(_meant(newest)) if newest else max(_LAST_MINORS.items())
+    every = ((each, minor) for each, last_minor in _LAST_MINORS.items() for minor in range(last_minor + 1))
+    return frozenset(each for each in every if each <= last and major in ("", str(max(each[0], 1))))
 
 
 def _settled(sources: Iterable[Iterable[Pin]]) -> Releases:

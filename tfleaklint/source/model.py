@@ -71,6 +71,8 @@ class Source:
     tf_version: str | None = None
     python_version: str = ""
     """That a notebook was last run on."""
+    shown_release: str = ""
+    """The TensorFlow that a notebook's outputs show, for `with_guess`."""
     problems: tuple[Finding, ...] = ()
     is_opaque: bool = False
     """A problem hides even which modules the file imports."""

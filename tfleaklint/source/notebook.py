@@ -15,7 +15,6 @@ _OTHER_KERNEL = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _MAX_JSON_DEPTH = 500
-_INSTALLED_FILE = re.compile(r"/lib/python(\d\.\d+)/(?:site|dist)-packages\b")
 _KAGGLE_TEMPLATE = "3.6.4"
 """Kaggle wrote this version into notebooks for years after it had moved on."""
 
@@ -25,13 +24,14 @@ class Notebook(NamedTuple):
     """The text of each Python cell by its number; None where the JSON holds no text."""
     python2: bool
     python_version: str = ""
+    shown_release: str = ""
 
 
 def source_key(cell: Any) -> str:
     return "input" if "input" in cell and "source" not in cell else "source"
 
 
-def read_notebook(text: str) -> Notebook:
+def read_notebook(text: str, *, with_outputs: bool = True) -> Notebook:
     if not text or text.isspace():
         raise UnreadableError("it is empty, where a notebook holds JSON")
     document = _load(text)
@@ -43,23 +43,29 @@ def read_notebook(text: str) -> Notebook:
     sources = {number: _source(cell) for number, cell in enumerate(cells, 1) if _holds_python(cell)}
     version = str(_field(language, "version") or "")
     is_python2 = version.startswith("2") if version else bool(_PYTHON2_KERNEL.search(str(_field(kernel, "name"))))
+    if not with_outputs:
+        return Notebook(sources, is_python2)
+    from tfleaklint.source import outputs
+
     # Colab leaves the version as an earlier editor wrote it.
     is_stale = _field(document, "metadata", "colab") is not None or version == _KAGGLE_TEMPLATE
-    return Notebook(sources, is_python2, _python_in_outputs(cells) or ("" if is_stale else version))
+    runs = [outputs.Run(code or "", _printed(cells[number - 1])) for number, code in sources.items()]
+    python = outputs.python_in(runs) or ("" if is_stale else version) or outputs.newest_python_in(runs)
+    return Notebook(sources, is_python2, python, outputs.release_in(runs))
 
 
-def _python_in_outputs(cells: list[Any]) -> str:
-    """A library's warning, or pip's output, names an installed file, and with that the Python."""
-    lists = (_field(cell, "outputs") for cell in cells)
-    outputs = (output for each in lists if isinstance(each, list) for output in each)
-    texts = (str(_field(output, "text")) for output in outputs)
-    return next((found[1] for found in map(_INSTALLED_FILE.search, texts) if found), "")
+def _printed(cell: Any) -> str:
+    """The text of a cell's streams, results and tracebacks."""
+    listed = _field(cell, "outputs")
+    places = (("text",), ("data", "text/plain"), ("traceback",))
+    texts = (_field(each, *keys) for each in (listed if isinstance(listed, list) else ()) for keys in places)
+    return "\n".join("".join(map(str, text)) if isinstance(text, list) else str(text) for text in texts if text)
 
 
 def code_in(text: str) -> str:
     """A notebook's Python cells, joined; the text itself if it is no notebook."""
     try:
-        return "\n".join(filter(None, read_notebook(text).sources.values()))
+        return "\n".join(filter(None, read_notebook(text, with_outputs=False).sources.values()))
     except UnreadableError:
         return text
 

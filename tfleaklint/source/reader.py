@@ -49,6 +49,7 @@ def _read_notebook(source: Source) -> None:
 
     notebook = read_notebook(source.decoded.text)
     source.python2, source.python_version = notebook.python2, notebook.python_version
+    source.shown_release = notebook.shown_release
     cells = [Cell(number, text) for number, text in notebook.sources.items() if text is not None]
     limits.check_size(sum(len(cell.text) for cell in cells), limits.MAX_CODE_SIZE, "the notebook's code")
     for number, text in notebook.sources.items():
