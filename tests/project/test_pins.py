@@ -229,3 +229,62 @@ def test_a_fix_never_rests_on_a_guess(tmp_path):
     (settled,) = check([tmp_path], cache=False, tf_version="1.12")
     assert settled.fix is not None
     assert "a guess" not in settled.remedy
+
+
+GPU_IMAGE = "FROM tensorflow/tensorflow:2.10.0-gpu"
+ENVIRONMENT = "dependencies: [tensorflow=2.13]"
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"req.txt": "tensorflow==2.12.0"}, "2.12"),
+        ({"README.md": "Once for TensorFlow 1.13.\n```\n$ pip install six 'tensorflow==2.7.1'\n```"}, "2.7?"),
+        ({"README.md": "For TensorFlow 2.4: `pip install tensorflow`"}, "2.4?"),
+        ({"README.md": "`pip install tensorflow==2.4`, or else `pip install tensorflow`"}, "2.4?"),
+        ({"setup.sh": "if true; then\n  pip install tensorflow==2.13;\nfi"}, "2.13?"),
+        ({"install.sh": "pip install tensorflow==2.13", "requirements.txt": "tensorflow>=2.16"}, "2"),
+        ({"README.md": "conda create -n a python=3.7.4 -y"}, "<=2.11?"),
+        ({"README.md": "conda create -n a python=3.7\nconda create -n b python=3.12"}, None),
+        ({"Dockerfile": "FROM nvcr.io/nvidia/tensorflow:23.12-tf2-py3"}, "2.14?"),
+        ({"Dockerfile": "FROM nvcr.io/nvidia/tensorflow:23.03-tf1-py3"}, "1?"),
+        ({"Dockerfile": "FROM nvcr.io/nvidia/tensorflow:23.04-tf2-py3"}, "2<=2.12?"),
+        ({"Dockerfile": "FROM nvcr.io/nvidia/tensorflow:29.01-tf2-py3"}, "2?"),
+        ({"Dockerfile": "FROM nvcr.io/nvidia/pytorch:23.12-py3"}, None),
+        ({"README.md": "shifter --image=someone/tensorflow:ngc-22.08-tf2-v0"}, "2.9?"),
+        ({"requirements.txt": "Keras>=2\ntheano>=0.9"}, "+theano?"),
+        ({"environment.yml": "dependencies:\n - keras=1.2.1\n - theano"}, "1+theano?1"),
+        ({"requirements.txt": "keras\ntheano\ntensorflow"}, None),
+        ({"requirements.txt": "keras>=3\ntheano"}, "2"),
+        ({"requirements.txt": "keras\ntheano-pymc\n# theano"}, None),
+        ({"README.md": "Needs Keras 0.2.0."}, "+theano?"),
+        ({"README.md": "Ported from Keras 0.3.3 and Theano to Keras 2.2."}, None),
+        ({"dockerfiles/gpu/Dockerfile": GPU_IMAGE, "requirements.txt": "tensorflow>=2"}, "2.10?2"),
+        ({"dockerfiles/gpu/Dockerfile": GPU_IMAGE, "requirements.txt": "tensorflow>=2.16"}, "2"),
+        ({"dockerfiles/gpu/Dockerfile": GPU_IMAGE, "README.md": "TensorFlow 2.4"}, "2.4?"),
+        ({"tools/envs/a.yml": ENVIRONMENT, "tools/envs/b.yml": ENVIRONMENT, "tools/envs/c.yml": "a: b"}, "2.13?"),
+        ({"tools/envs/a.yml": ENVIRONMENT, "dockerfiles/Dockerfile": GPU_IMAGE}, None),
+        ({"other/envs/a.yml": ENVIRONMENT, "other/train.py": "", "other/model.py": ""}, None),
+        ({"other/envs/a.yml": ENVIRONMENT, "other/README.md": ""}, None),
+        ({"README.md": "Accuracy with Keras: 0.93"}, None),
+        ({"other/requirements.txt": "tensorflow==2.4"}, None),
+        ({"data/envs/a.yml": ENVIRONMENT, **{f"data/{number}.png": "" for number in range(200)}}, None),
+    ],
+)
+def test_signs_outside_the_usual_files(tmp_path, files, expected):
+    assert release(tmp_path, files) == expected
+
+
+def test_a_pin_in_a_folder_for_setting_up_is_seen_to_come_and_change(tmp_path):
+    disk = Disk()
+    pins = Pins(disk, str(tmp_path))
+    assert pins.release(str(tmp_path)) is None
+    for version in ("2.4", "2.15"):
+        lay_out(tmp_path, {"docker/gpu/requirements.txt": f"tensorflow=={version}"})
+        disk.refresh({})
+        pins.refresh()
+        assert pins.release(str(tmp_path / "app")) == f"{version}?"
+    pins.changed = False
+    pins.refresh()
+    pins.release(str(tmp_path))
+    assert not pins.changed

@@ -11,6 +11,7 @@ from tfleaklint.knowledge.names import (
     last_release_on,
     last_release_with,
     never_followed,
+    releases_in_nvidia_image,
     tensorflow_packages,
     version_sign,
 )
@@ -40,6 +41,7 @@ __all__ = [
     "method",
     "method_of_unknown",
     "never_followed",
+    "releases_in_nvidia_image",
     "tensorflow_packages",
     "trait",
     "version_sign",

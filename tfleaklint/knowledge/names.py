@@ -74,6 +74,13 @@ def last_release_on(python: str) -> str | None:
     return next(filter(None, (table.get(".".join(python.split(".")[:2])) for table in tables)), None)
 
 
+def releases_in_nvidia_image(month: str) -> str:
+    """As a specifier, for a tag such as "23.12". A month that is not listed has a release between its neighbours'."""
+    earlier = [release for release, first, _ in rows("nvidia_images") if first <= month]
+    later = [release for release, _, last in rows("nvidia_images") if month <= last]
+    return f">={earlier[-1] if earlier else 2}" + (f",<={later[0]}.99" if later else "")
+
+
 @cache
 def never_followed() -> frozenset[str]:
     """The packages of which a copy in the user's project is not read: the data knows them better."""

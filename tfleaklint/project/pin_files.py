@@ -12,7 +12,7 @@ from string import Template
 from typing import Any
 
 from tfleaklint.knowledge import distributions
-from tfleaklint.requirements import Pin, is_build, pins_in, pins_of
+from tfleaklint.requirements import Pin, is_build, pins_in, pins_of, release_of
 from tfleaklint.textfile import parse_toml
 
 Read = Callable[[str], str]
@@ -40,6 +40,14 @@ def pins_of_images(texts: Iterable[str]) -> list[Pin]:
         for version in () if any(pin.specifier for pin in installed) else _BASE_IMAGE.findall(filled):
             pins += pins_of("tensorflow", version, conditional=True)
     return pins
+
+
+def agreed_pins(lists: list[str], images: list[str], read: Read) -> list[Pin]:
+    """The pins in these files, if all that say anything say the same."""
+    sources = [*pins_by_trust(lists, read)[1], *(pins_of_images([read(path)]) for path in images)]
+    by_release = {release_of(pins): pins for pins in sources}
+    by_release.pop(None, None)
+    return next(iter(by_release.values())) if len(by_release) == 1 else []
 
 
 def _pins_of_file(path: str, read: Read) -> list[Pin]:
