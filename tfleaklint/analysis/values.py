@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Final, Literal, NamedTuple, TypeVar
 from mypy_extensions import mypyc_attr
 
 from tfleaklint.analysis.units import FunctionNode, Site, Unit
+from tfleaklint.project.locating import Place
 
 if TYPE_CHECKING:
     from tfleaklint.analysis.interpreter.conditions import Condition
@@ -247,12 +248,19 @@ class Imported(Value):
         self.name = name
 
 
+class Link(NamedTuple):
+    """What an import binds a name to: a module of the user's, a library's by its name, or a member of either."""
+
+    module: Place | str | None
+    member: str = ""
+
+
 class Deferred(Value):
     """A name of an imported module, whose statement has not run yet. All programs share it."""
 
-    def __init__(self, path: str, node: ast.stmt) -> None:
+    def __init__(self, path: str, meaning: ast.stmt | Link) -> None:
         self.path = path
-        self.node = node
+        self.meaning = meaning
 
 
 class Object(Value):

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from tfleaklint import knowledge
 from tfleaklint.analysis.mentions import DEFINITIONS, dotted, imported_as, is_docstring, targets_of
 from tfleaklint.analysis.units import Files, Unit
-from tfleaklint.analysis.values import Deferred
+from tfleaklint.analysis.values import Deferred, Link
 from tfleaklint.project import locating
 
 _PLAIN_PARTS = (ast.Name, ast.Constant, ast.Tuple, ast.List, ast.Set, ast.Dict, ast.Subscript, ast.BinOp, ast.UnaryOp)
@@ -42,13 +42,13 @@ def _plan(files: Files, unit: Unit, search_path: Sequence[str] | None) -> Plan:
     bound = Counter([*plan.deferred, *unit.shared_names, *bound_in(others)])
     has_a_star = "*" in bound
     for node in others:
-        waiting: dict[str, ast.stmt] = {}
+        waiting: Mapping[str, ast.stmt | Link] = {}
         if isinstance(node, ast.Assign) and not has_a_star and _is_plain(node, bound):
             waiting = {dotted(node.targets[0]): node}
         elif isinstance(node, (ast.Import, ast.ImportFrom)) and search_path is not None:
-            waiting = _one_by_one(node) if _only_binds(files, unit, node, search_path) else {}
+            waiting = _links(files, unit, node, search_path)
         if waiting and all(bound[name] == 1 and name != "*" for name in waiting):
-            plan.deferred.update({name: Deferred(unit.path, statement) for name, statement in waiting.items()})
+            plan.deferred.update({name: Deferred(unit.path, meaning) for name, meaning in waiting.items()})
         elif not is_docstring(node):
             plan.at_once.append(node)
     return plan
@@ -85,30 +85,23 @@ def _is_plain(node: ast.Assign, bound: Counter[str]) -> bool:
     return all(isinstance(part, _PLAIN_PARTS) and bound[getattr(part, "id", "")] <= 1 for part in parts)
 
 
-def _one_by_one(node: ast.Import | ast.ImportFrom) -> dict[str, ast.stmt]:
-    def alone(alias: ast.alias) -> ast.stmt:
-        is_plain = isinstance(node, ast.Import)
-        return ast.copy_location(
-            ast.Import([alias]) if is_plain else ast.ImportFrom(node.module, [alias], node.level),  # type: ignore[union-attr]
-            node,
-        )
-
-    return {imported_as(alias): alone(alias) for alias in node.names}
-
-
-def _only_binds(files: Files, unit: Unit, node: ast.Import | ast.ImportFrom, search_path: Sequence[str]) -> bool:
-    """A module may do something as it is imported, and a name of TensorFlow's may show its version."""
+def _links(files: Files, unit: Unit, node: ast.Import | ast.ImportFrom, search_path: Sequence[str]) -> dict[str, Link]:
+    """Nothing if the import cannot wait: a module may do something, and a library's name may show the release."""
     is_from = isinstance(node, ast.ImportFrom)
-    for module in [node.module or ""] if isinstance(node, ast.ImportFrom) else [each.name for each in node.names]:
-        if knowledge.is_tensorflow(module) or "/" in module:
-            return False
+    links = {}
+    for alias in node.names:
+        module = (node.module or "") if isinstance(node, ast.ImportFrom) else alias.name
+        if knowledge.is_tensorflow(module) or knowledge.last_release_with(module) or "/" in module:
+            return {}
         if level := getattr(node, "level", 0):
-            place = locating.relative(files, unit, level, module)
+            first = last = locating.relative(files, unit, level, module)
         else:
-            _, place = locating.absolute(files, unit, module, search_path) or (None, None)
-        places = [place]
-        if place and place.folder and is_from:
-            places += [locating.in_folder(files, place.folder, alias.name) for alias in node.names]
-        if any(each and each.path and files.import_has_effects(each.path) for each in places):
-            return False
-    return True
+            first, last = locating.absolute(files, unit, module, search_path) or (None, None)
+        inner = locating.in_folder(files, last.folder, alias.name) if is_from and last and last.folder else None
+        if any(each and each.path and files.import_has_effects(each.path) for each in (last, inner)):
+            return {}
+        if is_from:
+            links[imported_as(alias)] = Link(last if last or level else module, alias.name)
+        else:
+            links[imported_as(alias)] = Link((last or module) if alias.asname else (first or imported_as(alias)))
+    return links

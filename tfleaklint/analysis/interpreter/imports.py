@@ -11,7 +11,7 @@ from tfleaklint.analysis.interpreter.machine import FALLS, Flow, Frame, Machine
 from tfleaklint.analysis.mentions import imported_as
 from tfleaklint.analysis.trace import Call
 from tfleaklint.analysis.units import Unit
-from tfleaklint.analysis.values import UNKNOWN, Const, Deferred, External, Imported, Module, Scope, Value, widened
+from tfleaklint.analysis.values import UNKNOWN, Const, Deferred, External, Imported, Link, Module, Scope, Value, widened
 from tfleaklint.project import locating
 
 
@@ -49,13 +49,24 @@ def resolve(m: Machine, scope: Scope, name: str, pending: Imported | Deferred) -
 
 
 def _define(m: Machine, scope: Scope, name: str, deferred: Deferred) -> Value | None:
-    outer = m.frame
     m.files.note_use(deferred.path, name)
+    if isinstance(deferred.meaning, Link):
+        return _follow(m, deferred.meaning)
+    outer = m.frame
     with m.in_the_past():
         m.frame = Frame(m.files.unit(deferred.path), scope, None, 0)
-        statements.run_block(m, [deferred.node])
+        statements.run_block(m, [deferred.meaning])
     m.frame = outer
     return scope.names.get(name)
+
+
+def _follow(m: Machine, link: Link) -> Value:
+    if link.module is None:
+        return UNKNOWN
+    if isinstance(link.module, str):
+        return attributes.external(m, f"{link.module}.{link.member}" if link.member else link.module)
+    module = _module(m, link.module)
+    return Imported(module, link.member) if link.member else module
 
 
 def _load(m: Machine, module: Module) -> None:
