@@ -35,7 +35,7 @@ def declarations(units: Iterable[Unit], name: str) -> list[Option]:
 def declared_in(unit: Unit) -> dict[str, list[Option]]:
     if unit not in _DECLARED:
         found = _DECLARED[unit] = {}
-        for node in ast.walk(unit.source.tree) if unit.mentions_any(_DECLARERS) else ():
+        for node in unit.nodes_near(_DECLARERS):
             if isinstance(node, ast.Call) and _called(node.func) in _DECLARERS:
                 names, option = _read(node)
                 for name in names:

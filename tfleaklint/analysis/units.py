@@ -11,7 +11,7 @@ from itertools import compress
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from tfleaklint.analysis import unit_tests
-from tfleaklint.analysis.mentions import ASSIGNING, Mentions, statements_in, targets_of
+from tfleaklint.analysis.mentions import ASSIGNING, Mentions, children_of, statements_in, targets_of
 from tfleaklint.analysis.shapes import LoopShape, own_nodes, shape_of
 from tfleaklint.findings import Span
 from tfleaklint.knowledge import Knowledge, tensorflow_packages, trait
@@ -145,11 +145,25 @@ class Unit:
             known = self._mentions[node] = Mentions(roots)
         return known
 
+    @cached_property
+    def _parts(self) -> list[ast.stmt]:
+        """The statements of the top level, and of its classes."""
+        parts = list(self.source.tree.body)
+        for node in parts:
+            parts += node.body if isinstance(node, ast.ClassDef) else ()
+        return parts
+
     def all_mentions(self) -> Iterator[Mentions]:
-        pending = list(self.source.tree.body)
-        for node in pending:
-            pending += node.body if isinstance(node, ast.ClassDef) else ()
-            yield self.mentions(node)
+        return map(self.mentions, self._parts)
+
+    def nodes_near(self, words: frozenset[str]) -> Iterator[ast.AST]:
+        """Those of each function and other statement that has one of these words. A node comes before its children."""
+        for part in self._parts if self.mentions_any(words) else ():
+            if not isinstance(part, ast.ClassDef) and not self.mentions(part).words.isdisjoint(words):
+                nodes: list[ast.AST] = [part]
+                for node in nodes:
+                    nodes += children_of(node)
+                yield from nodes
 
     @cached_property
     def called(self) -> frozenset[str]:

@@ -37,10 +37,8 @@ def sets_options(unit: Unit) -> bool:
 
 def limits_memory(unit: Unit) -> bool:
     """Whether any code of a file, reached or not, turns on memory growth or sets a limit."""
-    if not unit.mentions_any(_LIMITS):
-        return False
     switched_off: set[ast.AST] = set()
-    for node in ast.walk(unit.source.tree):  # A node comes before its children.
+    for node in unit.nodes_near(_LIMITS):
         if isinstance(node, ast.Assign) and _is_false(node.value):
             switched_off.update(node.targets)
         elif isinstance(node, ast.Call) and any(map(_is_false, [*node.args[1:], *(k.value for k in node.keywords)])):
