@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from tests.fronts import lay_out
+from tfleaklint import check
 from tfleaklint.requirements import with_guess
 from tfleaklint.source import read_source
 
@@ -76,3 +78,20 @@ def test_the_python_in_other_outputs(output, expected):
 )
 def test_what_a_notebook_shows_overrules_a_guess_and_no_pin(known, shown, expected):
     assert with_guess(known, shown) == expected
+
+
+LOOP = "import keras\nwhile True:\n    keras.Sequential([keras.layers.Dense(1, input_dim=1)]).fit(x, y)\n"
+
+
+@pytest.mark.parametrize(("printed", "codes"), [("", ["TFL201"]), ("2.5.0", [])])
+def test_a_printed_release_decides_the_cost(tmp_path, printed, codes):
+    code = "import tensorflow as tf\nprint(tf.__version__)\n" + LOOP.replace("import", "from tensorflow import")
+    cell = {"cell_type": "code", "source": code, "outputs": [{"text": printed}]}
+    lay_out(tmp_path, {".git/HEAD": "", "a.ipynb": json.dumps({"cells": [cell]})})
+    assert [each.code for each in check([tmp_path], cache=False)] == codes
+
+
+@pytest.mark.parametrize(("required", "codes"), [("keras", ["TFL201"]), ("keras\ntheano", [])])
+def test_keras_on_theano_keeps_no_graph(tmp_path, required, codes):
+    lay_out(tmp_path, {".git/HEAD": "", "requirements.txt": required, "a.py": LOOP})
+    assert [each.code for each in check([tmp_path], cache=False)] == codes

@@ -39,7 +39,7 @@ from tfleaklint.analysis.values import (
     sole,
 )
 from tfleaklint.costs import Costs, costs_on
-from tfleaklint.requirements import GUESSED_FROM
+from tfleaklint.requirements import GUESSED_FROM, OLD_BACKEND, with_guess
 
 _Uncalled = tuple[Class | None, str, Function]
 _EXPRESSIONS = expressions.handlers()
@@ -79,7 +79,7 @@ class Program:
 
 
 def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
-    likely, guess, certain = (project_version or "").partition(GUESSED_FROM)
+    likely, guess, certain = with_guess(project_version, entry.source.shown_release).partition(GUESSED_FROM)
     m = _run(files, entry, likely, mode.declared(entry, likely))
     if m.tests_release and (shown := mode.shown_major(m.signs, m.units, likely)) and shown != m.release[0]:
         m = _run(files, entry, likely, (shown,))
@@ -87,11 +87,8 @@ def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
     if guess or entry.source.python_version:
         sure = _on_release(m, m.signs, certain if guess else likely, "")
         program.without_guess = sure if (sure.costs, sure.graph_mode) != (program.costs, program.graph_mode) else None
-    if (
-        program.may_be_old_keras
-        and "old backend" in m.signs
-        and not any("tensorflow" in each.imported for each in m.units)
-    ):
+    is_on_theano = likely.endswith(OLD_BACKEND) or (program.may_be_old_keras and "old backend" in m.signs)
+    if is_on_theano and not any("tensorflow" in each.imported for each in m.units):
         m.signs.add("other backend")
     if program.graph_mode:
         program.where_eager = _where_eager(m, likely)
