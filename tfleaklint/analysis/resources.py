@@ -67,6 +67,8 @@ class Model(Resource):
     """Code that is not in sight may have given it layers."""
     saved_as = ""
     """For a loaded one, the row of the table of costs for its kind of file."""
+    has_new_names = False
+    """It comes from a zoo, and its layers have other names each time."""
     runs_eagerly = False
     has_dropout = False
     key_of: tuple[Site, Object | Container] | None = None

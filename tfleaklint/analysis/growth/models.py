@@ -140,10 +140,13 @@ def _row(turn: Turn, model: Model, core: Model, is_trained: bool, graph_mode: bo
     is_a_view = model.is_over_layers and not any(op.label in trait("model-inputs") for op in turn.events("op"))
     has_new_names |= (model.hides_layers or model.is_empty) and not model.saved_as and not is_a_view
     has_new_names &= model.how == "built" and not model.saved_as
+    has_new_names |= core.has_new_names and not graph_mode
     if is_trained:
         return "model-trained" if has_new_names or graph_mode else "model-cloned-trained"
     # Keras numbers layers for each thread, and a script that a framework runs again gets a new one each time.
-    has_new_names &= graph_mode or not (turn.loop.is_a_script and model.maker in trait("model-types"))
+    has_new_names &= graph_mode or not (
+        turn.loop.is_a_script and (core.has_new_names or model.maker in trait("model-types"))
+    )
     if has_new_names:
         return "model-built"
     if core.saved_as:

@@ -53,6 +53,7 @@ def make_model(m: Machine, name: str, arguments: Arguments, node: ast.AST, flags
     is_from_a_zoo = name.startswith(tuple(trait("model-zoos")))
     if model.how == "loaded" or is_from_a_zoo:
         model.saved_as = _row_for_loading(arguments, flags) if model.how == "loaded" else "load-h5"
+        model.has_new_names = is_from_a_zoo and name.rpartition(".")[2] in trait("unnamed-zoo-models")
     if model.how == "built":
         model.is_empty = name.endswith("Sequential")
         _absorb(model, arguments.all())
