@@ -69,6 +69,8 @@ class Program:
     """What it means that each test holds, where that can stop a branch from running on every turn."""
     without_guess: Program | None = None
     """Where a guess, as from a README, has chosen the release: the same without that, for a fix to rest on."""
+    follows_a_guess: bool = False
+    """A test of `tf.__version__` was decided, and so a branch left out, for a release that nothing pins."""
     where_eager: dict[Loop, Program] = field(default_factory=dict)
     """For each loop that the signs of graph mode do not reach, the same without those signs."""
 
@@ -84,6 +86,7 @@ def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
     if m.tests_release and (shown := mode.shown_major(m.signs, m.units, likely)) and shown != m.release[0]:
         m = _run(files, entry, likely, (shown,))
     program = _on_release(m, m.signs, likely, entry.source.python_version)
+    program.follows_a_guess = m.tests_release and m.release != mode.declared(entry, certain if guess else likely)
     if guess or entry.source.python_version:
         sure = _on_release(m, m.signs, certain if guess else likely, "")
         program.without_guess = sure if (sure.costs, sure.graph_mode) != (program.costs, program.graph_mode) else None

@@ -113,14 +113,8 @@ def _found(
     places = (site, witness.site)
     silenced = any(each.unit.source.silenced(rule.code, each.span.cell, each.span.line) for each in places)
     is_sure = True
-    if wants_fix(finding) and any(each.unit.source.unfolded for each in (*places, *witness.via, *_loop_site(witness))):
-        finding = replace(finding, fix_withheld=UNFIXABLE_EXPORT)
-    elif wants_fix(finding) and program.graph_mode != (program.without_guess or program).graph_mode:
-        finding = replace(
-            finding, fix_withheld="only a guess at the release says that this builds a graph: give `--tf-version`"
-        )
-    elif wants_fix(finding) and witness.if_eager:
-        finding = replace(finding, fix_withheld="other code of the program builds graphs, so this may too")
+    if wants_fix(finding) and (obstacle := _obstacle(program, witness, site)):
+        finding = replace(finding, fix_withheld=obstacle)
     elif wants_fix(finding) and not silenced:
         fix, withheld = reported.fix, reported.withheld or rule.withheld
         if fix is None and (strategies := rule.strategies()):
@@ -131,6 +125,17 @@ def _found(
         finding = replace(finding, fix=fix, fix_withheld=withheld)
     withdrawn = witness.unless_seen and f"{witness.unless_seen.unit.path}:{position(witness.unless_seen.node)}"
     return Found(finding, silenced, withdrawn or None, bool(witness.turn and witness.turn.loop.is_distributed)), is_sure
+
+
+def _obstacle(program: Program, witness: Witness, site: Site) -> str:
+    """Why no fix at all can be proved here."""
+    if any(each.unit.source.unfolded for each in (site, witness.site, *witness.via, *_loop_site(witness))):
+        return UNFIXABLE_EXPORT
+    if program.graph_mode != (program.without_guess or program).graph_mode:
+        return "only a guess at the release says that this builds a graph: give `--tf-version`"
+    if program.follows_a_guess:
+        return "the program tests TensorFlow's version, and only a guess says how that comes out: give `--tf-version`"
+    return "other code of the program builds graphs, so this may too" if witness.if_eager else ""
 
 
 def _loop_site(witness: Witness) -> list[Site]:
