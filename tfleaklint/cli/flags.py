@@ -25,7 +25,7 @@ def _panel(title: str) -> Callable[..., Any]:
     def option(names: str, metavar: str | None, help: str, complete: Callable[..., Any] | None = None) -> Any:
         return typer.Option(
             *names.split(),
-            metavar=metavar,
+            metavar=metavar or "",  # Typer would show a switch's type.
             help=help,
             autocompletion=complete,
             rich_help_panel=title,
