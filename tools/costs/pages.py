@@ -16,6 +16,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
+from textwrap import fill
 
 from tfleaklint.costs import Cost, Costs, Release, format_bytes, format_seconds
 from tfleaklint.costs.measurements import releases, results, row, titles
@@ -24,6 +25,11 @@ from tools.environments import ROOT, SetupError, say
 _END = "<!-- end of costs -->"
 _BLOCK = re.compile(rf"^<!-- costs: (.+) -->\n(?:(?:(?!<!-- costs: ).*\n)*?{_END}\n)?", re.MULTILINE)
 _OPTIONS = {"time", "graph", "eager"}
+_LEGEND = {
+    "…": 'A row with "…" tries a remedy on the loop above it.',
+    "flat": '"Flat" means that nothing is kept.',
+    "n/a": '"n/a" means that the release, or its mode, lacks the API.',
+}
 
 
 def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -65,7 +71,12 @@ def _rule_block(words: Sequence[str]) -> str:
     groups = list(_alike(columns, programs, mode, time))
     head = ["CPU time a turn" if time else "Kept a turn", *map(_span, groups)]
     table = _table(head, zip(map(_title, programs), *(columns[group[-1]] for group in groups), strict=True))
-    return f"{table}\n\nA column shows its newest release. docs/versions.md has every release, and the method."
+    legend = [meaning for word, meaning in _LEGEND.items() if f"| {word} " in table]
+    if mode is None:
+        legend.append("TensorFlow 1 ran in graph mode, and the others in eager mode.")
+    if any(len(group) > 1 for group in groups):
+        legend.append("A column for several releases shows the newest of them.")
+    return f"{table}\n\n" + fill(" ".join([*legend, "docs/versions.md has every release, and the method."]), 120)
 
 
 def _alike(
