@@ -131,9 +131,6 @@ def _may_be_set_again(m: Machine, instance: Instance, name: str) -> bool:
         places -= m.attribute_stores[name + "."]
         for cls in instance.cls.lineage:
             places += cls.site.unit.own_stores(cls.site.node).get(name, 0)
-    if places == 2 and instance.born > m.turn > 0 and (running := m.frame.function) and running.name != "__init__":
-        # The object is this turn's, so a store in the method that is running would have been seen.
-        return name not in running.unit.mentions(running.node).stored
     return places > 1
 
 

@@ -170,7 +170,7 @@ def _len(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
         items = iteration.items_of(m, given, node)
         given.last_used = used
         size.model_sized = items.style == "model"
-        if items.trips and (not m.context.loops or _is_an_argument_of_this_turn(m, given)):
+        if items.trips and not m.context.loops:
             return Const(items.trips)
         size.size_of = items
     elif isinstance(given, Unknown) or (isinstance(given, Plain) and given.length):
@@ -178,12 +178,6 @@ def _len(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Value:
     elif isinstance(given, Tensor):
         size.size_of = iteration.rows_of(m, given)
     return size
-
-
-def _is_an_argument_of_this_turn(m: Machine, given: Container) -> bool:
-    """A list that the caller has just written out is as long on every turn."""
-    is_written = isinstance(given, Sequence) and given.items is not None and not given.grows
-    return is_written and m.turn < given.born < m.frame.scope.born and m.frame.function is not None
 
 
 @handles("sum abs", BUILTINS)
