@@ -164,8 +164,6 @@ class RunPerItem(Repeated):
     """No release is known, and the program is written as one for TensorFlow 1 would be."""
     is_for_an_upload: bool = False
     """It happens once for a file that is sent to a server, which takes longer than the call's set-up."""
-    is_split: bool = False
-    """A pass over data gives `predict` a `batch_size`, and so more than one batch, for all that the source shows."""
 
 
 class WriterLeftOpen(Repeated):

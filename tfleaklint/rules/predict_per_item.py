@@ -32,7 +32,7 @@ class PredictPerItem(Rule[RunPerItem]):
             f"call `{twin}`" + (", or the model itself" if fact.method == "predict" else "") + doubt,
             f"`{fact.method}` is made to go through a data set. With a small model `{twin}` is about {float(gain):.0f} "
             "times as fast. Or gather the items, and make one call.",
-            severity="note" if doubt or ((fact.is_for_an_upload or fact.is_split) and not leaks) else None,
+            severity="note" if doubt or (fact.is_for_an_upload and not leaks) else None,
             cost="memory" if leaks else "time",
             mechanism=row,
             per_step=True,

@@ -31,9 +31,7 @@ def per_item(inquiry: Inquiry, turn: Turn) -> Iterator[Witness]:
     )
     for effect in firsts(inquiry, turn, small):
         is_for_an_upload = turn.loop.turn_kind == "request" and _takes_a_file(program, effect)
-        is_split = "split" in effect.event.flags and turn.loop.style not in ("while", "endless", "framework")
-        method = effect.event.label
-        yield on_every_turn(turn, effect, RunPerItem, method, program.may_be_old_keras, is_for_an_upload, is_split)
+        yield on_every_turn(turn, effect, RunPerItem, effect.event.label, program.may_be_old_keras, is_for_an_upload)
 
 
 def _takes_a_file(program: Program, effect: Effect) -> bool:

@@ -213,8 +213,6 @@ def describe_run(m: Machine, model: Value, name: str, result: Value, arguments: 
             event.flags |= {"whole", "epochs"} if is_many else {"whole"}
         elif data[0].few or arguments.first("x").few:
             event.flags |= {"few"}
-        if name == "predict" and integer_of(arguments.keywords.get("batch_size", Const(1))) != 1:
-            event.flags |= {"split"}
     if isinstance(model, Model) and name in ("fit", "fit_generator"):
         return History(model, m.site(node), m.tick())
     return result
