@@ -202,14 +202,6 @@ def test_a_new_name_does_not_replace_one_that_a_star_import_brought() -> None:
     assert "x_plus_y_2 = x + y" in fix_project(files, unsafe=False)["main.py"].text
 
 
-def test_a_test_of_the_version_needs_a_pin() -> None:
-    text = f"{HEAD}if tf.__version__ < '1.14':\n    y = 2.0\n{LOOP}    sess.run(x + y)\n"
-    unpinned = fix(text)
-    assert unpinned.text == text
-    assert "tests TensorFlow's version" in unpinned.remaining[0].fix_withheld
-    assert not fix(text, tf_version="1.15").remaining
-
-
 def test_a_loop_that_is_eager_beside_graph_code_is_left_alone() -> None:
     head = "import sys\nimport tensorflow as tf\nmodel = tf.keras.models.load_model('m.keras')\nif sys.argv[1]:\n"
     loop = "else:\n    for i in range(1000):\n        model.predict(tf.ones((1, 4))[i : i + 1])\n"

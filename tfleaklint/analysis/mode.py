@@ -21,12 +21,6 @@ def version_of(signs: set[ModeSign], units: list[Unit], project_version: str | N
     return stated or ((1,) if any(unit.source.python2 for unit in units) else None)
 
 
-def shown_major(signs: set[ModeSign], units: list[Unit], project_version: str | None) -> int | None:
-    """A graph that nothing has switched on is version 1's."""
-    version = version_of(signs, units, project_version)
-    return version[0] if version else 1 if "eager off" not in signs and is_graph_mode(signs, None) else None
-
-
 def declared(entry: Unit, project_version: str | None) -> tuple[int, ...] | None:
     return _parse(entry.source.tf_version) or _parse(project_version)
 

@@ -69,8 +69,6 @@ class Program:
     """What it means that each test holds, where that can stop a branch from running on every turn."""
     without_guess: Program | None = None
     """Where a guess, as from a README, has chosen the release: the same without that, for a fix to rest on."""
-    follows_a_guess: bool = False
-    """A test of `tf.__version__` was decided, and so a branch left out, for a release that nothing pins."""
     where_eager: dict[Loop, Program] = field(default_factory=dict)
     """For each loop that the signs of graph mode do not reach, the same without those signs."""
 
@@ -82,11 +80,8 @@ class Program:
 
 def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
     likely, guess, certain = with_guess(project_version, entry.source.shown_release).partition(GUESSED_FROM)
-    m = _run(files, entry, likely, mode.declared(entry, likely))
-    if m.tests_release and (shown := mode.shown_major(m.signs, m.units, likely)) and shown != m.release[0]:
-        m = _run(files, entry, likely, (shown,))
+    m = _run(files, entry, likely, certain if guess else likely)
     program = _on_release(m, m.signs, likely, entry.source.python_version)
-    program.follows_a_guess = m.tests_release and m.release != mode.declared(entry, certain if guess else likely)
     if guess or entry.source.python_version:
         sure = _on_release(m, m.signs, certain if guess else likely, "")
         program.without_guess = sure if (sure.costs, sure.graph_mode) != (program.costs, program.graph_mode) else None
@@ -98,15 +93,10 @@ def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
     return program
 
 
-def _run(files: Files, entry: Unit, project_version: str, version: tuple[int, ...] | None) -> Machine:
-    """`version` decides the program's own tests of the release."""
-    declared = mode.declared(entry, project_version)
+def _run(files: Files, entry: Unit, likely: str, certain: str) -> Machine:
+    declared, pinned = mode.declared(entry, likely), mode.declared(entry, certain)
     m = Machine(files, entry, _EXPRESSIONS, _STATEMENTS, HOOKS, costs_on(declared))
-    m.declared = declared
-    if version is None or len(version) < 2:
-        newest = mode.newest_possible(entry, project_version, entry.source.python_version, set())
-        version = costs_on(version, newest=newest).release.version
-    m.release = version
+    m.declared, m.pinned = declared, pinned if pinned and len(pinned) > 1 else None
     _run_script(m)
     repeated: set[object] = set()
     _run_repeated_code(m, repeated)

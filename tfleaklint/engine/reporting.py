@@ -133,8 +133,6 @@ def _obstacle(program: Program, witness: Witness, site: Site) -> str:
         return UNFIXABLE_EXPORT
     if program.graph_mode != (program.without_guess or program).graph_mode:
         return "only a guess at the release says that this builds a graph: give `--tf-version`"
-    if program.follows_a_guess:
-        return "the program tests TensorFlow's version, and only a guess says how that comes out: give `--tf-version`"
     return "other code of the program builds graphs, so this may too" if witness.if_eager else ""
 
 

@@ -146,9 +146,8 @@ class Machine:
         """Of the release that the project declares."""
         self.declared: tuple[int, ...] | None = None
         """That release, as far as it is given."""
-        self.release: tuple[int, ...] = ()
-        """What `tf.__version__` is taken to be."""
-        self.tests_release = False
+        self.pinned: tuple[int, ...] | None = None
+        """The release, if it is certain. It decides the program's tests of `tf.__version__`."""
         self.hooks = hooks
         self.files = files
         self.knowledge = files.knowledge

@@ -73,7 +73,6 @@ def decide(m: Machine, test: ast.expr, value: Version) -> bool | None:
             return None
         if other:
             m.visited[other[0]] = m.frame.unit  # It is not dormant: this is no constant that a user flips.
-    m.tests_release = True
     return outcome
 
 

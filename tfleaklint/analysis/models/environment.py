@@ -15,8 +15,8 @@ _VERSIONS = ("tf.__version__", "tf.version.VERSION", "tf.VERSION")
 
 
 def library_value(m: Machine, spelling: str) -> Value | None:
-    if spelling.endswith(("__version__", "VERSION")) and canonical(spelling) in _VERSIONS:
-        return versions.of_release(m.release)
+    if m.pinned and canonical(spelling) in _VERSIONS:
+        return versions.of_release(m.pinned)
     return reruns.lasting_store(spelling)
 
 
