@@ -97,13 +97,20 @@ def narrowed(sources: Iterable[Iterable[Pin]], *hints: list[Pin]) -> str | None:
     return _in_words(releases)
 
 
+def likely_and_certain(release: str) -> tuple[str, str]:
+    """A release with its guess, and without. They are the same where nothing is guessed."""
+    likely, guess, certain = release.partition(GUESSED_FROM)
+    return likely, certain if guess else likely
+
+
 def with_guess(known: str | None, shown: str) -> str:
     """A project's release, with what one of its files shows as the guess. That overrules another guess, and no pin."""
-    likely, guess, certain = (known or "").partition(GUESSED_FROM)
-    certain = certain if guess else likely
+    if not shown:
+        return known or ""
+    likely, certain = likely_and_certain(known or "")
     allowed = _meant(shown.removesuffix(OLD_BACKEND))
     releases = _meant(likely.removesuffix(OLD_BACKEND)) & allowed or _meant(certain) & allowed
-    if not shown or not releases or len(_meant(certain)) == 1:
+    if not releases or len(_meant(certain)) == 1:
         return known or ""
     guessed = (_in_words(releases) or "") + OLD_BACKEND * (OLD_BACKEND in likely + shown and min(releases) < (2, 0))
     return certain if guessed == certain else f"{guessed}{GUESSED_FROM}{certain}"

@@ -39,7 +39,7 @@ from tfleaklint.analysis.values import (
     sole,
 )
 from tfleaklint.costs import Costs, costs_on
-from tfleaklint.requirements import GUESSED_FROM, OLD_BACKEND, with_guess
+from tfleaklint.requirements import OLD_BACKEND, likely_and_certain, with_guess
 
 _Uncalled = tuple[Class | None, str, Function]
 _EXPRESSIONS = expressions.handlers()
@@ -79,11 +79,11 @@ class Program:
 
 
 def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
-    likely, guess, certain = with_guess(project_version, entry.source.shown_release).partition(GUESSED_FROM)
-    m = _run(files, entry, likely, certain if guess else likely)
+    likely, certain = likely_and_certain(with_guess(project_version, entry.source.shown_release))
+    m = _run(files, entry, likely, certain)
     program = _on_release(m, m.signs, likely, entry.source.python_version)
-    if guess or entry.source.python_version:
-        sure = _on_release(m, m.signs, certain if guess else likely, "")
+    if likely != certain or entry.source.python_version:
+        sure = _on_release(m, m.signs, certain, "")
         program.without_guess = sure if (sure.costs, sure.graph_mode) != (program.costs, program.graph_mode) else None
     is_on_theano = likely.endswith(OLD_BACKEND) or (program.may_be_old_keras and "old backend" in m.signs)
     if is_on_theano and not any("tensorflow" in each.imported for each in m.units):
@@ -95,8 +95,9 @@ def analyse(files: Files, entry: Unit, project_version: str | None) -> Program:
 
 def _run(files: Files, entry: Unit, likely: str, certain: str) -> Machine:
     declared, pinned = mode.declared(entry, likely), mode.declared(entry, certain)
-    m = Machine(files, entry, _EXPRESSIONS, _STATEMENTS, HOOKS, costs_on(declared))
-    m.declared, m.pinned = declared, pinned if pinned and len(pinned) > 1 else None
+    m = Machine(
+        files, entry, _EXPRESSIONS, _STATEMENTS, HOOKS, declared, pinned if pinned and len(pinned) > 1 else None
+    )
     _run_script(m)
     repeated: set[object] = set()
     _run_repeated_code(m, repeated)

@@ -53,10 +53,12 @@ def _judges_a_run(program: Program, loop: ast.While, test: ast.expr) -> bool:
     else:
         callee = program.seen.get(test.func) if isinstance(test, ast.Call) else None
         is_fixed = isinstance(callee, External) and callee.name in trait("number-checks")
+    if not is_fixed:
+        return False
     read = {each.id for each in ast.walk(test) if isinstance(each, ast.Name)}
     assignments = (each for each in own_nodes(loop) if isinstance(each, ast.Assign))
     sources = [test, *(each.value for each in assignments if not read.isdisjoint(map(dotted, targets_of(each))))]
     values = (sole(value) for source in sources for node in ast.walk(source) if (value := program.seen.get(node)))
-    return is_fixed and any(
+    return any(
         isinstance(value, History) or (isinstance(value, Plain) and value.predicted_by is not None) for value in values
     )

@@ -45,8 +45,10 @@ def _plan(files: Files, unit: Unit, search_path: Sequence[str] | None) -> Plan:
         waiting: Mapping[str, ast.stmt | Link] = {}
         if isinstance(node, ast.Assign) and not has_a_star and _is_plain(node, bound):
             waiting = {dotted(node.targets[0]): node}
-        elif isinstance(node, (ast.Import, ast.ImportFrom)) and search_path is not None:
-            waiting = _links(files, unit, node, search_path)
+        elif isinstance(node, ast.Import) and search_path is not None:
+            waiting = _links_to_modules(files, unit, node, search_path)
+        elif isinstance(node, ast.ImportFrom) and search_path is not None:
+            waiting = _links_to_members(files, unit, node, search_path)
         if waiting and all(bound[name] == 1 and name != "*" for name in waiting):
             plan.deferred.update({name: Deferred(unit.path, meaning) for name, meaning in waiting.items()})
         elif not is_docstring(node):
@@ -85,23 +87,40 @@ def _is_plain(node: ast.Assign, bound: Counter[str]) -> bool:
     return all(isinstance(part, _PLAIN_PARTS) and bound[getattr(part, "id", "")] <= 1 for part in parts)
 
 
-def _links(files: Files, unit: Unit, node: ast.Import | ast.ImportFrom, search_path: Sequence[str]) -> dict[str, Link]:
-    """Nothing if the import cannot wait: a module may do something, and a library's name may show the release."""
-    is_from = isinstance(node, ast.ImportFrom)
+def _links_to_modules(files: Files, unit: Unit, node: ast.Import, search_path: Sequence[str]) -> dict[str, Link]:
+    """Nothing if the import cannot wait."""
     links = {}
     for alias in node.names:
-        module = (node.module or "") if isinstance(node, ast.ImportFrom) else alias.name
-        if knowledge.is_tensorflow(module) or knowledge.last_release_with(module) or "/" in module:
+        if _never_waits(alias.name):
             return {}
-        if level := getattr(node, "level", 0):
-            first = last = locating.relative(files, unit, level, module)
-        else:
-            first, last = locating.absolute(files, unit, module, search_path) or (None, None)
-        inner = locating.in_folder(files, last.folder, alias.name) if is_from and last and last.folder else None
-        if any(each and each.path and files.import_has_effects(each.path) for each in (last, inner)):
+        first, last = locating.absolute(files, unit, alias.name, search_path) or (None, None)
+        if _has_effects(files, last):
             return {}
-        if is_from:
-            links[imported_as(alias)] = Link(last if last or level else module, alias.name)
-        else:
-            links[imported_as(alias)] = Link((last or module) if alias.asname else (first or imported_as(alias)))
+        links[imported_as(alias)] = Link((last or alias.name) if alias.asname else (first or imported_as(alias)))
     return links
+
+
+def _links_to_members(files: Files, unit: Unit, node: ast.ImportFrom, search_path: Sequence[str]) -> dict[str, Link]:
+    """Nothing if the import cannot wait. A package's member may be a module."""
+    module = node.module or ""
+    if _never_waits(module):
+        return {}
+    if node.level:
+        place = locating.relative(files, unit, node.level, module)
+    else:
+        _, place = locating.absolute(files, unit, module, search_path) or (None, None)
+    inner = (
+        [locating.in_folder(files, place.folder, each.name) for each in node.names] if place and place.folder else []
+    )
+    if any(_has_effects(files, each) for each in (place, *inner)):
+        return {}
+    return {imported_as(alias): Link(place if place or node.level else module, alias.name) for alias in node.names}
+
+
+def _never_waits(module: str) -> bool:
+    """A library's name may show the release, and a path is a file that `%run` runs."""
+    return bool(knowledge.is_tensorflow(module) or knowledge.last_release_with(module) or "/" in module)
+
+
+def _has_effects(files: Files, place: locating.Place | None) -> bool:
+    return bool(place and place.path and files.import_has_effects(place.path))

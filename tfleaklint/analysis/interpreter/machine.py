@@ -26,7 +26,7 @@ from tfleaklint.analysis.values import (
     Sequence,
     Value,
 )
-from tfleaklint.costs import Costs
+from tfleaklint.costs import costs_on
 from tfleaklint.knowledge import Repeater
 
 R = TypeVar("R", bound=Region)
@@ -140,14 +140,14 @@ class Machine:
         expressions: dict[type, Callable[[Machine, Any], Value]],
         statements: dict[type, Callable[[Machine, Any], Flow]],
         hooks: Hooks,
-        costs: Costs,
+        declared: tuple[int, ...] | None,
+        pinned: tuple[int, ...] | None,
     ) -> None:
-        self.costs = costs
-        """Of the release that the project declares."""
-        self.declared: tuple[int, ...] | None = None
-        """That release, as far as it is given."""
-        self.pinned: tuple[int, ...] | None = None
+        self.declared = declared
+        """The release that the project declares, as far as it is given."""
+        self.pinned = pinned
         """The release, if it is certain. It decides the program's tests of `tf.__version__`."""
+        self.costs = costs_on(declared)
         self.hooks = hooks
         self.files = files
         self.knowledge = files.knowledge

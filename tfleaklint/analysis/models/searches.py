@@ -29,7 +29,7 @@ from tfleaklint.analysis.values import (
 from tfleaklint.knowledge import Repeater, trait
 
 _FOLDS = Repeater("fold", "scikit-learn calls {} for every fold")
-_USUAL_FOLDS, _USUAL_SHUFFLES = Const(5), Const(10)
+_USUAL_FOLDS, _USUAL_SHUFFLES, _USUAL_REPEATS = Const(5), Const(10), Const(10)
 
 
 @cache
@@ -69,7 +69,7 @@ def _splitter(m: Machine, name: str, arguments: Arguments, node: ast.AST) -> Val
     splitter = Resource("splitter", m.site(node), m.tick())
     turns = arguments.get(0, "n_splits") or (_USUAL_SHUFFLES if name in trait("ten-splitters") else _USUAL_FOLDS)
     if name in trait("repeated-splitters"):
-        turns = operators.binary(m, node, ast.Mult(), turns, arguments.get(1, "n_repeats") or _USUAL_SHUFFLES)
+        turns = operators.binary(m, node, ast.Mult(), turns, arguments.get(1, "n_repeats") or _USUAL_REPEATS)
     splitter.attributes["turns"] = turns
     return splitter
 
